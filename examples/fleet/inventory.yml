@@ -1,0 +1,20 @@
+---
+# Each node is a sandbox under build/, so this fleet needs neither root nor SSH.
+all:
+  vars:
+    ansible_connection: local
+    ansible_become: false
+    ansible_python_interpreter: "{{ ansible_playbook_python }}"
+    demo_build: "{{ inventory_dir }}/../../build"
+    nodeready_root: "{{ demo_build }}/demo/{{ inventory_hostname }}"
+    nodeready_cache_dir: "{{ demo_build }}/demo-cache"
+  children:
+    kops_nodes:
+      hosts:
+        node-1:
+        node-2:
+      vars:
+        nodeready_manifests: manifests
+        # make demo unpacks Debian's plugins here. Without them the upstream release is used.
+        cni_plugins_source: "{{ debian_plugins if debian_plugins is directory else 'release' }}"
+        debian_plugins: "{{ demo_build }}/plugins/debian"

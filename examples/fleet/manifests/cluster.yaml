@@ -1,0 +1,10 @@
+---
+apiVersion: kops.k8s.io/v1alpha2
+kind: Cluster
+metadata:
+  name: demo.example.com
+spec:
+  kubernetesVersion: "1.36.3"
+  networking:
+    cilium:
+      chainingMode: portmap

@@ -1,0 +1,3 @@
+---
+- name: Run the plan playbook
+  ansible.builtin.import_playbook: playbooks/plan.yml

@@ -1,0 +1,48 @@
+# Copyright (c) The nodeready.k8s maintainers
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+from __future__ import annotations
+
+
+class ModuleDocFragment:
+    DOCUMENTATION = r"""
+options:
+  enforce:
+    description: Also fail the task for a finding whose severity is in C(nodeready_fail_on), as the roles do.
+    type: bool
+    default: false
+notes:
+  - An option that is left out takes the value of the variable named beside it, and then its default.
+"""
+
+    MANIFESTS = r"""
+options:
+  manifests:
+    description: Files, directories and globs on the controller, and inline documents. Variable C(nodeready_manifests).
+    type: raw
+    default: []
+"""
+
+    ROOT = r"""
+options:
+  root:
+    description: Prefix of every path on the node, for a mounted image or a sandbox. Variable C(nodeready_root).
+    type: str
+    default: /
+"""
+
+    # For the private modules, which all take what module_utils/_node/serve.py declares.
+    REQUEST = r"""
+options:
+  request:
+    description: What the controller asks for.
+    type: dict
+    required: true
+  secrets:
+    description: Values of the request that must reach no log.
+    type: dict
+  upload:
+    description: A file that the controller sent.
+    type: path
+notes:
+  - This module is private to the collection, and may change in any release.
+"""

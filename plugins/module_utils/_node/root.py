@@ -1,0 +1,81 @@
+"""Paths on a node whose file system starts at nodeready_root."""
+
+from __future__ import annotations
+
+import errno
+import fnmatch
+import os
+
+from .errors import NodeError
+
+MAX_LINKS = 40
+MAX_TEXT_BYTES = 1 << 20
+
+
+class Root:
+    """Resolves paths as chroot would, so that no link leads out of an image or a sandbox."""
+
+    def __init__(self, prefix: str) -> None:
+        self.prefix = os.path.realpath(os.path.expanduser(prefix))
+        if os.path.exists(self.prefix) and not os.path.isdir(self.prefix):
+            raise NodeError(f"nodeready_root is {prefix}, which is not a directory", "Point it at a directory.")
+
+    @property
+    def is_live(self) -> bool:
+        """Whether the running processes and kernel belong to this file system."""
+        return self.prefix == "/"
+
+    def resolve(self, path: str) -> str:
+        """The node's own name for a path, with every link followed. It need not exist."""
+        done: list[str] = []
+        pending = path.split("/")[::-1]
+        links = 0
+        while pending:
+            part = pending.pop()
+            if part == "..":
+                del done[-1:]
+            elif part not in ("", "."):
+                try:
+                    target = os.readlink(os.path.join(self.prefix, *done, part))
+                except OSError:
+                    done.append(part)
+                    continue
+                links += 1
+                if links > MAX_LINKS:
+                    raise OSError(errno.ELOOP, os.strerror(errno.ELOOP), path)
+                if target.startswith("/"):
+                    done = []
+                pending += target.split("/")[::-1]
+        return "/" + "/".join(done)
+
+    def real(self, path: str) -> str:
+        """The name to open."""
+        return os.path.normpath(os.path.join(self.prefix, self.resolve(path)[1:]))
+
+    def glob(self, pattern: str) -> list[str]:
+        """Existing paths that match, sorted. As in Go, a wildcard matches a leading dot."""
+        found = ["/"]
+        for part in filter(None, pattern.split("/")):
+            if any(character in part for character in "*?["):
+                found = [os.path.join(at, name) for at in found for name in fnmatch.filter(self.listdir(at), part)]
+            else:
+                found = [os.path.join(at, part) for at in found]
+        return [path for path in found if os.path.lexists(self.real(os.path.dirname(path)) + "/" + path.split("/")[-1])]
+
+    def listdir(self, path: str) -> list[str]:
+        """Names in byte order; none where there is no such directory."""
+        try:
+            return sorted(os.listdir(self.real(path)), key=os.fsencode)
+        except (FileNotFoundError, NotADirectoryError):
+            return []
+
+    def read(self, path: str) -> bytes:
+        """A configuration file's content. Raises OSError, also for a pipe or a file that is too large."""
+        real = self.real(path)
+        if os.path.exists(real) and not os.path.isfile(real):
+            raise OSError(errno.EINVAL, "Not a regular file", path)
+        with open(real, "rb") as file:
+            content = file.read(MAX_TEXT_BYTES + 1)
+        if len(content) > MAX_TEXT_BYTES:
+            raise OSError(errno.EFBIG, f"Larger than {MAX_TEXT_BYTES >> 20} MiB", path)
+        return content

@@ -1,0 +1,82 @@
+"""Where Ansible's values become plain data, and our refusals become Ansible's errors."""
+
+from __future__ import annotations
+
+import functools
+import inspect
+from collections.abc import Callable, Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from ansible import constants
+from ansible.errors import AnsibleError, AnsibleValueOmittedError
+from ansible.utils.vars import transform_to_native_types
+
+from .._core.codes import VARIABLE_INVALID
+from .._core.findings import Refusal
+from .._core.run_store import RunStore
+
+
+def plain(value: object) -> Any:
+    return transform_to_native_types(value, redact=False)
+
+
+def run_store() -> RunStore:
+    return RunStore(Path(constants.DEFAULT_LOCAL_TMP) / "nodeready")  # type: ignore[attr-defined]
+
+
+def search_dirs(variables: Mapping[str, Any]) -> tuple[Path, ...]:
+    """Beside the inventory, then the working directory."""
+    inventory = variables.get("inventory_dir")
+    # The implicit localhost belongs to no inventory.
+    sources = [Path(source) for source in variables.get("ansible_inventory_sources") or []]
+    beside = [Path(inventory)] if inventory else [s if s.is_dir() else s.parent for s in sources if s.exists()]
+    return (*(Path(str(directory)).absolute() for directory in beside), Path.cwd())
+
+
+def as_filter(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Only our own errors are caught, since `| default()` needs an undefined value's to pass."""
+
+    @functools.wraps(function)
+    def run(*args: Any, **kwargs: Any) -> Any:
+        try:
+            inspect.signature(function).bind(*args, **kwargs)
+        except TypeError as error:
+            known = ", ".join(list(inspect.signature(function).parameters)[1:]) or "none"
+            raise AnsibleError(f"{function.__name__}: {error}. Its arguments are: {known}.") from None
+        try:
+            return function(*map(plain, args), **{name: plain(value) for name, value in kwargs.items()})
+        except Refusal as refusal:
+            raise AnsibleError(str(refusal)) from None
+
+    return run
+
+
+class TemplatedVariables(Mapping[str, Any]):
+    """A host's variables, each templated when first read."""
+
+    def __init__(self, variables: Mapping[str, Any], templar: Any) -> None:
+        self._variables = variables
+        self._templar = templar
+        self._read: dict[str, Any] = {}
+
+    def __getitem__(self, name: str) -> Any:
+        if name not in self._read:
+            value = self._variables[name]
+            try:
+                self._read[name] = plain(self._templar.template(value))
+            except AnsibleValueOmittedError:
+                return None
+            except AnsibleError as error:
+                fix = "Correct the template, or mark text that only looks like one as !unsafe."
+                raise Refusal(VARIABLE_INVALID(name, f"{name} cannot be templated: {error.message}", fix)) from None
+        return self._read[name]
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._variables
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._variables)
+
+    def __len__(self) -> int:
+        return len(self._variables)

@@ -1,0 +1,34 @@
+"""Name the cause when Ansible could not run a module."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from .._core.codes import NODE_FAILED, NODE_NO_PYTHON, NODE_NO_ROOT, NODE_UNREACHABLE
+from .._core.findings import Finding
+
+_NO_ROOT = re.compile(r"(sudo|doas|\bsu): .*|.*(sudo password|sudoers|privilege escalation).*", re.I)
+_NO_PYTHON = re.compile(r".*(python[\d.]*: (command )?not found|interpreter .*was not found|requires Python).*", re.I)
+_NO_SPACE = re.compile(r".*(No space left on device|Disk quota exceeded).*")
+
+
+def _brief(text: str) -> str:
+    return " ".join(text.split())[-500:]
+
+
+def unreachable(cause: str) -> Finding:
+    return NODE_UNREACHABLE("connection", _brief(cause))
+
+
+def explain(result: Mapping[str, Any]) -> Finding:
+    """The finding for a failed task's result."""
+    said = "\n".join(str(result[key]) for key in ("module_stdout", "module_stderr", "msg") if result.get(key))
+    if found := _NO_ROOT.search(said):
+        return NODE_NO_ROOT("become", f"Could not become root: {_brief(found[0])}")
+    if found := _NO_PYTHON.search(said):
+        return NODE_NO_PYTHON("python", f"No usable Python: {_brief(found[0])}")
+    if found := _NO_SPACE.search(said):
+        return NODE_FAILED("task", _brief(found[0]), "Free some space on the node, and run again.")
+    return NODE_FAILED("task", _brief(said) or "A task failed without a message")

@@ -1,0 +1,132 @@
+"""The base of our action plugins: build a Host, run one step, record and return its Outcome."""
+
+from __future__ import annotations
+
+from functools import partial
+from pathlib import Path
+from typing import Any, ClassVar
+
+from ansible.errors import AnsibleConnectionFailure, AnsibleError
+from ansible.plugins.action import ActionBase
+
+from .._core import convert, variables
+from .._core.codes import NODE_FAILED, VARIABLE_INVALID
+from .._core.findings import Policy, Refusal
+from .._core.inputs import Inputs, Variable
+from .._core.ledger import Ledger
+from .._core.step import Host, Outcome
+from . import failures
+from .edge import TemplatedVariables, plain, run_store, search_dirs
+
+PLAYBOOK = "__nodeready_playbook"
+"""Set by our playbooks to their name. There the report gives the verdict, so a finding fails no task."""
+
+ENFORCE = Variable("enforce", False, convert.boolean)
+
+
+class StepAction(ActionBase):
+    role: ClassVar[str | None] = None
+    """The name under which the report shows the outcome; None keeps it out."""
+    options: ClassVar[tuple[Variable[Any], ...]] = ()
+    """The variables that the task's options may override."""
+    domain_variables: ClassVar[tuple[Variable[Any], ...]] = ()
+    """All of the domain's variables, to catch misspelt ones."""
+
+    _supports_async = False
+
+    def step(self, host: Host) -> Outcome:
+        raise NotImplementedError
+
+    def run(self, tmp: Any = None, task_vars: Any = None) -> dict[str, Any]:
+        super().run(tmp, task_vars)
+        store = run_store()
+        ledger = Ledger(store)
+        name = str(task_vars["inventory_hostname"])
+        in_playbook = PLAYBOOK in task_vars
+        if in_playbook and ledger.read(name).unreachable:
+            return {"changed": False, "skipped": True, "msg": "The node is unreachable."}
+        inputs = Inputs(TemplatedVariables(task_vars, self._templar), plain(self._task.args))
+        call = partial(self._call, task_vars)
+        host = Host(name, inputs, store, search_dirs(task_vars), call, bool(self._task.check_mode))
+        policy, enforce = Policy(), False
+        try:
+            enforce = inputs[ENFORCE] and not in_playbook
+            policy = variables.policy(inputs)
+            outcome = self._guarded_step(host, policy)
+        except Refusal as refusal:
+            outcome = Outcome(list(refusal.findings), failed=True)
+        except AnsibleConnectionFailure as error:
+            outcome = Outcome([failures.unreachable(str(error))], failed=True)
+            if not (in_playbook or self._task.ignore_unreachable):
+                self._record(ledger, name, outcome, policy)
+                raise
+        self._record(ledger, name, outcome, policy)
+        return self._result(outcome, policy, enforce)
+
+    def _record(self, ledger: Ledger, name: str, outcome: Outcome, policy: Policy) -> None:
+        if self.role:
+            ledger.record(name, self.role, outcome, policy)
+
+    def _guarded_step(self, host: Host, policy: Policy) -> Outcome:
+        known = sorted(option.option for option in (*self.options, ENFORCE))
+        for option in sorted(set(self._task.args) - set(known)):
+            raise Refusal(VARIABLE_INVALID(option, f"There is no option {option}", f"Use: {', '.join(known)}."))
+        misspelt = policy.apply(host.inputs.misspelt((*variables.VARIABLES, *self.domain_variables)))
+        # A misspelt nodeready_root or version would change the wrong thing, so nothing runs.
+        if any(finding.ignored is None for finding in misspelt):
+            raise Refusal(*misspelt)
+        outcome = self.step(host)
+        outcome.findings += misspelt
+        return outcome
+
+    def _result(self, outcome: Outcome, policy: Policy, enforce: bool) -> dict[str, Any]:
+        findings = policy.apply([*outcome.findings, *outcome.fleet_findings])
+        blocking = policy.blocking(findings)
+        result = outcome.detail | {
+            "changed": bool(outcome.changes),
+            "changes": outcome.changes,
+            "findings": [finding.as_dict() for finding in findings],
+            "ready": not (blocking or outcome.failed),
+        }
+        if outcome.skipped:
+            result |= {"skipped": True, "msg": "Not for this kind of host."}
+        if outcome.diff and self._task.diff:
+            result["diff"] = outcome.diff
+        if outcome.failed or (enforce and blocking):
+            causes = blocking or [finding for finding in findings if finding.severity == "error"]
+            result |= {"failed": True, "msg": "\n".join(map(str, causes))}
+        return result
+
+    def _call(
+        self,
+        task_vars: dict[str, Any],
+        module: str,
+        request: dict[str, Any],
+        upload: Path | None = None,
+        secrets: dict[str, str] | None = None,
+    ) -> dict[str, Any]:
+        arguments: dict[str, Any] = {"request": request} | ({"secrets": secrets} if secrets else {})
+        try:
+            if upload:
+                arguments["upload"] = self._upload(upload)
+            result = self._execute_module(f"nodeready.k8s.{module}", arguments, task_vars=task_vars)
+        except AnsibleConnectionFailure:
+            raise
+        except AnsibleError as error:
+            result = {"msg": str(error)}
+        if "refusal" in result:
+            raise Refusal(NODE_FAILED("node", plain(result["refusal"]["message"]), plain(result["refusal"]["fix"])))
+        if "reply" not in result:
+            raise Refusal(failures.explain(result))
+        reply: dict[str, Any] = plain(result["reply"])
+        return reply
+
+    def _upload(self, path: Path) -> str:
+        """Put a file in the task's directory on the node, which Ansible removes when the task ends."""
+        shell = self._connection._shell
+        directory = shell.tmpdir or self._make_tmp_path()
+        staged: str = shell.join_path(directory, "upload")
+        self._transfer_file(str(path), staged)
+        if self._is_become_unprivileged():
+            self._fixup_perms2((directory, staged))
+        return staged

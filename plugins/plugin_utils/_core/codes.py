@@ -1,0 +1,66 @@
+"""Findings that belong to no one domain."""
+
+from __future__ import annotations
+
+from .findings import Code
+
+MANIFEST_NOT_FOUND = Code(
+    "manifest-not-found",
+    "error",
+    "A path in `nodeready_manifests` matches no file.",
+    "Correct the path in nodeready_manifests.",
+)
+MANIFEST_UNREADABLE = Code(
+    "manifest-unreadable",
+    "error",
+    "A file cannot be opened or parsed, or is past a limit.",
+    "Correct the file, or take it out of nodeready_manifests.",
+)
+MANIFEST_INVALID = Code(
+    "manifest-invalid",
+    "error",
+    "A document parses, but a key that we need has the wrong shape.",
+    "Correct that key.",
+)
+VARIABLE_INVALID = Code(
+    "variable-invalid",
+    "error",
+    "A variable or an option has a value that it cannot take.",
+    "Correct the value.",
+)
+VARIABLE_MISSPELT = Code(
+    "variable-misspelt",
+    "error",
+    "A variable's name is within two letters of one of ours, which is unset.",
+    "Rename it, or accept this finding in nodeready_ignore if the variable is your own.",
+)
+NODE_UNREACHABLE = Code(
+    "node-unreachable",
+    "error",
+    "Ansible could not connect to the node.",
+    "Check the node's address, its SSH service and the login, then run again with --limit.",
+)
+NODE_NO_PYTHON = Code(
+    "node-no-python",
+    "error",
+    "The node has no Python that can run our modules.",
+    "Install Python 3.9 or later on the node, or set ansible_python_interpreter to where it is.",
+)
+NODE_NO_ROOT = Code(
+    "node-no-root",
+    "error",
+    "The login user could not become root.",
+    "Install sudo and let the login user use it (add --ask-become-pass if it wants a password), or log in as root.",
+)
+NODE_FAILED = Code(
+    "node-failed",
+    "error",
+    "A step could not finish on the node: a full disk, say, or a read-only directory.",
+    "Remove the cause that the message names, and run again.",
+)
+OUTPUT_UNWRITABLE = Code(
+    "output-unwritable",
+    "error",
+    "A file could not be written on the controller.",
+    "Make the directory writable, or choose another with nodeready_output_dir or nodeready_cache_dir.",
+)

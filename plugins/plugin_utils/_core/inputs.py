@@ -1,0 +1,82 @@
+"""Reading the operator's variables, each converted and checked in one place."""
+
+from __future__ import annotations
+
+import difflib
+import re
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any, Generic, TypeVar
+
+from .codes import VARIABLE_INVALID, VARIABLE_MISSPELT
+from .convert import BadValue
+from .findings import Finding, Refusal
+
+T = TypeVar("T")
+_PREFIX = re.compile("^(nodeready|cni_plugins|bottlerocket|node_features)_")
+
+
+def checked(name: str, convert: Callable[[object], T], value: object) -> T:
+    """Convert the value of the variable, option or filter argument of this name."""
+    try:
+        return convert(value)
+    except BadValue as error:
+        raise Refusal(VARIABLE_INVALID(name, f"{name} {error.cause}", error.fix)) from None
+
+
+@dataclass(frozen=True)
+class Variable(Generic[T]):
+    """A setting. One whose name has none of our prefixes is a module's option alone."""
+
+    name: str
+    default: T
+    convert: Callable[[object], T]
+
+    @property
+    def option(self) -> str:
+        """The module option that overrides this variable."""
+        return _PREFIX.sub("", self.name)
+
+
+class Inputs:
+    """A task's options over its host's variables over our defaults. Null and empty text mean unset."""
+
+    def __init__(self, variables: Mapping[str, Any], options: Mapping[str, Any] | None = None) -> None:
+        self._variables = variables
+        self._options = options or {}
+
+    def _given(self, variable: Variable[Any]) -> tuple[str, object] | None:
+        variables = {} if variable.option == variable.name else self._variables
+        for name, values in ((variable.option, self._options), (variable.name, variables)):
+            value = values.get(name)
+            if value is not None and value != "":
+                return name, value
+        return None
+
+    def is_set(self, variable: Variable[Any]) -> bool:
+        return self._given(variable) is not None
+
+    def __getitem__(self, variable: Variable[T]) -> T:
+        given = self._given(variable)
+        return variable.default if given is None else checked(given[0], variable.convert, given[1])
+
+    def misspelt(self, known: Iterable[Variable[Any]]) -> Iterator[Finding]:
+        names = {variable.name for variable in known}
+        unset = [name for name in sorted(names) if name not in self._variables]
+        for name in self._variables:
+            meant = None if name in names or name.startswith(("ansible_", "_")) else _near(name, unset)
+            if meant and not self._is_task_result(name):
+                yield VARIABLE_MISSPELT(name, f"{name} is not a variable of ours, but {meant} is")
+
+    def _is_task_result(self, name: str) -> bool:
+        value = self._variables[name]
+        return isinstance(value, Mapping) and "changed" in value
+
+
+def _near(name: str, candidates: Collection[str]) -> str | None:
+    for candidate in candidates:
+        if abs(len(candidate) - len(name)) <= 2 and len(set(candidate) ^ set(name)) <= 4:
+            edits = difflib.SequenceMatcher(None, name, candidate).get_opcodes()
+            if sum(max(i2 - i1, j2 - j1) for tag, i1, i2, j1, j2 in edits if tag != "equal") <= 2:
+                return candidate
+    return None

@@ -1,0 +1,121 @@
+"""Parsers for files as people save them. Errors give a line and a cause, and never quote a value."""
+
+from __future__ import annotations
+
+import codecs
+import json
+import re
+import tomllib
+from collections.abc import Iterable
+from typing import Any
+
+MAX_DEPTH = 100
+TOO_DEEP = f"it is nested more than {MAX_DEPTH} levels deep"
+
+_MARKS = (
+    (codecs.BOM_UTF32_LE, "utf-32"),
+    (codecs.BOM_UTF32_BE, "utf-32"),
+    (codecs.BOM_UTF16_LE, "utf-16"),
+    (codecs.BOM_UTF16_BE, "utf-16"),
+)
+# What installers fill in later: __CNI_MTU__, ${MTU} and {{ .MTU }} for a value, @optional for more items.
+_STRING_OR_PLACEHOLDER = re.compile(
+    r'(?P<string>"(?:[^"\\\n]|\\.)*")|(?P<value>__[A-Z0-9_]+__|\$\{\w+\}|\{\{[^{}\n]*\}\})|@\w+'
+)
+
+
+class ParseError(Exception):
+    def __init__(self, cause: str, line: int | None = None, fix: str | None = None) -> None:
+        super().__init__(cause, line, fix)
+        self.cause = cause
+        self.line = line
+        self.fix = fix
+
+    def at(self, file: str) -> str:
+        return f"{file}, line {self.line}: {self.cause}" if self.line else f"{file}: {self.cause}"
+
+
+def _encoding(content: bytes) -> str:
+    marked = next((name for mark, name in _MARKS if content.startswith(mark)), None)
+    if marked:
+        return marked
+    if len(content) > 1 and (content[0] == 0) != (content[1] == 0):
+        return "utf-16-be" if content[0] == 0 else "utf-16-le"
+    return "utf-8"
+
+
+def decode(content: bytes) -> str:
+    """Text with plain line ends, from UTF-8, UTF-16 or UTF-32, with or without a byte order mark."""
+    encoding = _encoding(content)
+    try:
+        text = content.decode(encoding)
+    except UnicodeDecodeError as error:
+        line = content.count(b"\n", 0, error.start) + 1
+        raise ParseError(f"it is not valid {encoding.upper()}", line, "Save the file as UTF-8.") from None
+    # Files joined by cat keep each one's mark, and DOS tools end a file with Ctrl-Z.
+    return re.sub(r"\r\r?\n|\r", "\n", text).replace("\n\ufeff", "\n").lstrip("\ufeff").removesuffix("\x1a")
+
+
+def check_depth(value: object) -> None:
+    level: list[Any] = [value]
+    for _depth in range(MAX_DEPTH + 1):
+        inner: Iterable[Any] = (item.values() if isinstance(item, dict) else item for item in level)
+        level = [
+            item for items in inner if isinstance(items, Iterable) for item in items if isinstance(item, dict | list)
+        ]
+        if not level:
+            return
+    raise ParseError(TOO_DEEP)
+
+
+def parse_json(text: str) -> list[Any]:
+    """Every value in the text: kubectl and jq print several in a row."""
+    decoder, values, position = json.JSONDecoder(), [], 0
+    try:
+        while start := re.compile(r"\S").search(text, position):
+            value, position = decoder.raw_decode(text, start.start())
+            values.append(value)
+    except json.JSONDecodeError as error:
+        raise ParseError(f"it is not valid JSON ({error.msg}, column {error.colno})", error.lineno) from None
+    except RecursionError:
+        raise ParseError(TOO_DEEP) from None
+    except ValueError:
+        raise ParseError("it holds a number that is too long") from None
+    check_depth(values)
+    return values
+
+
+def parse_json_template(text: str) -> list[Any]:
+    """JSON that may still hold an installer's placeholders, as providers publish their conflists."""
+    return parse_json(_STRING_OR_PLACEHOLDER.sub(lambda m: m["string"] or ("null" if m["value"] else ""), text))
+
+
+def parse_toml(text: str) -> dict[str, Any]:
+    # tomllib's time and memory grow with the square of a dotted key's length.
+    if deep := re.search(rf"^[ \t\[]*(?:(?:[\w-]+|\"[^\"\n]*\"|'[^'\n]*')[ \t]*\.[ \t]*){{{MAX_DEPTH}}}", text, re.M):
+        raise ParseError(TOO_DEEP, text.count("\n", 0, deep.start()) + 1)
+    try:
+        table = tomllib.loads(text)
+    except tomllib.TOMLDecodeError as error:
+        raise _toml_error(str(error), text) from None
+    except RecursionError:
+        raise ParseError(TOO_DEEP) from None
+    except ValueError:
+        raise ParseError("it holds a number that is too long") from None
+    check_depth(table)
+    return table
+
+
+def _toml_error(message: str, text: str) -> ParseError:
+    lines = text.split("\n")
+    where = re.search(r" \(at (?:line (\d+), column \d+|end of document)\)$", message)
+    number = int(where[1]) if where and where[1] else len(text.rstrip("\n").split("\n"))
+    cause = message[: where.start()] if where else message
+    fix = None
+    if "twice" in cause or "overwrite" in cause:
+        fix = "A table or key may appear only once in a file: join the two, or give the fragments as separate layers."
+    elif re.match(r"[^=\"'#]*[/:@]", lines[number - 1]):
+        fix = 'Put the key in quotes, as in "example.com/tier" = "web".'
+    elif "Invalid value" in cause or "Expected newline" in cause:
+        fix = 'Put text in straight quotes, as in period = "15s".'
+    return ParseError(f"it is not valid TOML ({cause})", number, fix)

@@ -1,0 +1,56 @@
+"""The contract between Ansible and the domains: a step takes a Host and gives an Outcome."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Protocol
+
+from . import variables
+from .findings import Finding
+from .inputs import Inputs
+from .manifests import Manifests
+from .run_store import RunStore
+
+
+class NodeCall(Protocol):
+    def __call__(
+        self, module: str, request: dict[str, Any], upload: Path | None = None, secrets: dict[str, str] | None = None
+    ) -> dict[str, Any]:
+        """Run one of our private modules on the node and return its reply, or raise Refusal."""
+
+
+@dataclass(frozen=True)
+class Host:
+    name: str
+    inputs: Inputs
+    store: RunStore
+    search_dirs: tuple[Path, ...]
+    """Where a relative path on the controller is tried, in order."""
+    call: NodeCall
+    check_mode: bool = False
+
+    @property
+    def is_bottlerocket(self) -> bool:
+        return self.inputs[variables.OS] == "bottlerocket"
+
+    def manifests(self) -> Manifests:
+        return Manifests.find(self.inputs[variables.MANIFESTS], self.search_dirs, self.store)
+
+
+@dataclass
+class Outcome:
+    findings: list[Finding] = field(default_factory=list)
+    fleet_findings: list[Finding] = field(default_factory=list)
+    """Findings about no one node; the report shows each once."""
+    changes: list[str] = field(default_factory=list)
+    """What changed, or would under --check, a line each."""
+    detail: dict[str, Any] = field(default_factory=dict)
+    """JSON for the report and the task's result; no secrets."""
+    diff: dict[str, str] | None = None
+    carry: Any = None
+    """Anything that pickles, for a check across the fleet. It is never shown."""
+    failed: bool = False
+    """The step could not do its job, which fails the host whatever nodeready_fail_on says."""
+    skipped: bool = False
+    """The step is not for this kind of host."""

@@ -1,0 +1,3 @@
+---
+- name: Run the rollback playbook
+  ansible.builtin.import_playbook: playbooks/rollback.yml
