@@ -1,21 +1,64 @@
 ---
 # No host may fail before the report: Ansible stops when a whole batch fails.
 - name: Make the nodes ready
-  hosts: "{{ nodeready_hosts | default('all') }}"
+  hosts: "{{ query('nodeready.k8s._play', 'hosts') }}"
+  serial: "{{ query('nodeready.k8s._play', 'serial') }}"
   gather_facts: false
   become: true
-  serial: "{{ nodeready_serial | default(0) }}"
-  ignore_errors: true # noqa: ignore-errors
   ignore_unreachable: true
   vars:
     __nodeready_playbook: site
   tasks:
     - name: Install and prove the CNI plugins
-      ansible.builtin.import_role: {name: nodeready.k8s.cni_plugins, rolespec_validate: false}
       tags: cni_plugins
+      block:
+        - name: Run cni_plugins
+          ansible.builtin.import_role:
+            name: nodeready.k8s.cni_plugins
+            rolespec_validate: false
+      rescue:
+        - name: Keep the failure for the report
+          nodeready.k8s._record_failure:
+            role: cni_plugins
+
     - name: Render Bottlerocket user data
-      ansible.builtin.import_role: {name: nodeready.k8s.bottlerocket, rolespec_validate: false}
       tags: bottlerocket
+      block:
+        - name: Run bottlerocket
+          ansible.builtin.import_role:
+            name: nodeready.k8s.bottlerocket
+            rolespec_validate: false
+      rescue:
+        - name: Keep the failure for the report
+          nodeready.k8s._record_failure:
+            role: bottlerocket
+
     - name: Check the declared features
-      ansible.builtin.import_role: {name: nodeready.k8s.node_features, rolespec_validate: false}
       tags: node_features
+      block:
+        - name: Run node_features
+          ansible.builtin.import_role:
+            name: nodeready.k8s.node_features
+            rolespec_validate: false
+      rescue:
+        - name: Keep the failure for the report
+          nodeready.k8s._record_failure:
+            role: node_features
+
+    - name: Stop after a batch with an error
+      ansible.builtin.meta: end_play
+      when: lookup('nodeready.k8s._batch_failed')
+      tags: always
+
+- name: Report
+  hosts: "{{ query('nodeready.k8s._play', 'report_hosts') }}"
+  strategy: linear
+  gather_facts: false
+  tags: always
+  vars:
+    __nodeready_playbook: site
+  tasks:
+    - name: Give the verdict
+      ansible.builtin.import_role:
+        name: nodeready.k8s.report
+        rolespec_validate: false

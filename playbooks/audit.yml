@@ -1,0 +1,60 @@
+---
+# No host may fail before the report: Ansible stops when a whole batch fails.
+- name: Examine the nodes as they are
+  hosts: "{{ query('nodeready.k8s._play', 'hosts') }}"
+  gather_facts: false
+  become: true
+  ignore_unreachable: true
+  vars:
+    __nodeready_playbook: audit
+  tasks:
+    - name: Examine and prove the CNI plugins
+      tags: cni_plugins
+      block:
+        - name: Run cni_plugins
+          ansible.builtin.import_role:
+            name: nodeready.k8s.cni_plugins
+            tasks_from: audit
+            rolespec_validate: false
+      rescue:
+        - name: Keep the failure for the report
+          nodeready.k8s._record_failure:
+            role: cni_plugins
+
+    - name: Check Bottlerocket user data
+      tags: bottlerocket
+      block:
+        - name: Run bottlerocket
+          ansible.builtin.import_role:
+            name: nodeready.k8s.bottlerocket
+            tasks_from: audit
+            rolespec_validate: false
+      rescue:
+        - name: Keep the failure for the report
+          nodeready.k8s._record_failure:
+            role: bottlerocket
+
+    - name: Check the declared features
+      tags: node_features
+      block:
+        - name: Run node_features
+          ansible.builtin.import_role:
+            name: nodeready.k8s.node_features
+            rolespec_validate: false
+      rescue:
+        - name: Keep the failure for the report
+          nodeready.k8s._record_failure:
+            role: node_features
+
+- name: Report
+  hosts: "{{ query('nodeready.k8s._play', 'report_hosts') }}"
+  strategy: linear
+  gather_facts: false
+  tags: always
+  vars:
+    __nodeready_playbook: audit
+  tasks:
+    - name: Give the verdict
+      ansible.builtin.import_role:
+        name: nodeready.k8s.report
+        rolespec_validate: false

@@ -1,0 +1,41 @@
+---
+# No host may fail before the report: Ansible stops when a whole batch fails.
+- name: Undo the last CNI change
+  hosts: "{{ query('nodeready.k8s._play', 'hosts') }}"
+  serial: "{{ query('nodeready.k8s._play', 'serial') }}"
+  gather_facts: false
+  become: true
+  ignore_unreachable: true
+  vars:
+    __nodeready_playbook: rollback
+  tasks:
+    - name: Roll the CNI plugins back
+      tags: cni_plugins
+      block:
+        - name: Run cni_plugins
+          ansible.builtin.import_role:
+            name: nodeready.k8s.cni_plugins
+            tasks_from: rollback
+            rolespec_validate: false
+      rescue:
+        - name: Keep the failure for the report
+          nodeready.k8s._record_failure:
+            role: cni_plugins
+
+    - name: Stop after a batch with an error
+      ansible.builtin.meta: end_play
+      when: lookup('nodeready.k8s._batch_failed')
+      tags: always
+
+- name: Report
+  hosts: "{{ query('nodeready.k8s._play', 'report_hosts') }}"
+  strategy: linear
+  gather_facts: false
+  tags: always
+  vars:
+    __nodeready_playbook: rollback
+  tasks:
+    - name: Give the verdict
+      ansible.builtin.import_role:
+        name: nodeready.k8s.report
+        rolespec_validate: false

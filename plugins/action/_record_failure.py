@@ -1,0 +1,28 @@
+# Copyright (c) The nodeready.k8s maintainers
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+from __future__ import annotations
+
+from typing import Any
+
+from ansible.plugins.action import ActionBase
+
+from ..plugin_utils._ansible.edge import run_store
+from ..plugin_utils._ansible.failures import explain
+from ..plugin_utils._core.ledger import Ledger
+from ..plugin_utils._core.step import Outcome
+
+
+class ActionModule(ActionBase):
+    _requires_connection = False
+
+    def run(self, tmp: Any = None, task_vars: Any = None) -> dict[str, Any]:
+        super().run(tmp, task_vars)
+        ledger = Ledger(run_store())
+        host, role = str(task_vars["inventory_hostname"]), str(self._task.args["role"])
+        outcome = ledger.read(host).outcomes.get(role, Outcome())
+        # A step that refused has recorded its own reasons.
+        if not outcome.failed:
+            outcome.findings.append(explain(task_vars["ansible_failed_result"]))
+            outcome.failed, outcome.skipped = True, False
+            ledger.record(host, role, outcome)
+        return {"changed": False}

@@ -1,0 +1,65 @@
+# Copyright (c) The nodeready.k8s maintainers
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+from __future__ import annotations
+
+from datetime import UTC, datetime
+from typing import Any
+
+from ansible.plugins.action import ActionBase
+
+from ..plugin_utils._ansible.edge import TemplatedVariables, run_store
+from ..plugin_utils._ansible.play_hosts import matching
+from ..plugin_utils._ansible.step_action import PLAYBOOK
+from ..plugin_utils._core.findings import Refusal
+from ..plugin_utils._core.inputs import Inputs
+from ..plugin_utils._core.ledger import Ledger
+from ..plugin_utils._core.step import Outcome
+from ..plugin_utils._fleet import play
+from ..plugin_utils._fleet.codes import NO_HOSTS
+from ..plugin_utils._fleet.conclusion import conclude, gather, refused
+from ..plugin_utils._report.model import Run
+
+
+class ActionModule(ActionBase):
+    _requires_connection = False
+
+    def run(self, tmp: Any = None, task_vars: Any = None) -> dict[str, Any]:
+        super().run(tmp, task_vars)
+        variables = TemplatedVariables(task_vars, self._templar)
+        playbook = variables.get(PLAYBOOK)
+        in_play = dict.fromkeys(map(str, task_vars["ansible_play_hosts_all"]))
+        if play.PLAYBOOK_ROLES.get(playbook or ""):
+            fleet, own = self._fleet_of_our_playbook(task_vars)
+        else:
+            fleet, own = matching(list(self._task.get_play().hosts), task_vars, self._loader), []
+        run = Run(
+            playbook,
+            datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ"),
+            bool(self._task.check_mode),
+            tuple(name for name in fleet if name not in in_play),
+            play.roles_left_out(playbook, set(task_vars["ansible_run_tags"]), set(task_vars["ansible_skip_tags"])),
+        )
+        ledger = Ledger(run_store())
+        hosts = [name for name in fleet if name in in_play]
+        logs = gather(ledger, hosts, dropped=in_play.keys() - set(task_vars["ansible_play_hosts"]))
+        result = conclude(run, logs, Inputs(variables), own, str(task_vars["inventory_hostname"]))
+        # In the operator's own play, a later batch adds to this report.
+        if playbook:
+            ledger.clear()
+        return result | {"changed": False}
+
+    def _fleet_of_our_playbook(self, task_vars: Any) -> tuple[list[str], list[Outcome]]:
+        """The hosts that nodeready_hosts names, and what is wrong with the play's settings."""
+        play_vars = self._task.get_variable_manager().get_vars(play=self._task.get_play())
+        inputs = Inputs(TemplatedVariables(play_vars, self._templar))
+        fleet, own = [], [Outcome(list(play.misplaced(play_vars, task_vars)))]
+        try:
+            pattern = play.pattern(inputs)
+            fleet = matching(pattern, task_vars, self._loader)
+            if set(fleet).isdisjoint(task_vars["ansible_play_hosts_all"]):
+                where = "within --limit" if fleet else "of the inventory"
+                raise Refusal(NO_HOSTS("nodeready_hosts", f"No host {where} matches the pattern {','.join(pattern)}"))
+            play.serial(inputs)
+        except Refusal as refusal:
+            own.append(refused(refusal))
+        return fleet, own

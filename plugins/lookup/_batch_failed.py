@@ -1,0 +1,37 @@
+# Copyright (c) The nodeready.k8s maintainers
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+name: _batch_failed
+short_description: Whether a host of the current batch has an error
+version_added: 1.0.0
+author: The nodeready.k8s maintainers (!UNKNOWN)
+description:
+  - An error that C(nodeready_ignore) accepts does not count.
+  - This lookup is private to the collection, and may change in any release.
+"""
+
+EXAMPLES = r"""
+# Use the playbook nodeready.k8s.site.
+"""
+
+RETURN = r"""
+_list:
+  description: One answer.
+  type: list
+  elements: bool
+"""
+
+from typing import Any
+
+from ansible.plugins.lookup import LookupBase
+
+from ..plugin_utils._ansible.edge import run_store
+from ..plugin_utils._core.ledger import Ledger
+
+
+class LookupModule(LookupBase):
+    def run(self, terms: Any, variables: Any = None, **kwargs: Any) -> list[bool]:
+        ledger = Ledger(run_store())
+        return [any(ledger.read(str(name)).has_error for name in variables["ansible_play_batch"])]

@@ -1,0 +1,62 @@
+# Copyright (c) The nodeready.k8s maintainers
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+name: _play
+short_description: Values for the keywords of the collection's plays
+version_added: 1.0.0
+author: The nodeready.k8s maintainers (!UNKNOWN)
+description:
+  - With a bad C(nodeready_hosts) or C(nodeready_serial) no node is touched, and the report still runs to say why.
+  - This lookup is private to the collection, and may change in any release.
+options:
+  _terms:
+    description: One of V(hosts), V(serial) and V(report_hosts).
+    type: list
+    elements: str
+    required: true
+"""
+
+EXAMPLES = r"""
+# Use the playbook nodeready.k8s.site.
+"""
+
+RETURN = r"""
+_list:
+  description: Host patterns, or batch sizes.
+  type: list
+  elements: raw
+"""
+
+from typing import Any
+
+from ansible.plugins.lookup import LookupBase
+
+from ..plugin_utils._ansible.edge import TemplatedVariables
+from ..plugin_utils._ansible.play_hosts import matching
+from ..plugin_utils._core.findings import Refusal
+from ..plugin_utils._core.inputs import Inputs
+from ..plugin_utils._fleet import play
+
+
+class LookupModule(LookupBase):
+    def run(self, terms: Any, variables: Any = None, **kwargs: Any) -> list[Any]:
+        inputs = Inputs(TemplatedVariables(variables, self._templar))
+        # A task needs a host, and --limit drops localhost. The report contacts none of them.
+        stand_ins = ["localhost", "all"] if variables.get("ansible_limit") else ["localhost"]
+        keywords: dict[str, list[Any]] = {"hosts": ["!all"], "serial": [0], "report_hosts": stand_ins}
+        try:
+            pattern = play.pattern(inputs)
+            fleet = matching(pattern, variables, self._loader)
+            if not set(fleet).isdisjoint([*variables["ansible_play_hosts_all"], *self._implicit(variables)]):
+                keywords["report_hosts"] = pattern
+            if fleet:
+                keywords |= {"serial": play.serial(inputs), "hosts": pattern}
+        except Refusal:
+            pass
+        return keywords[terms[0]]
+
+    @staticmethod
+    def _implicit(variables: Any) -> list[str]:
+        return [] if variables.get("ansible_limit") else ["localhost"]

@@ -1,0 +1,31 @@
+# Copyright (c) The nodeready.k8s maintainers
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: _record_failure
+short_description: Keep a failed task's cause for the report
+version_added: 1.0.0
+author: The nodeready.k8s maintainers (!UNKNOWN)
+description:
+  - Belongs in a C(rescue), where it reads C(ansible_failed_result).
+  - This action is private to the collection, and may change in any release.
+options:
+  role:
+    description: The role that failed.
+    type: str
+    required: true
+attributes:
+  check_mode:
+    description: Can run in check mode.
+    support: full
+  diff_mode:
+    description: Returns what changed in diff mode.
+    support: none
+"""
+
+EXAMPLES = r"""
+# Use the playbook nodeready.k8s.site.
+"""
+
+RETURN = r""""""

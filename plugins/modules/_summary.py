@@ -1,0 +1,31 @@
+# Copyright (c) The nodeready.k8s maintainers
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: _summary
+short_description: Print the report's summary
+version_added: 1.0.0
+author: The nodeready.k8s maintainers (!UNKNOWN)
+description:
+  - Prints plain lines, where M(ansible.builtin.debug) would quote them.
+  - This action is private to the collection, and may change in any release.
+options:
+  text:
+    description: What to print.
+    type: str
+    required: true
+attributes:
+  check_mode:
+    description: Can run in check mode.
+    support: full
+  diff_mode:
+    description: Returns what changed in diff mode.
+    support: none
+"""
+
+EXAMPLES = r"""
+# Use the role nodeready.k8s.report.
+"""
+
+RETURN = r""""""

@@ -1,0 +1,21 @@
+"""Every finding code of the collection."""
+
+from __future__ import annotations
+
+from importlib import import_module
+from pathlib import Path
+
+from .._core.findings import Code
+
+
+def codes_by_package() -> dict[str, list[Code]]:
+    """The constants in each package's codes.py."""
+    catalogue = {}
+    for path in sorted(Path(__file__).parents[1].glob("*/codes.py")):
+        module = import_module(f"..{path.parent.name}.codes", __package__)
+        catalogue[path.parent.name] = [value for value in vars(module).values() if isinstance(value, Code)]
+    return catalogue
+
+
+def code_names() -> set[str]:
+    return {code.name for codes in codes_by_package().values() for code in codes}

@@ -1,0 +1,30 @@
+"""Findings about the run as a whole."""
+
+from __future__ import annotations
+
+from .._core.findings import Code
+
+NO_HOSTS = Code(
+    "no-hosts",
+    "error",
+    "No host of the inventory matches `nodeready_hosts` and `--limit`, so nothing was examined.",
+    "Give an inventory with -i, and check nodeready_hosts and --limit against ansible-inventory --graph.",
+)
+RUN_STOPPED = Code(
+    "run-stopped",
+    "unchecked",
+    "Under `nodeready_serial`, a batch had an error, so the later batches were not run.",
+    "Fix the errors, and run again.",
+)
+IGNORE_UNUSED = Code(
+    "ignore-unused",
+    "warning",
+    "An entry of `nodeready_ignore` matches no finding. It is `info` when the run did not examine everything.",
+    "Remove the entry, or correct its code and subject.",
+)
+VARIABLE_MISPLACED = Code(
+    "variable-misplaced",
+    "warning",
+    "`nodeready_hosts` or `nodeready_serial` is set in the inventory, which Ansible reads too late for a play.",
+    "Pass it with -e, or as a variable of import_playbook.",
+)

@@ -1,0 +1,51 @@
+"""The settings that shape a play. Ansible would crash on a bad one, before any report."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from .._core import convert, variables
+from .._core.findings import Finding
+from .._core.inputs import Inputs, checked
+from .codes import VARIABLE_MISPLACED
+
+PLAYBOOK_ROLES = {
+    "site": ("cni_plugins", "bottlerocket", "node_features"),
+    "audit": ("cni_plugins", "bottlerocket", "node_features"),
+    "rollback": ("cni_plugins",),
+    "plan": (),
+}
+
+
+def _pattern(value: object) -> list[str]:
+    # Not convert.items: a pattern may begin and end with a bracket.
+    return [convert.text(item) for item in (value if isinstance(value, list) else [value])]
+
+
+def _batches(value: object) -> list[int | str]:
+    sizes = convert.words(value)
+    if not all(re.fullmatch(r"[0-9]{1,9}%?", size) for size in sizes):
+        raise convert.BadValue("is not a batch size", "Give a number, a percentage such as 10%, or a list of these.")
+    return [size if size.endswith("%") else int(size) for size in sizes]
+
+
+def pattern(inputs: Inputs) -> list[str]:
+    return checked(variables.HOSTS.name, _pattern, inputs[variables.HOSTS])
+
+
+def serial(inputs: Inputs) -> list[int | str]:
+    return checked(variables.SERIAL.name, _batches, inputs[variables.SERIAL])
+
+
+def misplaced(play_variables: Mapping[str, Any], host_variables: Mapping[str, Any]) -> Iterator[Finding]:
+    for name in (variables.HOSTS.name, variables.SERIAL.name):
+        if name in host_variables and name not in play_variables:
+            yield VARIABLE_MISPLACED(name, f"{name} is set in the inventory, where it has no effect")
+
+
+def roles_left_out(playbook: str | None, tags: set[str], skip_tags: set[str]) -> tuple[str, ...]:
+    """Each role is tagged with its name."""
+    roles = PLAYBOOK_ROLES.get(playbook or "", ())
+    return tuple(role for role in roles if role in skip_tags or not tags & {role, "all", "tagged"})

@@ -1,0 +1,76 @@
+"""What one run found. All four outputs are drawn from a Report, so they agree."""
+
+from __future__ import annotations
+
+from collections import Counter
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, Literal
+
+from .._core.findings import SEVERITIES, Finding
+from .problems import Problem, group
+
+Status = Literal["ready", "not-ready", "unreachable", "not-run", "rendered"]
+STATUSES: tuple[Status, ...] = ("not-ready", "unreachable", "not-run", "ready", "rendered")
+"""Worst first."""
+
+
+@dataclass(frozen=True)
+class Node:
+    status: Status
+    findings: list[Finding] = field(default_factory=list)
+    blocking: list[Finding] = field(default_factory=list)
+    """Those of the findings that fail the run."""
+    changes: list[str] = field(default_factory=list)
+    details: dict[str, dict[str, Any]] = field(default_factory=dict)
+    """By the name of each role that examined the node."""
+
+
+@dataclass(frozen=True)
+class Run:
+    """What was asked for."""
+
+    playbook: str | None
+    """None in the operator's own playbook."""
+    finished: str
+    dry_run: bool = False
+    hosts_left_out: tuple[str, ...] = ()
+    roles_left_out: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Report:
+    run: Run
+    nodes: dict[str, Node]
+    findings: list[Finding] = field(default_factory=list)
+    """About the fleet."""
+    blocking: list[Finding] = field(default_factory=list)
+    workloads: list[dict[str, Any]] = field(default_factory=list)
+    plan: dict[str, Any] | None = None
+
+    @property
+    def ok(self) -> bool:
+        return not (self.blocking or any(node.blocking for node in self.nodes.values()))
+
+    @cached_property
+    def problems(self) -> list[Problem]:
+        sightings: list[tuple[str | None, Finding, bool]] = [
+            (None, finding, finding in self.blocking) for finding in self.findings
+        ]
+        for name, node in self.nodes.items():
+            sightings += [(name, finding, finding in node.blocking) for finding in node.findings]
+        return group(sightings)
+
+    @property
+    def node_counts(self) -> dict[str, int]:
+        counted = Counter(node.status for node in self.nodes.values())
+        return {status: counted[status] for status in STATUSES}
+
+    @property
+    def problem_counts(self) -> dict[str, int]:
+        counted = Counter(problem.label for problem in self.problems)
+        return {label: counted[label] for label in (*SEVERITIES, "accepted")}
+
+    @property
+    def changed_count(self) -> int:
+        return sum(bool(node.changes) for node in self.nodes.values())

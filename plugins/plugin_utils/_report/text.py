@@ -1,0 +1,48 @@
+"""Wording that the outputs share."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from .model import Report
+
+
+def visible(text: str) -> str:
+    """Spell out what a terminal would obey, XML would refuse, or a reader would miss."""
+    if text.isprintable():
+        return text
+    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def some(names: Sequence[str], most: int = 3) -> str:
+    more = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(names[:most]) + more
+
+
+def title(report: Report) -> str:
+    return f"nodeready {report.run.playbook or 'report'}{' (dry run)' if report.run.dry_run else ''}"
+
+
+def verdict(report: Report) -> str:
+    return "passed" if report.ok else "failed"
+
+
+def changes(report: Report) -> str:
+    return f"{report.changed_count:,} {'would change' if report.run.dry_run else 'changed'}"
+
+
+def caveats(report: Report) -> list[str]:
+    """What the verdict does not cover."""
+    run = report.run
+    lines = []
+    if run.dry_run:
+        lines.append("Dry run: nothing was changed. A status is what the node would have after a real run.")
+    if run.hosts_left_out:
+        lines.append(f"Left out by --limit, so not examined: {some(run.hosts_left_out)}.")
+    if run.roles_left_out:
+        lines.append(f"Left out by tags: {', '.join(run.roles_left_out)}. A node examined only in part is not-run.")
+    return lines
