@@ -1,0 +1,47 @@
+# The lab, the molecule scenarios and the benchmarks; see docs/lab.md.
+.PHONY: lab-tools lab-clients molecule bench
+
+LAB_CLIENTS := chromium curl dash iproute2 iptables openssh-client procps python3 util-linux wget
+LAB_TOOLS := build/plugins/debian build/plugins/conda build/plugins/conda.tgz build/python3.13 \
+	build/lab/python3.9 build/lab/kubernetes build/lab/runtime
+# Only root can start a node, or unpack its files with the owner that sudo demands.
+ifeq ($(shell id -u),0)
+LAB_TOOLS += build/lab/base
+endif
+
+lab-tools: lab-clients $(LAB_TOOLS) ## Fetch the programs that the tests run
+
+lab-clients:
+	@tests/lab/packages.sh machine $(LAB_CLIENTS)
+
+build/lab/base: | lab-clients
+	tests/lab/packages.sh layer $@ openssh-server sudo nftables libseccomp2
+
+build/lab/runtime:
+	tools/fetch-debs.sh $@.new containerd runc busybox-static
+	mv $@.new $@
+
+build/lab/kubernetes:
+	tools/fetch-conda.sh $@ kubernetes-node=1.34.3
+
+build/lab/python3.9:
+	tools/fetch-conda.sh $@ python=3.9
+
+build/python3.13:
+	tools/fetch-conda.sh $@ python=3.13
+
+build/plugins/conda:
+	rm -rf build/conda-plugins
+	tools/fetch-conda.sh build/conda-plugins cni-plugins=1.3.0
+	mkdir -p $(@D) && mv build/conda-plugins/lib/cni $@ && rm -r build/conda-plugins
+
+# Laid out as upstream's releases are.
+build/plugins/conda.tgz: | build/plugins/conda
+	tar --create --gzip --file $@.new --directory $| --sort name --owner 0 --group 0 --mode 755 .
+	mv $@.new $@
+
+molecule: lab-tools ## Run every molecule scenario, or those in SCENARIOS
+	python -m tests.lab.scenarios $(SCENARIOS)
+
+bench: lab-tools ## Measure speed against the targets (root); BENCH="--help" lists the options
+	python -m tests.bench $(BENCH)

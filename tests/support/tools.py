@@ -1,0 +1,43 @@
+"""Where `make lab-tools` puts the real programs that the tests run."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+
+REPO = Path(__file__).resolve().parents[2]
+BUILD = REPO / "build"
+
+DEBIAN_PLUGINS = BUILD / "plugins/debian"  # release 1.1.1
+CONDA_PLUGINS = BUILD / "plugins/conda"  # release 1.3.0
+CONDA_ARCHIVE = BUILD / "plugins/conda.tgz"
+
+LAB = BUILD / "lab"  # every node has it at /lab, read-only
+NODE_BASE = LAB / "base"
+CONTAINERD = LAB / "runtime/usr/bin/containerd"
+KUBELET = LAB / "kubernetes/bin/kubelet"
+PYTHON_39 = LAB / "python3.9/bin/python3.9"
+
+
+def absence(tool):
+    return f"{tool} is missing: run `make lab-tools`"
+
+
+def need(path):
+    """One of the paths above, or skip."""
+    if not path.exists():
+        pytest.skip(absence(path))
+    return path
+
+
+def program(name):
+    """A program of the machine, such as chromium or wget, or skip."""
+    found = shutil.which(name) or shutil.which(name, path="/usr/sbin:/sbin")
+    if not found:
+        pytest.skip(absence(name) + " as root")
+    return found
+
+
+def in_node(path):
+    """The path by which a node reaches a tool under LAB."""
+    return f"/lab/{need(path).relative_to(LAB)}"
