@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import Any, Literal
 
 from .._core.findings import SEVERITIES, Finding
-from .problems import Problem, group
+from .problems import Problem, Sighting, group
 
 Status = Literal["ready", "not-ready", "unreachable", "not-run", "rendered"]
 STATUSES: tuple[Status, ...] = ("not-ready", "unreachable", "not-run", "ready", "rendered")
@@ -54,9 +54,7 @@ class Report:
 
     @cached_property
     def problems(self) -> list[Problem]:
-        sightings: list[tuple[str | None, Finding, bool]] = [
-            (None, finding, finding in self.blocking) for finding in self.findings
-        ]
+        sightings: list[Sighting] = [(None, finding, finding in self.blocking) for finding in self.findings]
         for name, node in self.nodes.items():
             sightings += [(name, finding, finding in node.blocking) for finding in node.findings]
         return group(sightings)

@@ -5,10 +5,10 @@ from __future__ import annotations
 from pathlib import Path
 
 from .._core import files
-from . import document
+from . import document, junit, page
 from .model import Report
 
-_RENDERERS = {"report.json": document.render}
+_RENDERERS = {"report.html": page.render, "report.xml": junit.render, "report.json": document.render}
 
 
 def write(report: Report, directory: Path) -> None:

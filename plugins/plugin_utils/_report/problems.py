@@ -3,16 +3,21 @@
 from __future__ import annotations
 
 import re
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 from .._core.findings import SEVERITIES, Finding
 
+Sighting = tuple[str | None, Finding, bool]
+"""A host (None for the fleet), its finding, and whether that fails the run."""
+
+_MASK = "\0"
 _OF_ONE_HOST = re.compile(
     r"""
       (?<=connect\ to\ host\ )\S+(\ port\ \d+)?
     | (?<=resolve\ hostname\ )\S+
-    | \S+(?=:\ Permission\ denied\ \()
+    | (?<!\S)\S+(?=:\ Permission\ denied\ \()
     | (?<=Permanently\ added\ )\S+
     | (?<=[Cc]onnection\ to\ )\S+(?=\ closed|\ port)
     | (?<=Connection\ closed\ by\ )\S+
@@ -25,7 +30,7 @@ _OF_ONE_HOST = re.compile(
 )
 
 
-@dataclass
+@dataclass(eq=False)
 class Problem:
     finding: Finding
     """As the first of the nodes has it."""
@@ -47,39 +52,57 @@ class Problem:
 
 def without_host(text: str, host: str) -> str:
     """The text without what tells one host from the next: its name, addresses and ports."""
-    pieces = _OF_ONE_HOST.sub("\0", text).split(host)
+    pieces = _OF_ONE_HOST.sub(_MASK, text).split(host)
     joined = pieces[0]
     for piece in pieces[1:]:
         inside_a_word = joined[-1:].isalnum() or piece[:1].isalnum()
-        joined += (host if inside_a_word else "\0") + piece
+        joined += (host if inside_a_word else _MASK) + piece
     return joined
 
 
-def _pattern(finding: Finding, host: str) -> Finding:
+def _pattern(problem: Problem) -> Finding:
+    finding = problem.finding
+    # Text that several nodes share holds no node's name, even if one is called "a" or "bridge".
+    host = problem.nodes[0] if len(problem.nodes) == 1 else _MASK
     subject, message, fix = (without_host(text, host) for text in (finding.subject, finding.message, finding.fix))
     return replace(finding, subject=subject, message=message, fix=fix)
 
 
-def group(sightings: Iterable[tuple[str | None, Finding, bool]]) -> list[Problem]:
-    """Worst first. A sighting is a host (None for the fleet), its finding, and whether that fails the run."""
-    identical: dict[tuple[Finding, bool], Problem] = {}
+def _identical(sightings: Iterable[Sighting]) -> Iterable[Problem]:
+    problems: dict[tuple[Finding, bool], Problem] = {}
     for host, finding, blocking in sightings:
-        problem = identical.setdefault((finding, host is None), Problem(finding, [], False))
+        problem = problems.setdefault((finding, host is None), Problem(finding, [], False))
         problem.nodes += [] if host is None else [host]
         problem.blocking |= blocking
+    return problems.values()
 
-    alike: dict[tuple[Finding, bool], Problem] = {}
-    for problem in identical.values():
-        # Text that several nodes share holds no node's name, even if one is called "a" or "bridge".
-        host = problem.nodes[0] if len(problem.nodes) == 1 else "\0"
-        pattern = _pattern(problem.finding, host) if problem.nodes else problem.finding
-        first = alike.setdefault((pattern, not problem.nodes), problem)
-        if first is not problem and set(problem.nodes) == {first.nodes[0]}:
-            alike[problem.finding, False] = problem
-        elif first is not problem:
+
+def group(sightings: Iterable[Sighting]) -> list[Problem]:
+    """Worst first."""
+    problems: list[Problem] = []
+    by_pattern: dict[Finding, Problem] = {}
+    members: set[tuple[Finding, str]] = set()
+    for problem in _identical(sightings):
+        pattern = _pattern(problem)
+        first = by_pattern.setdefault(pattern, problem) if problem.nodes else problem
+        joining = {(pattern, host) for host in problem.nodes}
+        # Two findings on one node differ by more than the node.
+        if first is problem or not members.isdisjoint(joining):
+            problems.append(problem)
+        else:
             first.nodes += problem.nodes
             first.blocking |= problem.blocking
             first.varies = True
-    for problem in alike.values():
-        problem.nodes = list(dict.fromkeys(problem.nodes))
-    return sorted(alike.values(), key=lambda problem: problem.rank)
+        members |= joining
+    return sorted(problems, key=lambda problem: problem.rank)
+
+
+def kinds_first(problems: Iterable[Problem]) -> list[Problem]:
+    """Within a severity, one of each code before any second. Where room runs out, a flood then hides no other kind."""
+    seen: Counter[tuple[str, str]] = Counter()
+    places = {}
+    for problem in problems:
+        kind = problem.label, problem.finding.code
+        places[problem] = (*problem.rank[:-1], seen[kind])
+        seen[kind] += 1
+    return sorted(places, key=places.__getitem__)

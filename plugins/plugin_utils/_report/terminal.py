@@ -8,7 +8,7 @@ from pathlib import Path
 
 from . import text
 from .model import Report
-from .problems import Problem
+from .problems import Problem, kinds_first
 
 WIDTH = 100
 HEIGHT = 40
@@ -30,36 +30,27 @@ def _headline(report: Report) -> str:
     return f"{headline}\n{text.counted(len(report.nodes), 'node')}: {counts}; {text.changes(report)}"
 
 
-def _where(problem: Problem) -> str:
-    if len(problem.nodes) > 3:
-        return f"{text.counted(len(problem.nodes), 'node')}: {text.some(problem.nodes)}"
-    return text.some(problem.nodes) or "the fleet"
+def _nodes(names: list[str]) -> str:
+    """As many names as fit on a line."""
+    lines = (f"Nodes: {text.some(names, most)}" for most in range(min(len(names), 12), 1, -1))
+    return next((line for line in lines if len(_INDENT + line) <= WIDTH), f"Nodes: {text.some(names, 1)}")
 
 
 def _problem(problem: Problem) -> list[str]:
     finding = problem.finding
-    example = f"On {problem.nodes[0]}: " if problem.varies else ""
+    where = f" on {text.counted(len(problem.nodes), 'node')}" if problem.nodes else ""
+    example = " (as on the first node)" if problem.varies else ""
     return [
         "",
-        *_wrapped(f"{problem.label.upper()} {finding.code} on {_where(problem)}", 2, indent=""),
-        *_wrapped(example + finding.message, 4),
+        f"{problem.label.upper()} {finding.code}{where}",
+        *_wrapped(finding.message + example, 4),
+        *(_wrapped(_nodes(problem.nodes), 2) if problem.nodes else []),
         *_wrapped(f"Fix: {finding.fix}", 3),
     ]
 
 
 def _needs_attention(problem: Problem) -> bool:
     return problem.blocking or problem.label not in ("info", "accepted")
-
-
-def _kinds_first(problems: list[Problem]) -> list[Problem]:
-    """Within a severity, one of each code before any second, so that a flood of one kind hides no other."""
-    seen: Counter[tuple[str, str]] = Counter()
-    keyed = []
-    for problem in problems:
-        kind = problem.label, problem.finding.code
-        keyed.append(((*problem.rank[:-1], seen[kind]), problem))
-        seen[kind] += 1
-    return [problem for _, problem in sorted(keyed, key=lambda pair: pair[0])]
 
 
 def render(report: Report, directory: Path | None) -> str:
@@ -69,7 +60,7 @@ def render(report: Report, directory: Path | None) -> str:
 
     room_for_the_end = 4
     unshown = Counter(problem.label for problem in report.problems)
-    for problem in _kinds_first(list(filter(_needs_attention, report.problems))):
+    for problem in kinds_first(filter(_needs_attention, report.problems)):
         block = _problem(problem)
         if len(lines) + len(block) > HEIGHT - room_for_the_end:
             break
