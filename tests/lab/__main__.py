@@ -1,6 +1,7 @@
 """The lab from a shell or a playbook: python -m tests.lab --help."""
 
 import argparse
+import contextlib
 import os
 import sys
 import time
@@ -9,7 +10,7 @@ from pathlib import Path
 from . import runtime
 from .lab import Lab
 from .node import ENVIRONMENT
-from .processes import LabError
+from .processes import LabError, record
 
 
 def attach(place):
@@ -54,6 +55,8 @@ def kubelet(arguments):
 def watch(arguments):
     """Remove a lab once its owner has ended. Every lab starts this itself."""
     lab = Lab(arguments.place)
+    with contextlib.suppress(FileNotFoundError):
+        record(os.getpid(), lab.directory / "watcher")
     while lab.directory.exists() and not lab.abandoned:
         time.sleep(0.5)
     lab.stop()

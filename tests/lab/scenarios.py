@@ -13,6 +13,7 @@ from ..support import ansible
 from .lab import why_unavailable
 
 SCENARIOS = ansible.REPO / "extensions/molecule"
+PLAIN_OUTPUT = {"NO_COLOR": "1", "PY_COLORS": "0", "MOLECULE_COMMAND_BORDERS": "false"}
 
 
 def uses_lab(name):
@@ -22,7 +23,7 @@ def uses_lab(name):
 def molecule_test(name):
     """Each run has its own directory and its own lab, so runs cannot meet."""
     with tempfile.TemporaryDirectory(prefix=f"molecule-{name}-") as scratch:
-        extra = {"MOLECULE_EPHEMERAL_DIRECTORY": scratch, "NODEREADY_LAB_OWNER": str(os.getpid())}
+        extra = PLAIN_OUTPUT | {"MOLECULE_EPHEMERAL_DIRECTORY": scratch, "NODEREADY_LAB_OWNER": str(os.getpid())}
         return subprocess.run(
             [ansible.BIN / "molecule", "test", "--scenario-name", name],
             cwd=ansible.REPO,
