@@ -48,8 +48,7 @@ class Runner:
     def call(self, command: str, config: dict[str, Any], environment: dict[str, str]) -> dict[str, Any]:
         """The plugin's reply, which is empty for CHECK and DEL."""
         name = config["type"]
-        # Go would start threads for every core of the node, which costs more than a plugin's work.
-        environment = {"PATH": _PATH, "GOMAXPROCS": "1", "CNI_COMMAND": command, **environment}
+        environment = {"PATH": _PATH, "CNI_COMMAND": command, **environment}
         try:
             status, output, errors = self._execute(name, json.dumps(config).encode(), environment)
         except OSError as error:

@@ -63,7 +63,7 @@ def _blame_surroundings(fault: Fault, failed: str, report: Report) -> Finding | 
             message = f"{name} was not proven: the machine that holds this image or sandbox has no {command}"
             fix = "Install iptables and nftables on that machine, or run the audit playbook on the node itself."
             return codes.PROOF_NO_FIREWALL_TOOL(name, message, fix, "unchecked")
-        fix = "Install the nftables package." if command == "nft" else None
+        fix = "Install the nftables package." if command == "nft" else codes.PROOF_NO_FIREWALL_TOOL.fix
         return codes.PROOF_NO_FIREWALL_TOOL(name, f"The node has no {command} command, so {failed}", fix)
     if _KERNEL_LACKS.search(text):
         # Only root can have a module loaded, and only a live node runs its own kernel.

@@ -1,0 +1,48 @@
+"""Networks, fake plugins and a Host for the tests of the CNI proof."""
+
+import json
+
+from ansible_collections.nodeready.k8s.plugins.plugin_utils._core.inputs import Inputs
+from ansible_collections.nodeready.k8s.plugins.plugin_utils._core.step import Host
+
+BIN_DIR = "/opt/cni/bin"
+HOST_LOCAL = {"type": "host-local", "subnet": "10.88.0.0/24", "routes": [{"dst": "0.0.0.0/0"}]}
+BRIDGE = {"type": "bridge", "bridge": "cni0", "isGateway": True, "ipMasq": True, "ipam": HOST_LOCAL}
+PORTMAP = {"type": "portmap", "capabilities": {"portMappings": True}}
+
+
+def network(*plugins, version="1.0.0"):
+    return {"name": "pods", "cniVersion": version, "plugins": list(plugins)}
+
+
+def fake(versions=("0.3.1", "0.4.0", "1.0.0"), **commands):
+    """A shell script for a plugin. Its ADD hands back the previous result, and each command can be replaced."""
+    bodies = {
+        "VERSION": f"echo '{json.dumps({'supportedVersions': versions})}'",
+        "ADD": r"""sed 's/.*"prevResult": \(.*\)}$/\1/'""",
+        **commands,
+    }
+    cases = "".join(f"{command}) {body} ;;\n" for command, body in bodies.items())
+    return f"#!/bin/sh\ncase $CNI_COMMAND in\n{cases}esac\n"
+
+
+def refusing(message):
+    return f"echo '{json.dumps({'code': 999, 'msg': message})}'; exit 1"
+
+
+def host(handle, root="/"):
+    """`handle` takes the request and gives the reply; both pass through JSON, as they do under Ansible."""
+
+    def call(module, request):
+        assert module == "_cni_probe"
+        return json.loads(json.dumps(handle(json.loads(json.dumps(request)))))
+
+    return Host("node", Inputs({"nodeready_root": str(root)}), None, (), call)
+
+
+def paths(*names, directory=BIN_DIR):
+    return {name: f"{directory}/{name}" for name in names}
+
+
+def summary(proof):
+    return {(finding.code, finding.severity, finding.subject) for finding in proof.findings}
