@@ -104,10 +104,11 @@ class StepAction(ActionBase):
         request: dict[str, Any],
         upload: Path | None = None,
         secrets: dict[str, str] | None = None,
+        scratch: bool = False,
     ) -> dict[str, Any]:
         arguments: dict[str, Any] = {"request": request} | ({"secrets": secrets} if secrets else {})
         try:
-            if upload:
+            if upload or scratch:
                 arguments["upload"] = self._upload(upload)
             result = self._execute_module(f"nodeready.k8s.{module}", arguments, task_vars=task_vars)
         except AnsibleConnectionFailure:
@@ -121,12 +122,13 @@ class StepAction(ActionBase):
         reply: dict[str, Any] = plain(result["reply"])
         return reply
 
-    def _upload(self, path: Path) -> str:
+    def _upload(self, path: Path | None) -> str:
         """Put a file in the task's directory on the node, which Ansible removes when the task ends."""
         shell = self._connection._shell
         directory = shell.tmpdir or self._make_tmp_path()
         staged: str = shell.join_path(directory, "upload")
-        self._transfer_file(str(path), staged)
-        if self._is_become_unprivileged():
-            self._fixup_perms2((directory, staged))
+        if path:
+            self._transfer_file(str(path), staged)
+            if self._is_become_unprivileged():
+                self._fixup_perms2((directory, staged))
         return staged

@@ -60,6 +60,11 @@ class Inputs:
         given = self._given(variable)
         return variable.default if given is None else checked(given[0], variable.convert, given[1])
 
+    def check(self, variables: Iterable[Variable[Any]]) -> None:
+        """Refuse a wrong value now, and not only on the day that a node needs it."""
+        for variable in variables:
+            self[variable]
+
     def misspelt(self, known: Iterable[Variable[Any]]) -> Iterator[Finding]:
         names = {variable.name for variable in known}
         unset = [name for name in sorted(names) if name not in self._variables]

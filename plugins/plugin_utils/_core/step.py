@@ -15,9 +15,18 @@ from .run_store import RunStore
 
 class NodeCall(Protocol):
     def __call__(
-        self, module: str, request: dict[str, Any], upload: Path | None = None, secrets: dict[str, str] | None = None
+        self,
+        module: str,
+        request: dict[str, Any],
+        upload: Path | None = None,
+        secrets: dict[str, str] | None = None,
+        scratch: bool = False,
     ) -> dict[str, Any]:
-        """Run one of our private modules on the node and return its reply, or raise Refusal."""
+        """Run one of our private modules on the node and return its reply, or raise Refusal.
+
+        The module finds an upload at request["upload"]. With `scratch` it gets that path and no file is sent:
+        one call may write there what a later call of the same step reads.
+        """
 
 
 @dataclass(frozen=True)

@@ -1,2 +1,4 @@
 ---
-[]
+- name: Install and prove the CNI plugins
+  nodeready.k8s.cni_plugins:
+    enforce: true

@@ -1,0 +1,15 @@
+from __future__ import annotations
+
+from ..plugin_utils._ansible.step_action import StepAction
+from ..plugin_utils._cni import variables
+from ..plugin_utils._cni.look import info
+from ..plugin_utils._core.step import Host, Outcome
+from ..plugin_utils._core.variables import ROOT
+
+
+class ActionModule(StepAction):
+    options = (ROOT, variables.BIN_DIR, variables.ARCH)
+    domain_variables = variables.VARIABLES
+
+    def step(self, host: Host) -> Outcome:
+        return info(host)

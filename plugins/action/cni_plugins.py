@@ -1,0 +1,16 @@
+from __future__ import annotations
+
+from ..plugin_utils._ansible.step_action import StepAction
+from ..plugin_utils._cni import variables
+from ..plugin_utils._cni.converge import converge
+from ..plugin_utils._core.step import Host, Outcome
+from ..plugin_utils._core.variables import CACHE_DIR, MANIFESTS, ROOT
+
+
+class ActionModule(StepAction):
+    role = "cni_plugins"
+    options = (MANIFESTS, ROOT, CACHE_DIR, *variables.VARIABLES)
+    domain_variables = variables.VARIABLES
+
+    def step(self, host: Host) -> Outcome:
+        return converge(host)

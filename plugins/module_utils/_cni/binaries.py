@@ -1,0 +1,104 @@
+"""Look at one plugin binary on the node."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import os
+import signal
+import stat
+import subprocess
+from typing import Any
+
+from .executables import identify
+
+CHUNK = 1 << 20
+VERSION_TIMEOUT = 10
+
+
+class NoAnswer(Exception):
+    """The text completes a sentence that starts with the plugin's path."""
+
+
+def sha256_of(path: str) -> str:
+    digest = hashlib.sha256()
+    with open(path, "rb") as file:
+        while chunk := file.read(CHUNK):
+            digest.update(chunk)
+    return digest.hexdigest()
+
+
+def stamp_of(path: str) -> list[int] | None:
+    """Changes whenever the file does, since ctime cannot be set. None where there is no file."""
+    try:
+        status = os.lstat(path)
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    return [status.st_size, status.st_ino, status.st_ctime_ns]
+
+
+def state_of(path: str, sha256: str | None = None) -> dict[str, Any] | None:
+    """All that it takes to put this file or link back. A digest that is known already saves the hashing."""
+    if not os.path.lexists(path):
+        return None
+    status = os.lstat(path)
+    if stat.S_ISLNK(status.st_mode):
+        return {"link": os.readlink(path)}
+    if not stat.S_ISREG(status.st_mode):
+        return {"special": True}
+    mode = stat.S_IMODE(status.st_mode)
+    return {"sha256": sha256 or sha256_of(path), "mode": mode, "uid": status.st_uid, "gid": status.st_gid}
+
+
+def same_content(one: dict[str, Any] | None, other: dict[str, Any] | None) -> bool:
+    if one is None or other is None:
+        return one is other
+    return all(one.get(key) == other.get(key) for key in ("sha256", "link"))
+
+
+def defect_of(path: str, arch: str) -> str | None:
+    """Why this regular file cannot work on such a node, as far as that shows without running it."""
+    with open(path, "rb") as file:
+        program = identify(file)
+        status = os.fstat(file.fileno())
+    if program is None:
+        return "is not a program" if status.st_size else "is empty"
+    if program.arch not in (None, arch):
+        return f"is built for {program.arch}, but the node is {arch}"
+    if not program.whole:
+        return f"is truncated at {status.st_size} bytes"
+    if not status.st_mode & 0o111:
+        return f"is not executable (mode {stat.S_IMODE(status.st_mode):04o})"
+    return None
+
+
+def is_noexec(directory: str) -> bool:
+    return bool(os.statvfs(directory).f_flag & os.ST_NOEXEC)
+
+
+def supported_versions(path: str) -> list[str]:
+    """Ask the plugin, and never through a shell, which would run an empty file and exit 0."""
+    environment = {"CNI_COMMAND": "VERSION", "PATH": os.defpath}
+    try:
+        plugin = subprocess.Popen(
+            [path],
+            env=environment,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+            start_new_session=True,
+        )
+    except OSError as error:
+        raise NoAnswer(f"cannot be run ({error.strerror})") from None
+    with plugin:
+        try:
+            output = plugin.communicate(b'{"cniVersion":"1.0.0"}', VERSION_TIMEOUT)[0]
+        except subprocess.TimeoutExpired:
+            os.killpg(plugin.pid, signal.SIGKILL)
+            raise NoAnswer(f"does not answer VERSION within {VERSION_TIMEOUT} s") from None
+    if plugin.returncode < 0:
+        raise NoAnswer(f"crashes ({signal.strsignal(-plugin.returncode)})")
+    try:
+        return [str(version) for version in json.loads(output)["supportedVersions"]]
+    except (ValueError, KeyError, TypeError):
+        raise NoAnswer(f"does not answer VERSION (exit status {plugin.returncode})") from None

@@ -1,0 +1,149 @@
+#!/usr/bin/python
+# Copyright (c) The nodeready.k8s maintainers
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: cni_plugins
+short_description: Install, roll back or remove the CNI plugins that a node needs
+version_added: 1.0.0
+author: The nodeready.k8s maintainers (!UNKNOWN)
+description:
+  - Works out the plugins from the manifests and the node's own network, sends what is lacking, and proves it.
+  - Each file is staged and renamed, and whatever it displaces is kept under C(/var/lib/nodeready).
+  - A working plugin from someone else stays, unless O(replace=true). One that the provider brings stays even then.
+  - If a working plugin was replaced and the proof then fails, the old one is put back and the task fails.
+extends_documentation_fragment:
+  - nodeready.k8s._step
+  - nodeready.k8s._step.manifests
+  - nodeready.k8s._step.root
+  - nodeready.k8s._cni
+  - nodeready.k8s._cni.proof
+attributes:
+  check_mode:
+    description: Tells what would change. The archive may be downloaded, but the node stays as it is.
+    support: full
+  diff_mode:
+    description: Shows each file's mode, owner and digest.
+    support: full
+options:
+  state:
+    description:
+      - V(rollback) undoes the last change. V(absent) removes all that we installed. Both put back what we displaced.
+      - Variable C(cni_plugins_state).
+    type: str
+    choices: [present, absent, rollback]
+    default: present
+  force:
+    description:
+      - Let a rollback or removal take away a plugin that the node's network needs. Variable C(cni_plugins_force).
+    type: bool
+    default: false
+  source:
+    description:
+      - V(release), an archive's URL, or an archive or directory on the controller; or a mapping of these by
+        architecture. Variable C(cni_plugins_source).
+    type: raw
+    default: release
+  checksum:
+    description:
+      - The archive's sha256, with or without C(sha256:), or a mapping by architecture.
+      - Required for a URL, and for a release that we have not pinned. Variable C(cni_plugins_checksum).
+    type: raw
+  version:
+    description:
+      - The release, by default the newest pinned. V(kops) takes what kops picks for the Cluster's Kubernetes version.
+      - Variable C(cni_plugins_version).
+    type: str
+  mirror:
+    description:
+      - A base URL, to which the release's path is appended; by default a kops Cluster's C(fileRepository).
+      - Variable C(cni_plugins_mirror).
+    type: str
+  proxy:
+    description: The proxy for the download; by default the environment's. Variable C(cni_plugins_proxy).
+    type: str
+  ca_file:
+    description: A PEM file on the controller with more issuers to trust. Variable C(cni_plugins_ca_file).
+    type: str
+  retries:
+    description: How often to try again after a failure that can pass. Variable C(cni_plugins_retries).
+    type: int
+    default: 3
+  timeout:
+    description: Seconds that a download may stall. Variable C(cni_plugins_timeout).
+    type: int
+    default: 30
+  download_on:
+    description: Who fetches the archive. Variable C(cni_plugins_download_on).
+    type: str
+    choices: [controller, node]
+    default: controller
+  cache_dir:
+    description:
+      - Where the controller keeps verified downloads; by default C(nodeready) in the user's cache directory.
+      - Variable C(nodeready_cache_dir).
+    type: path
+  selection:
+    description: V(minimal) installs only what is required. Variable C(cni_plugins_selection).
+    type: str
+    choices: [bundle, minimal]
+    default: bundle
+  replace:
+    description: Take over working plugins that someone else installed. Variable C(cni_plugins_replace).
+    type: bool
+    default: false
+  fix_owner:
+    description:
+      - Give the plugin directory to root where its owner would stop Cilium's installer. A rollback does not undo this.
+      - Variable C(cni_plugins_fix_owner).
+    type: bool
+    default: false
+"""
+
+EXAMPLES = r"""
+- name: Install only what the cluster's manifests require
+  nodeready.k8s.cni_plugins:
+    manifests: manifests/cluster.yaml
+    selection: minimal
+
+- name: Add the rest of the bundle
+  nodeready.k8s.cni_plugins:
+    manifests: manifests/cluster.yaml
+
+- name: Undo that last change
+  nodeready.k8s.cni_plugins:
+    state: rollback
+
+- name: Remove all that we installed
+  nodeready.k8s.cni_plugins:
+    state: absent
+"""
+
+RETURN = r"""
+changes:
+  description: What changed, a line each.
+  returned: always
+  type: list
+  elements: str
+  sample: [install /opt/cni/bin/portmap]
+findings:
+  description: What is wrong, or could not be checked. Each has C(code), C(severity), C(subject), C(message) and C(fix).
+  returned: always
+  type: list
+  elements: dict
+ready:
+  description: Whether no finding has a severity in C(nodeready_fail_on).
+  returned: always
+  type: bool
+provider:
+  description: The network provider, by the manifests or else by the node's network; null if unknown.
+  returned: success
+  type: str
+plugins:
+  description:
+    - By name, C(required) (the reasons), C(present), C(sha256), C(owner) (V(nodeready), V(provider) or V(other)) and
+      C(proof) (V(proven), V(version-only), V(failed), V(unchecked), or null where it was not run).
+  returned: success
+  type: dict
+"""

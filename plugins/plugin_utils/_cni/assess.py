@@ -1,0 +1,85 @@
+"""Judge a node as it stands: the static checks, then the proof."""
+
+from __future__ import annotations
+
+import posixpath
+from dataclasses import dataclass
+from typing import Any
+
+from .._core.findings import Finding
+from .._core.step import Host
+from . import checks, codes, variables
+from .node import Binary, Node
+from .proof import Proof, prove
+from .releases import STANDARD
+from .requirements import Requirements
+
+
+@dataclass(frozen=True)
+class Assessment:
+    findings: list[Finding]
+    detail: dict[str, Any]
+    proof_failed: bool
+
+
+def assess(host: Host, node: Node, needs: Requirements, is_foreseen: bool = False) -> Assessment:
+    proof = _proof(host, node, needs, is_foreseen) if host.inputs[variables.VERIFY] else Proof([], {})
+    findings = [*checks.check(node, needs), *proof.findings]
+    return Assessment(findings, describe(node, needs, proof.status), "failed" in proof.status.values())
+
+
+def _can_run(node: Node, binary: Binary) -> bool:
+    is_noexec = (node.directory(posixpath.dirname(binary.path)) or {}).get("noexec_mount")
+    is_supported = binary.cni_versions is None or node.cni_versions_for(binary.name) <= set(binary.cni_versions)
+    return not binary.defect and not is_noexec and is_supported
+
+
+def _proof(host: Host, node: Node, needs: Requirements, is_foreseen: bool) -> Proof:
+    expected = checks.expected_plugins(node, needs)
+    found = filter(None, map(node.find, STANDARD | expected))
+    paths = {binary.name: binary.path for binary in found if _can_run(node, binary)}
+    # Where nothing tells which plugins the cluster runs, the usual chain stands for the bundle.
+    needed = (expected or ({"bridge", "host-local", "portmap"} & node.ours)) | ({"loopback"} & node.ours)
+    needed &= set(paths)
+    if not needed:
+        return Proof([], {})
+    if is_foreseen or not node.reply["can_run"]:
+        cause = "a dry run does not install them" if is_foreseen else f"this machine cannot run {node.arch} programs"
+        finding = codes.NOT_RUN("plugins", f"{', '.join(sorted(needed))} could not be proven: {cause}")
+        return Proof([finding], dict.fromkeys(needed, "unchecked"))
+    standard = {name: path for name, path in paths.items() if name in STANDARD}
+    others = {name: path for name, path in paths.items() if name not in STANDARD}
+    chains = [chain for network in node.networks.wanted if network.state == "loaded" for chain in network.chains()]
+    return prove(host, standard, others, chains, needed)
+
+
+def describe(node: Node, needs: Requirements, proof: dict[str, str]) -> dict[str, Any]:
+    """The node's plugins as the report and the task's result show them."""
+    present = {name for directory in (*node.search_dirs, node.bin_dir) for name in node.names_in(directory)}
+    named = {use.plugin: [f"{network.file} names {use.plugin} at {use.key}"] for network, use in node.uses}
+    reasons = named | needs.required
+    plugins = {}
+    for name in sorted(set(reasons) | node.ours | (present & (STANDARD | needs.provided))):
+        binary = node.find(name) if name in reasons else node.find(name) or node.installed(name)
+        plugins[name] = {
+            "required": reasons.get(name, []),
+            "present": binary is not None,
+            "owner": _owner(binary, needs) if binary else "provider" if name in needs.provided else None,
+            "sha256": binary and binary.sha256,
+            "proof": "failed" if binary and binary.defect else proof.get(name),
+        }
+    sources = sorted({entry["source"] for entry in node.record["files"].values() if entry.get("source")})
+    source = ", ".join(sources) or None
+    return {
+        "provider": needs.provider,
+        "arch": node.arch,
+        "bin_dir": node.bin_dir,
+        "source": source,
+        "plugins": plugins,
+    }
+
+
+def _owner(binary: Binary, needs: Requirements) -> str:
+    if binary.name in needs.never_taken_over and not binary.is_as_recorded:
+        return "provider"
+    return "nodeready" if binary.entry else "other"

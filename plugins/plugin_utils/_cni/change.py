@@ -1,0 +1,90 @@
+"""A change to a node's plugins: its steps, its words, and the node as it would be afterwards."""
+
+from __future__ import annotations
+
+import copy
+import posixpath
+from dataclasses import dataclass, field
+from typing import Any
+
+from .._core.findings import Finding
+from .node import Node
+
+
+@dataclass(frozen=True)
+class Step:
+    path: str
+    says: str
+    after: dict[str, Any] | None
+    """The file's state afterwards; None removes it."""
+    origin: str | None
+    """`upload` or `kept`: where its content comes from."""
+    entry: dict[str, Any] | None
+    """What the record says of it afterwards."""
+    was_working: bool = False
+    needs: tuple[str, ...] = ()
+    """The CNI versions that the new file must support."""
+
+
+@dataclass
+class Change:
+    steps: list[Step] = field(default_factory=list)
+    entries: dict[str, dict[str, Any] | None] = field(default_factory=dict)
+    """Corrections to the record alone."""
+    chown: str | None = None
+    """A directory to give to root."""
+    is_rollback: bool = False
+    findings: list[Finding] = field(default_factory=list)
+
+    def lines(self, node: Node) -> list[str]:
+        lines = [step.says for step in self.steps]
+        if self.chown:
+            lines.append(f"give {self.chown} to root")
+        if node.record["damage"]:
+            lines.append("start a new install record")
+        if node.record["interrupted"] and not self.steps:
+            lines.append("complete the record of an interrupted change")
+        return lines
+
+    def uploads(self) -> list[str]:
+        return [posixpath.basename(step.path) for step in self.steps if step.origin == "upload"]
+
+    def request(self, node: Node) -> dict[str, Any]:
+        steps = [dict(vars(step), stamp=getattr(node.binary(step.path), "stamp", None)) for step in self.steps]
+        return {"steps": steps, "entries": self.entries, "chown": self.chown, "is_rollback": self.is_rollback}
+
+    def diff(self, node: Node) -> dict[str, str] | None:
+        before = [_line(step.path, getattr(node.binary(step.path), "state", None)) for step in self.steps]
+        after = [_line(step.path, step.after) for step in self.steps]
+        if self.chown:
+            before.append(f"{self.chown} owner {(node.directory(self.chown) or {})['uid']}\n")
+            after.append(f"{self.chown} owner 0\n")
+        return {"before": "".join(before), "after": "".join(after)} if before else None
+
+    def foresee(self, node: Node) -> Node:
+        """The node after this change, for a dry run."""
+        reply = copy.deepcopy(dict(node.reply))
+        record, (uid, gid) = reply["record"], reply["user"]
+        for step in self.steps:
+            directory, name = posixpath.split(step.path)
+            fresh = {"uid": uid, "gid": gid, "mode": 0o755, "noexec_mount": None, "binaries": {}}
+            reply["directories"][directory] = reply["directories"].get(directory) or fresh
+            binaries = reply["directories"][directory]["binaries"]
+            binaries.pop(name, None)
+            if step.after:
+                seen = {"state": step.after, "sha256": step.after.get("sha256")}
+                binaries[name] = {"stamp": None, "is_file": True, "defect": None, **seen}
+        entries = record["files"] | {step.path: step.entry for step in self.steps} | self.entries
+        record.update(files={path: entry for path, entry in entries.items() if entry}, damage=None, interrupted=False)
+        if self.chown:
+            directory = reply["directories"][self.chown]
+            directory.update(uid=0, mode=directory["mode"] | 0o700)
+        return Node(reply, node.bin_dir)
+
+
+def _line(path: str, state: dict[str, Any] | None) -> str:
+    if not state:
+        return ""
+    if "link" in state:
+        return f"{path} -> {state['link']}\n"
+    return f"{path} {state['mode']:04o} {state['uid']}:{state['gid']} sha256:{state['sha256']}\n"

@@ -1,0 +1,176 @@
+"""Findings about CNI plugins."""
+
+from __future__ import annotations
+
+from .._core.findings import Code
+
+PROVIDER_CONFLICT = Code(
+    "cni-provider-conflict",
+    "error",
+    "The manifests name two primary network providers, or two kops Clusters that disagree.",
+    "Give each host the manifests of one cluster; nodeready_manifests may differ from group to group.",
+)
+CHAINING_UNKNOWN = Code(
+    "cni-chaining-mode-unknown",
+    "warning",
+    "Cilium's chaining mode is none that we know. The node gets the whole bundle.",
+    "Check the spelling; neither kops nor Helm does.",
+)
+RELEASE_VULNERABLE = Code(
+    "cni-release-vulnerable",
+    "warning",
+    "The chosen or installed release of the plugins has a known CVE.",
+    "Set cni_plugins_version to a fixed release, or leave it unset for the newest.",
+)
+RELEASE_UNPINNED = Code(
+    "cni-release-unpinned",
+    "error",
+    "We hold no digest for this release and architecture, or for this URL.",
+    "Set cni_plugins_checksum to the archive's sha256.",
+)
+DOWNLOAD_FAILED = Code(
+    "cni-download-failed",
+    "error",
+    "The archive could not be downloaded. No other source is tried.",
+    "Check the URL, mirror, proxy and CA file.",
+)
+CHECKSUM_MISMATCH = Code(
+    "cni-checksum-mismatch",
+    "error",
+    "The archive is not the one whose digest is pinned or given. The node is unchanged.",
+    "Do not use this file until you know why. Check the source, and cni_plugins_checksum if you set it.",
+)
+SOURCE_INVALID = Code(
+    "cni-source-invalid",
+    "error",
+    "The source is absent or unreadable, lacks a required plugin, or holds one that is truncated or for another"
+    " architecture. The node is unchanged.",
+    "Point cni_plugins_source at an archive or directory with these plugins, built for this node.",
+)
+PLUGIN_MISSING = Code(
+    "cni-plugin-missing",
+    "error",
+    "A required plugin is not on the node.",
+    "Run the site playbook.",
+)
+PLUGIN_BROKEN = Code(
+    "cni-plugin-broken",
+    "error",
+    "A plugin is truncated, not executable, for another architecture, or does not answer. A warning if nothing"
+    " requires it.",
+    "Run the site playbook.",
+)
+PLUGIN_MODIFIED = Code(
+    "cni-plugin-modified",
+    "error",
+    "A plugin that we installed no longer has the digest that we recorded. A warning if nothing requires it.",
+    "Find out what changed it, then run the site playbook.",
+)
+PLUGIN_TOO_OLD = Code(
+    "cni-plugin-too-old",
+    "error",
+    "A plugin does not support the cniVersion of the node's network.",
+    "Run the site playbook with a release that supports it.",
+)
+PLUGIN_FOREIGN = Code(
+    "cni-plugin-not-ours",
+    "warning",
+    "A version or source was asked for, but working plugins from someone else stay in its place.",
+    "Set cni_plugins_replace to true to take them over.",
+)
+PLUGIN_RESTORED = Code(
+    "cni-plugin-restored",
+    "error",
+    "The proof failed after we replaced working plugins, so the old ones were put back.",
+    "See the node's other findings for the cause, and choose another version or source.",
+)
+PROVIDER_BINARY = Code(
+    "cni-provider-binary-missing",
+    "error",
+    "The node's network names a plugin that is absent or broken, and that the standard releases do not have.",
+    "We cannot supply it: check that the provider's DaemonSet runs on this node, and read its install container's log.",
+)
+BUNDLE_MISSING = Code(
+    "cni-bundle-missing",
+    "warning",
+    "The cluster expects the standard plugins, we cannot tell which it runs, and the node has none.",
+    "Run the site playbook.",
+)
+DIRECTORY_MISMATCH = Code(
+    "cni-directory-mismatch",
+    "error",
+    "The runtime does not read the directory that we, or the provider, fill. A warning if no plugin is lacking.",
+    "Set the runtime's plugin directory to it and restart the runtime, or set cni_plugins_bin_dir to runtime.",
+)
+DIRECTORY_NOEXEC = Code(
+    "cni-directory-noexec",
+    "error",
+    "The plugin directory is on a mount that forbids running programs.",
+    "Mount it without noexec, or move the plugin directory.",
+)
+DIRECTORY_OWNER = Code(
+    "cni-directory-owner",
+    "error",
+    "Cilium's installer runs as root without CAP_DAC_OVERRIDE, and cannot write to the plugin directory.",
+    "Make root its owner, or set cni_plugins_fix_owner to true and run the site playbook.",
+)
+NETWORK_INVALID = Code(
+    "cni-network-invalid",
+    "error",
+    "The network configuration that the runtime would load cannot be loaded, or can never work.",
+    "Correct or remove the file; containerd does not try the next one.",
+)
+NETWORK_SKIPPED = Code(
+    "cni-network-skipped",
+    "error",
+    "CRI-O silently skips the first network configuration, so pods get another network or none.",
+    "Correct or remove the file, or install the plugin that it names.",
+)
+RUNTIME_CONFIG_INVALID = Code(
+    "cni-runtime-config-invalid",
+    "error",
+    "The runtime's configuration cannot be parsed, so the runtime will not start.",
+    "Correct the file before the runtime restarts.",
+)
+RUNTIME_UNCHECKED = Code(
+    "cni-runtime-unchecked",
+    "unchecked",
+    "A directory in the runtime's configuration is no usable path, or a network that Multus names was not found.",
+    "Check that directory or network by hand.",
+)
+NOT_RUN = Code(
+    "cni-plugins-not-run",
+    "unchecked",
+    "The plugins were not run: they are for another architecture than this machine's, or this is a dry run.",
+    "Run the audit playbook on the node once it has the plugins.",
+)
+RECORD_DAMAGED = Code(
+    "cni-record-damaged",
+    "warning",
+    "The install record cannot be read, so earlier changes cannot be rolled back.",
+    "The site playbook starts a new record, and moves the old one and its files to /var/lib/nodeready/damaged-*.",
+)
+RECORD_TOO_NEW = Code(
+    "cni-record-too-new",
+    "error",
+    "A later release of this collection wrote the install record. The node is unchanged.",
+    "Upgrade nodeready.k8s on the controller.",
+)
+CHANGE_INTERRUPTED = Code(
+    "cni-change-interrupted",
+    "warning",
+    "A run was cut short while it changed the plugins. Each is whole, either old or new.",
+    "Run the site playbook to finish the change, or rollback to undo it.",
+)
+REMOVAL_REFUSED = Code(
+    "cni-removal-refused",
+    "error",
+    "A rollback or removal would take away a plugin that the node's network needs. The node is unchanged.",
+    "Change the node's network first, or set cni_plugins_force to true.",
+)
+REMOVAL_SKIPPED = Code(
+    "cni-removal-skipped",
+    "warning",
+    "A file no longer holds what we wrote, so a rollback or removal left it alone.",
+    "Remove or replace it by hand, if you want that.",
+)

@@ -1,0 +1,114 @@
+"""The cni_plugins step: install and prove, roll back, or remove."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+from .._core.codes import NODE_FAILED
+from .._core.findings import Refusal
+from .._core.step import Host, Outcome
+from .._core.variables import ROOT
+from . import checks, codes, variables
+from .assess import assess, describe
+from .change import Change
+from .claims import Claim
+from .install_plan import plan_install, wants_a_source
+from .node import Node, look_at
+from .node_needs import cluster_claims, needs_of
+from .releases import vulnerabilities
+from .source import choose_source
+from .supply import Supply
+from .undo_plan import plan_removal, plan_rollback, refuse_to_break_the_network
+
+_MAX_ATTEMPTS = 5
+Planner = Callable[[Node], tuple[Change, Supply | None]]
+
+
+def converge(host: Host) -> Outcome:
+    if host.is_bottlerocket:
+        return Outcome(skipped=True)
+    host.inputs.check(variables.VARIABLES)
+    outcome = Outcome()
+    try:
+        if host.inputs[variables.STATE] == "present":
+            _install(host, cluster_claims(host), outcome)
+        else:
+            _undo(host, outcome)
+    except Refusal as refusal:
+        # What was changed before the refusal must still be reported.
+        outcome.findings += refusal.findings
+        outcome.failed = True
+    return outcome
+
+
+def _install(host: Host, cluster: list[Claim], outcome: Outcome) -> None:
+    def plan(node: Node) -> tuple[Change, Supply | None]:
+        needs, supply = needs_of(host, cluster, node), None
+        outcome.detail = describe(node, needs, {})
+        if wants_a_source(node, needs, host.inputs):
+            source = choose_source(host.inputs, needs, node.arch)
+            outcome.findings += vulnerabilities(source.release.version) if source.release else []
+            supply = Supply(host, source, node.record["source"])
+        return plan_install(node, needs, host.inputs, supply), supply
+
+    change, node = _carry_out(host, look_at(host, always_hash=False), plan, outcome)
+    verdict = assess(host, node, needs_of(host, cluster, node), is_foreseen=host.check_mode and bool(change.steps))
+    outcome.findings += verdict.findings
+    outcome.detail = verdict.detail
+    replaced = [step.path for step in change.steps if step.was_working]
+    if verdict.proof_failed and replaced:
+        outcome.failed = True
+        _restored, node = _carry_out(host, node, lambda now: (plan_rollback(now, only=replaced), None), outcome)
+        message = f"The proof failed with the new plugins, so we rolled back: the old {', '.join(replaced)} restored"
+        outcome.findings.append(codes.PLUGIN_RESTORED(node.bin_dir, message))
+        outcome.detail = describe(node, needs_of(host, cluster, node), {})
+
+
+def _undo(host: Host, outcome: Outcome) -> None:
+    """Reads no manifest and no source, so that it works when those are what went wrong."""
+
+    def plan(node: Node) -> tuple[Change, None]:
+        if node.record["damage"]:
+            raise Refusal(*checks.record_findings(node, severity="error"))
+        change = plan_rollback(node) if host.inputs[variables.STATE] == "rollback" else plan_removal(node)
+        if not host.inputs[variables.FORCE]:
+            refuse_to_break_the_network(change, node)
+        return change, None
+
+    _change, node = _carry_out(host, look_at(host, always_hash=True), plan, outcome)
+    outcome.detail = describe(node, needs_of(host, [], node), {})
+
+
+def _carry_out(host: Host, node: Node, plan: Planner, outcome: Outcome) -> tuple[Change, Node]:
+    """Plan and apply, again if another run got in between. Gives the change, and the node afterwards."""
+    for _attempt in range(_MAX_ATTEMPTS):
+        change, supply = plan(node)
+        lines = change.lines(node)
+        if host.check_mode:
+            after = change.foresee(node) if lines else node
+        elif lines or change.entries or (supply and supply.to_record() and node.ours):
+            is_stale, after = _apply(host, node, change, supply)
+            if is_stale:
+                node = after
+                continue
+        else:
+            after = node
+        outcome.findings += [*change.findings, *(checks.record_findings(node) if node.record["damage"] else ())]
+        outcome.changes += lines
+        outcome.diff = outcome.diff or change.diff(node)
+        return change, after
+    raise Refusal(NODE_FAILED("plugins", f"Something else keeps changing {node.bin_dir}", "Stop it, and run again."))
+
+
+def _apply(host: Host, node: Node, change: Change, supply: Supply | None) -> tuple[bool, Node]:
+    request = change.request(node) | {
+        "root": host.inputs[ROOT],
+        "can_run": node.reply["can_run"],
+        "verify": host.inputs[variables.VERIFY],
+        "source": supply and supply.to_record(),
+        "survey": node.request | {"always_hash": False},
+    }
+    delivery: dict[str, Any] = supply.deliver(change.uploads()) if supply and change.uploads() else {}
+    reply = host.call("_cni_apply", request, **delivery)
+    return reply["stale"], look_at(host, always_hash=False, reply=reply["survey"])

@@ -1,0 +1,51 @@
+---
+# The releases of containernetworking/plugins. Their archives' digests are in digests.json.
+url: https://github.com/containernetworking/plugins/releases/download/v{version}/cni-plugins-linux-{arch}-v{version}.tgz
+
+# The standard plugins. since: the first release that has it. lowest_spec: the oldest cniVersion that it takes.
+plugins:
+  bandwidth: {since: 0.8.0, lowest_spec: 0.3.0}
+  bridge: {}
+  dhcp: {}
+  dummy: {since: 1.2.0}
+  firewall: {since: 0.8.0, lowest_spec: 0.4.0}
+  host-device: {}
+  host-local: {}
+  ipvlan: {}
+  loopback: {}
+  macvlan: {}
+  portmap: {}
+  ptp: {}
+  sbr: {since: 0.8.0}
+  static: {since: 0.8.0}
+  tap: {since: 1.3.0}
+  tuning: {}
+  vlan: {}
+  vrf: {since: 0.9.0, lowest_spec: 0.3.1}
+
+# Other programs, with the first release that lacks them.
+dropped:
+  flannel: 1.0.0
+
+# Findings in the Go toolchain are not listed.
+cves:
+  - {id: CVE-2019-9946, fixed: 0.7.5, problem: portmap's rule order}
+  - {id: CVE-2020-10749, fixed: 0.8.6, problem: IPv6 router advertisements}
+  - {id: CVE-2021-20206, fixed: 0.9.1, problem: a path in a plugin's type}
+  - {id: CVE-2025-67499, since: 1.6.0, fixed: 1.9.0, problem: portmap's nftables backend captures other traffic}
+  - {id: CVE-2025-52881, fixed: 1.9.1, problem: the selinux dependency}
+
+# What the last kops to support a Kubernetes version picks for it, newest first.
+kops:
+  - {kubernetes: "1.36", version: 1.9.1}
+  - {kubernetes: "1.35", version: 1.8.0}
+  - {kubernetes: "1.34", version: 1.7.1}
+  - {kubernetes: "1.32", version: 1.6.2}
+  - {kubernetes: "1.31", version: 1.5.1}
+  - {kubernetes: "1.30", version: 1.4.1}
+  - {kubernetes: "1.29", version: 1.3.0}
+  - {kubernetes: "1.27", version: 1.2.0}
+  - kubernetes: "1.22"
+    version: 0.9.1
+    url: &old https://storage.googleapis.com/k8s-artifacts-cni/release/v{version}/cni-plugins-linux-{arch}-v{version}.tgz
+  - {kubernetes: "0.0", version: 0.8.7, url: *old}

@@ -1,0 +1,60 @@
+"""The steps that only look: cni_check and cni_info."""
+
+from __future__ import annotations
+
+import posixpath
+from dataclasses import asdict
+from typing import Any
+
+from .._core.step import Host, Outcome
+from . import conflist, variables
+from .assess import assess
+from .networks import Network
+from .node import Binary, Node, look_at
+from .node_needs import cluster_claims, needs_of
+
+
+def check(host: Host) -> Outcome:
+    if host.is_bottlerocket:
+        return Outcome(skipped=True)
+    host.inputs.check(variables.VARIABLES)
+    cluster = cluster_claims(host)
+    node = look_at(host, always_hash=True)
+    verdict = assess(host, node, needs_of(host, cluster, node))
+    return Outcome(verdict.findings, detail=verdict.detail)
+
+
+def info(host: Host) -> Outcome:
+    if host.is_bottlerocket:
+        return Outcome(skipped=True)
+    node = look_at(host, always_hash=True)
+    directories = dict.fromkeys((*node.search_dirs, node.bin_dir))
+    binaries = (node.binary(posixpath.join(path, name)) for path in directories for name in node.names_in(path))
+    loaded = [network for network in node.networks.wanted if network.state == "loaded"]
+    detail = {
+        "arch": node.arch,
+        "provider": needs_of(host, [], node).provider,
+        "runtime": {key: value for key, value in asdict(node.runtime).items() if key != "findings"},
+        "network": _network(node, loaded[0]) if loaded else None,
+        "networks": [_network(node, network) for network in node.networks.wanted],
+        "binaries": [_binary(binary) for binary in binaries if binary],
+    }
+    return Outcome([*node.runtime.findings, *node.networks.findings], detail=detail)
+
+
+def _network(node: Node, network: Network) -> dict[str, Any]:
+    """Without the configuration itself, which may hold a token."""
+    names = list(dict.fromkeys(use.plugin for use in network.uses))
+    return {
+        "file": network.file,
+        "name": network.config.get("name"),
+        "cni_version": conflist.cni_version(network.config),
+        "state": network.state,
+        "plugins": names,
+        "missing": [name for name in names if not node.find(name)],
+    }
+
+
+def _binary(binary: Binary) -> dict[str, Any]:
+    seen = {key: getattr(binary, key) for key in ("name", "path", "sha256", "cni_versions", "defect")}
+    return seen | {"managed": binary.is_as_recorded}

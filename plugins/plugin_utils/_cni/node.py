@@ -1,0 +1,152 @@
+"""A node's CNI as it is, from one survey."""
+
+from __future__ import annotations
+
+import posixpath
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from ...module_utils._cni.record import FORMAT, RECORD_PATH
+from .._core.codes import NODE_FAILED
+from .._core.findings import Refusal
+from .._core.step import Host
+from .._core.variables import ROOT
+from . import codes, networks, runtime, variables
+from .conflist import Use
+from .node_files import NodeFiles, Unsurveyed
+from .releases import STANDARD, lowest_spec, numbers
+
+_MAX_SURVEYS = 10
+
+
+@dataclass(frozen=True)
+class Binary:
+    path: str
+    stamp: list[int] | None
+    is_file: bool
+    defect: str | None
+    """Why it cannot work; it completes a sentence that starts with its path."""
+    entry: dict[str, Any] | None
+    """What the install record says of this place."""
+    state: dict[str, Any] | None = None
+    sha256: str | None = None
+    cni_versions: list[str] | None = None
+
+    @property
+    def name(self) -> str:
+        return posixpath.basename(self.path)
+
+    @property
+    def is_as_recorded(self) -> bool:
+        return self.entry is not None and (self.state or {}).get("sha256") == self.entry["sha256"]
+
+    def is_too_old_for(self, cni_version: str) -> bool:
+        is_supported = self.cni_versions is None or cni_version in self.cni_versions
+        return not is_supported and not predates_plugin(self.name, cni_version)
+
+
+def predates_plugin(plugin: str, cni_version: str) -> bool:
+    """Whether no release of the plugin ever took this version."""
+    return numbers(cni_version) < numbers(lowest_spec(plugin))
+
+
+class Node:
+    def __init__(self, reply: Mapping[str, Any], bin_dir: str) -> None:
+        """Raises Unsurveyed if the reply lacks a file or directory that matters."""
+        self.reply = reply
+        self.request: dict[str, Any] = reply["request"]
+        self.arch: str = reply["arch"]
+        self.record: dict[str, Any] = reply["record"]
+        files = NodeFiles(reply)
+        self.runtime = runtime.detect(files, reply)
+        self.search_dirs = [self._resolved(path) for path in self.runtime.bin_dirs if path.startswith("/")]
+        if bin_dir == "runtime" and (self.runtime.findings or not self.search_dirs):
+            message = "cni_plugins_bin_dir is runtime, but the runtime's configuration gives no usable directory"
+            raise Refusal(*self.runtime.findings, NODE_FAILED("cni_plugins_bin_dir", message, "Give it a path."))
+        self.bin_dir = self.search_dirs[0] if bin_dir == "runtime" else self._resolved(bin_dir)
+        if self.runtime.name is None or self.runtime.findings or not self.search_dirs:
+            # With no runtime to ask, the best guess is that it will read the directory that we fill.
+            self.search_dirs = [self.bin_dir]
+        self.networks = networks.load(files, self.runtime, self._unusable)
+
+    def _resolved(self, directory: str) -> str:
+        if directory not in self.reply["resolved"]:
+            raise Unsurveyed("bin_dirs", directory)
+        return str(self.reply["resolved"][directory])
+
+    def _unusable(self, use: Use) -> str | None:
+        binary = self.find(use.plugin)
+        if binary is None:
+            return f"{use.plugin} is not in {', '.join(self.search_dirs)}"
+        if binary.cni_versions is not None and use.cni_version not in binary.cni_versions:
+            return f"{binary.path} does not support cniVersion {use.cni_version}"
+        return binary.defect and f"{binary.path} {binary.defect}"
+
+    def directory(self, path: str) -> dict[str, Any] | None:
+        found: dict[str, Any] | None = self.reply["directories"].get(self.reply["resolved"].get(path, path))
+        return found
+
+    def names_in(self, directory: str) -> list[str]:
+        return sorted((self.directory(directory) or {}).get("binaries", ()))
+
+    def binary(self, path: str) -> Binary | None:
+        directory, name = posixpath.split(path)
+        seen = (self.directory(directory) or {}).get("binaries", {}).get(name)
+        return None if seen is None else Binary(path, entry=self.record["files"].get(path), **seen)
+
+    def installed(self, name: str) -> Binary | None:
+        """What stands in the directory that we fill."""
+        return self.binary(posixpath.join(self.bin_dir, name))
+
+    def find(self, name: str) -> Binary | None:
+        """As libcni looks: the first regular file wins, executable or not."""
+        binaries = (self.binary(posixpath.join(directory, name)) for directory in self.search_dirs)
+        return next((binary for binary in binaries if binary and binary.is_file), None)
+
+    @cached_property
+    def ours(self) -> set[str]:
+        """The names that the record lists in the directory that we fill."""
+        return {posixpath.basename(path) for path in self.record["files"] if posixpath.dirname(path) == self.bin_dir}
+
+    @cached_property
+    def uses(self) -> list[tuple[networks.Network, Use]]:
+        return [(network, use) for network in self.networks.wanted for use in network.uses]
+
+    def cni_versions_for(self, name: str) -> set[str]:
+        return {use.cni_version for _network, use in self.uses if use.plugin == name}
+
+    @cached_property
+    def needed_now(self) -> set[str]:
+        """What the node's own network runs for every pod."""
+        names = {use.plugin for network, use in self.uses if network.state != "template"}
+        return names | {"loopback"} if names and self.runtime.needs_loopback else names
+
+
+def look_at(host: Host, always_hash: bool, reply: Mapping[str, Any] | None = None) -> Node:
+    """One module call, unless the runtime's files are written in a way that the node could not follow.
+
+    A module that changes the node sends a fresh survey along, which is given as `reply`.
+    """
+    bin_dir = host.inputs[variables.BIN_DIR]
+    request: dict[str, Any] = {
+        "root": host.inputs[ROOT],
+        "arch": host.inputs[variables.ARCH],
+        "standard": sorted(STANDARD),
+        "always_hash": always_hash,
+        "configs": list(runtime.CONFIG_PATTERNS),
+        "conf_dirs": [runtime.DEFAULT_CONF_DIR, networks.MULTUS_CONF_DIR],
+        "bin_dirs": [runtime.DEFAULT_BIN_DIR, bin_dir],
+    }
+    for _survey in range(_MAX_SURVEYS):
+        reply = {"request": request, **(reply or host.call("_cni_survey", request))}
+        if "newer_format" in reply:
+            message = f"{RECORD_PATH} has format {reply['newer_format']}, and this release reads up to {FORMAT}"
+            raise Refusal(codes.RECORD_TOO_NEW(RECORD_PATH, message))
+        try:
+            return Node(reply, bin_dir)
+        except Unsurveyed as missed:
+            request[missed.key].append(missed.value)
+            reply = None
+    raise Refusal(NODE_FAILED("runtime", f"Cannot follow the runtime's configuration to {request['configs'][-1]}"))

@@ -1,0 +1,32 @@
+"""The network providers, and how to recognise them."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from .knowledge import load
+
+
+@dataclass(frozen=True)
+class Provider:
+    """One entry of data/providers.yml, which explains the fields."""
+
+    name: str
+    kops: Sequence[str] = ()
+    configmaps: Sequence[str] = ()
+    binaries: Sequence[str] = ()
+    brings: Sequence[str] = ()
+    brings_under_kops: Sequence[str] | None = None
+    may_bring: Sequence[str] = ()
+    requires: Sequence[str] = ()
+    bundle: bool = True
+    includes: Sequence[str] = ()
+    secondary: bool = False
+    chaining: Mapping[str, Sequence[str]] = field(default_factory=dict)
+
+
+PROVIDERS = {name: Provider(name, **facts) for name, facts in load("providers.yml").items()}
+BY_KOPS_KEY = {key: provider.name for provider in PROVIDERS.values() for key in provider.kops}
+BY_CONFIGMAP = {name: provider.name for provider in PROVIDERS.values() for name in provider.configmaps}
+BY_BINARY = {name: provider.name for provider in PROVIDERS.values() for name in provider.binaries}

@@ -1,0 +1,119 @@
+"""The cni_plugins_ variables and their defaults."""
+
+from __future__ import annotations
+
+import posixpath
+import re
+import urllib.parse
+from collections.abc import Callable
+from typing import Any
+
+from ...module_utils._cni.archive import PLUGIN_NAME
+from ...module_utils._cni.executables import ARCHITECTURES, go_architecture
+from .._core import convert
+from .._core.convert import BadValue
+from .._core.inputs import Variable
+
+ANY_ARCH = "*"
+
+
+def architecture(value: object) -> str:
+    return convert.choice(*ARCHITECTURES)(go_architecture(convert.text(value).lower()))
+
+
+def _by_architecture(one: Callable[[object], str]) -> Callable[[object], dict[str, str]]:
+    def each(value: object) -> dict[str, str]:
+        value = convert.structure(value)
+        if not isinstance(value, dict):
+            return {ANY_ARCH: one(value)}
+        return {architecture(arch): one(item) for arch, item in value.items()}
+
+    return each
+
+
+def _sha256(value: object) -> str:
+    # sha256sum and upstream's .sha256 files put the file's name after the digest.
+    found = re.fullmatch(r"(?:sha256:)?([0-9a-f]{64})(?:\s+\S+)?", convert.text(value).lower())
+    if not found:
+        raise BadValue("is not a sha256 digest", "Give 64 hexadecimal digits, in quotes, with or without sha256:.")
+    return found[1]
+
+
+def http_url(value: object) -> str:
+    url = convert.text(value)
+    try:
+        parts = urllib.parse.urlsplit(url)
+        # An @ further on is part of a password whose /, ? or # was not encoded.
+        is_sound = parts.hostname and parts.port != 0 and "@" not in parts.query + parts.fragment
+    except ValueError:
+        is_sound = False
+    if not is_sound or parts.scheme not in ("http", "https") or re.search(r"[\x00-\x20\x7f]", url):
+        fix = "Start it with http:// or https://, and percent-encode spaces and special characters in a password."
+        raise BadValue("is not a valid HTTP URL", fix)
+    return url
+
+
+def is_url(source: str) -> bool:
+    return "://" in source
+
+
+def _source(value: object) -> str:
+    source = convert.text(value)
+    if source.startswith("file://"):
+        return urllib.parse.unquote(source.removeprefix("file://"))
+    return http_url(source) if is_url(source) else source
+
+
+def _proxy(value: object) -> str:
+    proxy = convert.text(value)
+    return http_url(proxy if is_url(proxy) else f"http://{proxy}")
+
+
+def _version(value: object) -> str:
+    return "kops" if value == "kops" else convert.version(value)
+
+
+def _plugin_names(value: object) -> tuple[str, ...]:
+    names = convert.words(value)
+    for name in names:
+        if not PLUGIN_NAME.fullmatch(name):
+            raise BadValue(f"holds {name!r}, which is no plugin's name", "Give file names, such as portmap.")
+    return names
+
+
+def _bin_dir(value: object) -> str:
+    path = convert.text(value)
+    if path != "runtime" and not (path.startswith("/") and path.isprintable()):
+        raise BadValue(f"is {path!r}", "Give an absolute path on the node, or runtime.")
+    return posixpath.normpath(path)
+
+
+def _count(lowest: int) -> Callable[[object], int]:
+    def count(value: object) -> int:
+        if not re.fullmatch("[0-9]{1,4}", convert.text(value)) or int(convert.text(value)) < lowest:
+            raise BadValue(f"is not a whole number from {lowest} to 9999", "Give such a number.")
+        return int(convert.text(value))
+
+    return count
+
+
+SOURCE = Variable("cni_plugins_source", {ANY_ARCH: "release"}, _by_architecture(_source))
+CHECKSUM: Variable[dict[str, str]] = Variable("cni_plugins_checksum", {}, _by_architecture(_sha256))
+VERSION: Variable[str | None] = Variable("cni_plugins_version", None, _version)
+MIRROR: Variable[str | None] = Variable("cni_plugins_mirror", None, http_url)
+PROXY: Variable[str | None] = Variable("cni_plugins_proxy", None, _proxy)
+CA_FILE: Variable[str | None] = Variable("cni_plugins_ca_file", None, convert.text)
+RETRIES = Variable("cni_plugins_retries", 3, _count(0))
+TIMEOUT = Variable("cni_plugins_timeout", 30, _count(1))
+DOWNLOAD_ON = Variable("cni_plugins_download_on", "controller", convert.choice("controller", "node"))
+SELECTION = Variable("cni_plugins_selection", "bundle", convert.choice("bundle", "minimal"))
+REPLACE = Variable("cni_plugins_replace", False, convert.boolean)
+EXTRA: Variable[tuple[str, ...]] = Variable("cni_plugins_extra", (), _plugin_names)
+BIN_DIR = Variable("cni_plugins_bin_dir", "/opt/cni/bin", _bin_dir)
+ARCH: Variable[str | None] = Variable("cni_plugins_arch", None, architecture)
+VERIFY = Variable("cni_plugins_verify", True, convert.boolean)
+FIX_OWNER = Variable("cni_plugins_fix_owner", False, convert.boolean)
+STATE = Variable("cni_plugins_state", "present", convert.choice("present", "absent", "rollback"))
+FORCE = Variable("cni_plugins_force", False, convert.boolean)
+
+VARIABLES: tuple[Variable[Any], ...] = tuple(value for value in list(vars().values()) if isinstance(value, Variable))
