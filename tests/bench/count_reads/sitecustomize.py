@@ -1,0 +1,13 @@
+"""On PYTHONPATH, this logs each time that any Python process opens a file under BENCH_WATCHED."""
+
+import os
+import sys
+
+
+def log_read(event, arguments, watched=os.environ["BENCH_WATCHED"], log=os.environ["BENCH_LOG"]):
+    if event == "open" and str(arguments[0]).startswith(watched):
+        with open(log, "a") as file:
+            print(arguments[0], file=file)
+
+
+sys.addaudithook(log_read)
