@@ -1,0 +1,119 @@
+"""The findings about kubelets, and about which pods a node can run."""
+
+from __future__ import annotations
+
+from .._core.findings import Code
+
+NO_NODE = Code(
+    "workload-no-node",
+    "error",
+    "No node declares the features that a workload requires, among those that its selector and tolerations allow, so "
+    "its pods stay Pending. It is `unchecked` while some nodes were left out or could not be read.",
+    "Give one node the gate or the runtime that the message names.",
+)
+DAEMONSET_SKIPS = Code(
+    "daemonset-skips-nodes",
+    "error",
+    "Some of a DaemonSet's nodes do not declare a feature that it requires, so its pods for them stay Pending.",
+    "Give those nodes the gate or the runtime that the message names, or keep the DaemonSet off them.",
+)
+WONT_RUN = Code(
+    "workload-wont-run",
+    "error",
+    "The scheduler accepts a node on which the pod then fails, as one with `hostUsers: false` does without the right "
+    "handler, kernel, sysctl or volumes. It is a warning when the pod may also land on a node where it runs.",
+    "Mend what the message names, or keep the workload off those nodes.",
+)
+UNCHECKED = Code(
+    "workload-unchecked",
+    "unchecked",
+    "Something that decides whether a node can run a workload could not be read.",
+    "Run again once the node has a kubelet and a runtime, or describe them with the node_features_ variables.",
+)
+REFUSED = Code(
+    "workload-refused",
+    "error",
+    "The API server would refuse the pod, since its own gate is off or the pod's fields rule each other out.",
+    "Turn the gate on in the API server, or remove the field.",
+)
+FIELD_DROPPED = Code(
+    "workload-field-dropped",
+    "warning",
+    "The API server's gate is off, so it silently drops a field and the pod runs without that protection.",
+    "Turn the gate on in the API server.",
+)
+VERSION_SKEW = Code(
+    "feature-version-skew",
+    "warning",
+    "A workload is kept off a node, or fails on it, because the kubelet's version or gate differs from the control "
+    "plane's.",
+    "Bring the kubelets and the control plane to the same version and gates.",
+)
+VERSION_UNKNOWN = Code(
+    "feature-version-unknown",
+    "unchecked",
+    "A Kubernetes version is outside those whose gates and features we know. A newer one gets the newest rules.",
+    "Upgrade this collection.",
+)
+DATA_PROVISIONAL = Code(
+    "feature-data-provisional",
+    "info",
+    "A verdict rests on data that was not taken from that Kubernetes version's release tag.",
+    "Confirm a surprising verdict against the release notes.",
+)
+CONTROL_PLANE_GATE = Code(
+    "control-plane-gate-invalid",
+    "warning",
+    "A gate given for the control plane is unknown, locked or lacks one that it needs, so no API server runs that way.",
+    "Correct node_features_control_plane_gates, or the manifest.",
+)
+GATE_FATAL = Code(
+    "kubelet-gate-fatal",
+    "error",
+    "The kubelet exits at its next start: a gate is unknown, locked, not a boolean, or lacks one that it needs. A name "
+    "that no release has is a warning, since a vendor's build may know it.",
+    "Correct the gate in the file that the message names.",
+)
+GATE_BLOCKS_UPGRADE = Code(
+    "kubelet-gate-blocks-upgrade",
+    "error",
+    "A kubelet of `node_features_target_version` would exit with this node's gates.",
+    "Correct the gate before the upgrade.",
+)
+CONFIG_INVALID = Code(
+    "kubelet-config-invalid",
+    "error",
+    "The kubelet exits at its next start: a file is no KubeletConfiguration, or a key in it has the wrong type.",
+    "Correct the file.",
+)
+ID_RANGE_INVALID = Code(
+    "kubelet-id-range-invalid",
+    "error",
+    "The kubelet exits at its next start, even with no user-namespace pods: its subordinate IDs cannot be read, break "
+    "its rules, or leave out a running pod's.",
+    "Give the kubelet account one valid range, the same in /etc/subuid and /etc/subgid, or remove the account.",
+)
+RESTART_NEEDED = Code(
+    "kubelet-restart-needed",
+    "warning",
+    "A kubelet discovers features once, and its gates, binary or runtime have changed since.",
+    "Restart the kubelet.",
+)
+KUBELET_UNREADABLE = Code(
+    "kubelet-unreadable",
+    "unchecked",
+    "The node has a kubelet, but its version, one of its files or its ID range could not be read.",
+    "Remove the cause that the message names.",
+)
+RUNTIME_UNREADABLE = Code(
+    "runtime-features-unreadable",
+    "unchecked",
+    "The container runtime has a socket, but did not say what features it has.",
+    "Start the runtime with its CRI plugin on, or set node_features_runtime_features.",
+)
+STAND_IN_DIFFERS = Code(
+    "feature-variable-differs",
+    "warning",
+    "A `node_features_` variable was used in place of what the node itself says, and the two differ.",
+    "Remove the variable, now that the node can answer.",
+)

@@ -1,0 +1,109 @@
+"""The questions that the filters answer, from plain data."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from typing import Any
+
+from .._core import convert
+from .._core.codes import VARIABLE_INVALID
+from .._core.documents import Document, flatten, invalid, name_of
+from .._core.findings import Refusal
+from .._core.inputs import checked
+from . import codes, coverage, registry, variables
+from .catalog import Catalog
+from .control_plane import ControlPlane
+from .feature import Kubelet, PodSpec, Runtime, Update
+from .gate_table import newest_version
+from .gates import Gates, Setting
+from .matching import Matcher
+from .node import Node
+from .node_objects import is_node, read_node_object
+from .pods import RESIZING, SCHEDULING, pod_spec, qos_class
+from .versions import Version
+from .workloads import read_workload
+
+Warn = Callable[[str], None]
+
+_KUBELET_KEYS = ("version", "feature_gates", "runtime_features", "cpu_manager_policy")
+
+
+def _version(value: object, warn: Warn) -> Version:
+    version = newest_version() if value is None else checked("version", variables.version, value)
+    for finding in coverage.newer_than_known(version):
+        warn(str(finding))
+    return version
+
+
+def declared(kubelet: object, arguments: Mapping[str, object], warn: Warn) -> list[str]:
+    """`kubelet` is a version, or a mapping of it and the other arguments."""
+    given = dict(kubelet) if isinstance(kubelet, Mapping) else {"version": kubelet}
+    given = {key: value for key, value in [*given.items(), *arguments.items()] if value is not None}
+    for key in sorted(set(map(str, given)) - set(_KUBELET_KEYS)):
+        raise Refusal(VARIABLE_INVALID(key, f"A kubelet has no key {key}", f"Use: {', '.join(_KUBELET_KEYS)}."))
+    if "version" not in given:
+        raise Refusal(VARIABLE_INVALID("version", "The kubelet's version is missing", 'Give one, such as "1.36.3".'))
+    version = _version(given["version"], warn)
+    states = checked("feature_gates", variables.switches, given.get("feature_gates", {}))
+    gates = Gates(version.minor, tuple(Setting(name, state, "feature_gates") for name, state in states.items()))
+    if problems := gates.problems():
+        prefix = f"Kubelet {version} would not start"
+        raise Refusal(*(codes.GATE_FATAL(each.gate, f"{prefix}: {each.cause}", each.fix) for each in problems))
+    runtime: Runtime = checked("runtime_features", variables.runtime_features, given.get("runtime_features", {}))
+    policy = checked("cpu_manager_policy", convert.choice("none", "static"), given.get("cpu_manager_policy") or "none")
+    return [name for name, state in registry.discover(Kubelet(version, gates, runtime, policy)).items() if state]
+
+
+def _one_pod(value: object, name: str, shape: Mapping[str, Any]) -> tuple[Document, PodSpec]:
+    found = [(document, spec) for document in flatten(value) if (spec := pod_spec(document, shape)) is not None]
+    if len(found) != 1:
+        fix = "Give one Pod, or one workload with a pod template; for several, use map or feature_fit."
+        raise Refusal(VARIABLE_INVALID(name, f"{name} holds {len(found) or 'no'} pods or workloads", fix))
+    return found[0]
+
+
+def required(workload: object, version: object, old: object, warn: Warn) -> list[str]:
+    rules = _version(version, warn)
+    if old is None:
+        return list(registry.known_to(rules, registry.used_by(_one_pod(workload, "The input", SCHEDULING)[1])))
+    old_document, old_spec = _one_pod(old, "old", RESIZING)
+    new_spec = _one_pod(workload, "The input", RESIZING)[1]
+    update = Update(old_spec, new_spec, qos_class(old_document, old_spec), rules.minor)
+    return list(registry.known_to(rules, registry.needed_for(update)))
+
+
+def _nodes(value: object) -> list[Node]:
+    if isinstance(value, Mapping) and not value.keys() & {"kind", "metadata", "items"}:
+        value = [{"metadata": {"name": name}, "status": {"declaredFeatures": names}} for name, names in value.items()]
+    documents = list(flatten(value))
+    nodes = []
+    for document in documents:
+        if is_node({"kind": "Node", **document}) and ("kind" in document or "metadata" in document):
+            if not name_of(document):
+                raise invalid(document, "metadata.name", "is missing from a Node")
+            found = read_node_object(document)
+            nodes.append(Node.from_object(replace(found, declared=found.declared or ())))
+    if documents and not nodes:
+        fix = "Give Node objects, or a mapping from each node's name to the features that it declares."
+        raise Refusal(VARIABLE_INVALID("nodes", "nodes holds no Node", fix))
+    return nodes
+
+
+def fit(workloads: object, nodes: object, version: object, warn: Warn) -> list[dict[str, Any]]:
+    rules = _version(version, warn)
+    control_plane = ControlPlane(rules, Gates(rules.minor, unread="the filter is given no gates"))
+    matcher = Matcher(_nodes(nodes), control_plane)
+    documents = list(flatten(workloads))
+    catalog = Catalog(documents)
+    rows = []
+    for workload in filter(None, (read_workload(document, catalog) for document in documents)):
+        verdicts = matcher.match(workload)
+        fitting = sum(found for each, found in verdicts.items() if each.scheduled and each.runs is not False)
+        explained = [
+            each.as_dict() | {"missing": list(each.missing), "nodes": matcher.names(found)}
+            for each, found in verdicts.items()
+        ]
+        row = workload.describe(control_plane.enforced(workload.uses))
+        rows.append(row | {"fits": matcher.names(fitting), "verdicts": explained})
+    return rows

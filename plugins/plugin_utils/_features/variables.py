@@ -1,0 +1,76 @@
+"""The node_features_ variables."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from .._core import convert
+from .._core.convert import BadValue
+from .._core.inputs import Variable
+from .feature import Runtime
+from .versions import Version
+
+_RUNTIME_FEATURES = ("mount_options", "supplemental_groups_policy", "user_namespaces_host_network")
+_HANDLER_FEATURES = ("recursive_read_only_mounts", "user_namespaces")
+
+
+def version(value: object) -> Version:
+    parsed = Version.parse(convert.version(value))
+    if parsed is None:
+        raise BadValue("is not a Kubernetes version", 'Write a version such as "1.36.3".')
+    return parsed
+
+
+def switches(value: object) -> dict[str, bool]:
+    """A mapping of names to booleans; or names, each alone or as Name=true, in a list or between commas."""
+    value = convert.structure(value)
+    if isinstance(value, Mapping):
+        pairs = list(convert.mapping(value).items())
+    else:
+        words = [word for item in convert.items(value) for word in convert.words(re.sub(r"\s*=\s*", "=", str(item)))]
+        pairs = [(word.partition("=")[0], word.partition("=")[2] if "=" in word else True) for word in words]
+    result = {}
+    for name, state in pairs:
+        try:
+            result[name] = convert.boolean(state)
+        except BadValue as error:
+            raise BadValue(f"has {name}, which {error.cause}", error.fix) from None
+    return result
+
+
+def runtime_features(value: object) -> Runtime:
+    """A handler's feature stands for the default handler's, and is unknown where it is not named."""
+    states = switches(value)
+    known = _RUNTIME_FEATURES + _HANDLER_FEATURES
+    for name in sorted(set(states) - set(known)):
+        meant = convert.nearest(name.lower(), known)
+        fix = f"Did you mean {meant}?" if meant else f"Use CRI's names: {', '.join(known)}."
+        raise BadValue(f"has {name}, which no runtime reports", fix)
+    features = frozenset(name for name in _RUNTIME_FEATURES if states.get(name))
+    handlers = (("", states["user_namespaces"]),) if "user_namespaces" in states else None
+    return Runtime(features=features, handlers=handlers, lists_every_handler=False)
+
+
+def _kernel_version(value: object) -> str:
+    # A kernel's release may hold characters that no other version does, as in 5.14.0-570.el9.x86_64.
+    return value.strip() if isinstance(value, str) and Version.parse(value) else convert.version(value)
+
+
+def _count(value: object) -> int:
+    if not re.fullmatch("[0-9]{1,10}", convert.text(value)):
+        raise BadValue("is not a whole number", "Give the value that sysctl prints.")
+    return int(convert.text(value))
+
+
+KUBELET_VERSION: Variable[Version | None] = Variable("node_features_kubelet_version", None, version)
+KUBELET_GATES: Variable[dict[str, bool] | None] = Variable("node_features_kubelet_gates", None, switches)
+RUNTIME_FEATURES: Variable[Runtime | None] = Variable("node_features_runtime_features", None, runtime_features)
+KERNEL_VERSION: Variable[str | None] = Variable("node_features_kernel_version", None, _kernel_version)
+MAX_USER_NAMESPACES: Variable[int | None] = Variable("node_features_max_user_namespaces", None, _count)
+CONTROL_PLANE_VERSION: Variable[Version | None] = Variable("node_features_control_plane_version", None, version)
+CONTROL_PLANE_GATES: Variable[dict[str, bool] | None] = Variable("node_features_control_plane_gates", None, switches)
+TARGET_VERSION: Variable[Version | None] = Variable("node_features_target_version", None, version)
+
+VARIABLES: tuple[Variable[Any], ...] = tuple(value for value in list(vars().values()) if isinstance(value, Variable))
