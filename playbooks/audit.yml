@@ -18,8 +18,8 @@
             rolespec_validate: false
       rescue:
         - name: Keep the failure for the report
-          nodeready.k8s._record_failure:
-            role: cni_plugins
+          ansible.builtin.import_tasks: tasks/keep_failure.yml
+          vars: {__nodeready_role: cni_plugins}
 
     - name: Check Bottlerocket user data
       tags: bottlerocket
@@ -31,8 +31,8 @@
             rolespec_validate: false
       rescue:
         - name: Keep the failure for the report
-          nodeready.k8s._record_failure:
-            role: bottlerocket
+          ansible.builtin.import_tasks: tasks/keep_failure.yml
+          vars: {__nodeready_role: bottlerocket}
 
     - name: Check the declared features
       tags: node_features
@@ -43,8 +43,8 @@
             rolespec_validate: false
       rescue:
         - name: Keep the failure for the report
-          nodeready.k8s._record_failure:
-            role: node_features
+          ansible.builtin.import_tasks: tasks/keep_failure.yml
+          vars: {__nodeready_role: node_features}
 
 - name: Report
   hosts: "{{ query('nodeready.k8s._play', 'report_hosts') }}"

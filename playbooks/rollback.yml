@@ -19,8 +19,8 @@
             rolespec_validate: false
       rescue:
         - name: Keep the failure for the report
-          nodeready.k8s._record_failure:
-            role: cni_plugins
+          ansible.builtin.import_tasks: tasks/keep_failure.yml
+          vars: {__nodeready_role: cni_plugins}
 
     - name: Stop after a batch with an error
       ansible.builtin.meta: end_play

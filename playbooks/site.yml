@@ -18,8 +18,8 @@
             rolespec_validate: false
       rescue:
         - name: Keep the failure for the report
-          nodeready.k8s._record_failure:
-            role: cni_plugins
+          ansible.builtin.import_tasks: tasks/keep_failure.yml
+          vars: {__nodeready_role: cni_plugins}
 
     - name: Render Bottlerocket user data
       tags: bottlerocket
@@ -30,8 +30,8 @@
             rolespec_validate: false
       rescue:
         - name: Keep the failure for the report
-          nodeready.k8s._record_failure:
-            role: bottlerocket
+          ansible.builtin.import_tasks: tasks/keep_failure.yml
+          vars: {__nodeready_role: bottlerocket}
 
     - name: Check the declared features
       tags: node_features
@@ -42,8 +42,8 @@
             rolespec_validate: false
       rescue:
         - name: Keep the failure for the report
-          nodeready.k8s._record_failure:
-            role: node_features
+          ansible.builtin.import_tasks: tasks/keep_failure.yml
+          vars: {__nodeready_role: node_features}
 
     - name: Stop after a batch with an error
       ansible.builtin.meta: end_play

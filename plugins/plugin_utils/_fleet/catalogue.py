@@ -8,12 +8,13 @@ from pathlib import Path
 from .._core.findings import Code
 
 
-def codes_by_package() -> dict[str, list[Code]]:
-    """The constants in each package's codes.py."""
-    catalogue = {}
-    for path in sorted(Path(__file__).parents[1].glob("*/codes.py")):
-        module = import_module(f"..{path.parent.name}.codes", __package__)
-        catalogue[path.parent.name] = [value for value in vars(module).values() if isinstance(value, Code)]
+def codes_by_package() -> dict[str, set[Code]]:
+    """The constants in each package's files whose names end in codes.py."""
+    catalogue: dict[str, set[Code]] = {}
+    for path in Path(__file__).parents[1].glob("*/*codes.py"):
+        module = import_module(f"..{path.parent.name}.{path.stem}", __package__)
+        codes = catalogue.setdefault(path.parent.name, set())
+        codes.update(value for value in vars(module).values() if isinstance(value, Code))
     return catalogue
 
 

@@ -71,7 +71,9 @@ def _failures(report: Report, reporter: str) -> dict[str, str]:
     return failures
 
 
-def conclude(run: Run, logs: Mapping[str, HostLog], inputs: Inputs, own: list[Outcome], reporter: str) -> dict[str, Any]:
+def conclude(
+    run: Run, logs: Mapping[str, HostLog], inputs: Inputs, own: list[Outcome], reporter: str
+) -> dict[str, Any]:
     """Write the report, and give what the role's later tasks need. `reporter` is the host whose task this is."""
     report, directory = _publish(run, logs, inputs, list(own))
     return {

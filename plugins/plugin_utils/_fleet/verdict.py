@@ -7,9 +7,11 @@ from dataclasses import replace
 from typing import Any
 
 from .._core import convert
+from .._core.codes import NODE_FAILED
 from .._core.findings import Finding, Ignore, Policy, Refusal, without_credentials
 from .._core.ledger import HostLog
 from .._core.step import Outcome
+from .._features.fleet import check_fleet
 from .._report.model import Node, Report, Run, Status
 from .._report.text import counted, some
 from .catalogue import code_names
@@ -20,7 +22,7 @@ from .play import PLAYBOOK_ROLES
 def _scrubbed(value: Any) -> Any:
     """Findings mask a URL's credentials themselves; this does it for all else that a step says."""
     if isinstance(value, str):
-        return without_credentials(value)
+        return without_credentials(value) if "://" in value else value
     if isinstance(value, Mapping):
         return {_scrubbed(key): _scrubbed(item) for key, item in value.items()}
     return [_scrubbed(item) for item in value] if isinstance(value, list | tuple) else value
@@ -29,7 +31,7 @@ def _scrubbed(value: Any) -> Any:
 def _weigh(found: Iterable[Finding], fatal: Collection[Finding], policy: Policy) -> tuple[list[Finding], list[Finding]]:
     """The findings, and those that fail the run. No policy excuses a fatal one."""
     findings, blocking = [], []
-    for finding in dict.fromkeys(found):
+    for finding in dict.fromkeys([*found, *fatal]):
         weighed = finding if finding in fatal else policy.apply([finding])[0]
         findings.append(replace(weighed, ignored=_scrubbed(weighed.ignored)))
         if finding in fatal or policy.blocking([finding]):
@@ -39,8 +41,10 @@ def _weigh(found: Iterable[Finding], fatal: Collection[Finding], policy: Policy)
 
 def _causes(outcome: Outcome) -> list[Finding]:
     """Why a step could not do its job."""
-    findings = [*outcome.findings, *outcome.fleet_findings] if outcome.failed else []
-    return [finding for finding in findings if finding.severity == "error"] or findings
+    if not outcome.failed:
+        return []
+    errors = [finding for finding in (*outcome.findings, *outcome.fleet_findings) if finding.severity == "error"]
+    return errors or [NODE_FAILED("task", "A step failed without naming a cause", "See Ansible's output.")]
 
 
 def _status(log: HostLog, blocked: bool, examined: Collection[str], needed: Collection[str]) -> Status:
@@ -58,7 +62,7 @@ def _node(log: HostLog, needed: Collection[str]) -> Node:
     outcomes = {role: outcome for role, outcome in log.outcomes.items() if not outcome.skipped}
     fatal = [finding for outcome in outcomes.values() for finding in _causes(outcome)]
     found = [finding for outcome in log.outcomes.values() for finding in outcome.findings]
-    findings, blocking = _weigh([*found, *fatal], fatal, log.policy)
+    findings, blocking = _weigh(found, fatal, log.policy)
     return Node(
         _status(log, bool(blocking), outcomes, needed),
         findings,
@@ -73,10 +77,6 @@ def _fit_workloads(logs: Mapping[str, HostLog], run: Run) -> Outcome:
     seen = {name: outcome for name, outcome in outcomes.items() if outcome and not (outcome.failed or outcome.skipped)}
     unseen = [name for name, outcome in outcomes.items() if outcome is None or outcome.failed]
     if not seen:
-        return Outcome()
-    try:
-        from .._features.fleet import check_fleet
-    except ImportError:
         return Outcome()
     try:
         return check_fleet(seen, [*unseen, *run.hosts_left_out])
@@ -96,7 +96,9 @@ def _stopped(logs: Mapping[str, HostLog], run: Run) -> Iterator[Finding]:
     waiting = [name for name, log in logs.items() if not log.outcomes]
     if run.playbook and waiting and any(log.has_error for log in logs.values()):
         left = counted(len(waiting), "node")
-        yield RUN_STOPPED("nodeready_serial", f"A batch had an error, so the run stopped before {left}: {some(waiting)}")
+        yield RUN_STOPPED(
+            "nodeready_serial", f"A batch had an error, so the run stopped before {left}: {some(waiting)}"
+        )
 
 
 def _unused(entry: Ignore, complete: bool) -> Finding:

@@ -70,7 +70,7 @@ def _with_drift(cell: Cell, usual: Cell) -> Cell:
 
 
 def _column(plugin: str, nodes: Mapping[str, dict[str, Any]], peer_groups: list[list[str]]) -> dict[str, Cell]:
-    column = {}
+    column: dict[str, Cell] = {}
     for peers in peer_groups:
         cells = {name: _cell(nodes[name]["plugins"].get(plugin, {})) for name in peers}
         usual = _usual(Counter(cells.values()))

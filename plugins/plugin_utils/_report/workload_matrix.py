@@ -51,7 +51,7 @@ def _label(workload: dict[str, Any]) -> str:
 
 
 def _fits(workload: dict[str, Any], report: Report) -> dict[str, Fit]:
-    fits = {}
+    fits: dict[str, Fit] = {}
     for verdict in workload["verdicts"]:
         fit = Fit(*_VERDICTS[verdict["verdict"]], verdict.get("reason") or "")
         fits |= {host: fit for host in verdict["hosts"] if host in report.nodes}

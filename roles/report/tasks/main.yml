@@ -1,18 +1,21 @@
 ---
-- name: Report from the controller
-  become: false
+# Delegated, so that the report does not depend on the first host's connection settings.
+- name: Write the report
+  delegate_to: localhost
+  run_once: true # noqa: run-once[task]
+  vars: &controller {ansible_connection: local, ansible_become: false}
   block:
     - name: Write the report
       nodeready.k8s._report:
-      run_once: true # noqa: run-once[task]
       register: __report
 
     - name: Publish the verdict and the counts
       ansible.builtin.set_stats:
         data: "{{ __report.stats }}"
         aggregate: false
-      run_once: true # noqa: run-once[task]
 
+- name: Give the verdict
+  block:
     - name: Fail the hosts that the report blames
       ansible.builtin.fail:
         msg: "{{ __report.failures[inventory_hostname] }}"
@@ -21,4 +24,6 @@
     - name: Summary
       nodeready.k8s._summary:
         text: "{{ __report.summary }}"
+      delegate_to: localhost
       run_once: true # noqa: run-once[task]
+      vars: *controller

@@ -1,0 +1,26 @@
+---
+argument_specs:
+  main:
+    short_description: Judge the fleet, and write one report for people and pipelines
+    version_added: 1.0.0
+    author: The nodeready.k8s maintainers
+    description:
+      - Writes C(report.json), C(report.html) and C(report.xml) on the controller from what the collection's other roles
+        found earlier in the run, prints a summary, and publishes the verdict with M(ansible.builtin.set_stats).
+      - Then fails each host that was unreachable, could not be worked on, or has a finding in O(nodeready_fail_on).
+      - Contacts no node, and also writes the report in check mode.
+    options:
+      nodeready_fail_on:
+        description: Severities that fail the run, out of V(error), V(warning), V(unchecked) and V(info).
+        type: raw
+        default: [error]
+      nodeready_ignore:
+        description:
+          - Accepted findings, each with a C(code), a C(reason) and optionally a C(subject).
+          - They stay in the report and fail nothing. An entry that matches no finding is reported.
+        type: raw
+        default: []
+      nodeready_output_dir:
+        description: Where the files go, on the controller. A relative path starts at the working directory.
+        type: raw
+        default: nodeready-output
