@@ -18,3 +18,18 @@ all:
         # make demo unpacks Debian's plugins here. Without them the upstream release is used.
         cni_plugins_source: "{{ debian_plugins if debian_plugins is directory else 'release' }}"
         debian_plugins: "{{ demo_build }}/plugins/debian"
+    # These are never contacted: their user data goes to nodeready-output/bottlerocket/.
+    bottlerocket:
+      hosts:
+        br-control-1:
+          nodeready_manifests: bottlerocket/control-plane.yaml
+        br-worker-1:
+          nodeready_manifests: bottlerocket/worker.yaml
+      vars:
+        nodeready_os: bottlerocket
+        bottlerocket_platform: vmware
+        bottlerocket_encoding: base64
+        # A stand-in. The real payload holds a live token or the cluster's keys, and belongs in Ansible Vault.
+        bottlerocket_kubeadm_payload:
+          write_files: []
+          runcmd: "{{ 'ControlPlaneInit' if 'control' in inventory_hostname else 'WorkerJoin' }}"

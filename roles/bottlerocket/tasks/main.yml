@@ -1,2 +1,4 @@
 ---
-[]
+- name: Render the user data
+  nodeready.k8s.bottlerocket_user_data:
+    enforce: true

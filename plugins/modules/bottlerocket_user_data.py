@@ -1,0 +1,173 @@
+#!/usr/bin/python
+# Copyright (c) The nodeready.k8s maintainers
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: bottlerocket_user_data
+short_description: Render and validate Bottlerocket user data
+version_added: 1.0.0
+author: The nodeready.k8s maintainers (!UNKNOWN)
+description:
+  - Merges an object from the manifests, the bootstrap containers, the kubeadm payload and the settings, in that order.
+  - Validates the result against the OS's settings model. With any error, it fails with all of them and writes nothing.
+  - It works on the controller and never contacts the host. Files are written atomically, with mode 0600.
+  - The checks follow the OS's source. No node was booted to confirm them.
+extends_documentation_fragment:
+  - nodeready.k8s._step
+  - nodeready.k8s._step.manifests
+options:
+  dest:
+    description:
+      - The file on the controller, or an existing directory for C(HOST.toml).
+      - Without it, the file is C(bottlerocket/HOST.toml) in C(nodeready_output_dir), and a host is skipped unless its
+        C(nodeready_os) is V(bottlerocket).
+    type: path
+  audit:
+    description: Write nothing, and warn if the file exists and is out of date.
+    type: bool
+    default: false
+  settings:
+    description:
+      - A mapping with or without the C(settings) level, TOML text, or a list of these.
+        Variable C(bottlerocket_settings).
+    type: raw
+    default: []
+  bootstrap_containers:
+    description:
+      - The items that P(nodeready.k8s.bottlerocket_containers#filter) takes.
+        Variable C(bottlerocket_bootstrap_containers).
+    type: raw
+    default: []
+  object:
+    description: The name of the object to render, where the manifests hold several. Variable C(bottlerocket_object).
+    type: str
+  phase:
+    description: By default V(init) for a control plane, else V(join). Variable C(bottlerocket_phase).
+    type: str
+    choices: [init, join, join_control_plane]
+  platform:
+    description:
+      - Decides the size limit, the encodings and the keys that exist. By default, what the object implies.
+        Variable C(bottlerocket_platform).
+    type: str
+    choices: [aws, vmware, metal]
+  version:
+    description: The OS version, in quotes. Keys that it lacks are refused. Variable C(bottlerocket_version).
+    type: str
+  allow_keys:
+    description: Paths of keys that are newer than our model. Variable C(bottlerocket_allow_keys).
+    type: list
+    elements: str
+    default: []
+  encoding:
+    description:
+      - Also write the file in this encoding, with C(.gz), C(.b64) or C(.gz.b64) added to its name.
+        Variable C(bottlerocket_encoding).
+    type: str
+    choices: [plain, gzip, base64, gzip+base64]
+    default: plain
+  kubeadm_payload:
+    description:
+      - The kubeadm-bootstrap host container's user data, as YAML or in base64. A node from Cluster API or EKS Anywhere
+        does not join without it. Variable C(bottlerocket_kubeadm_payload).
+    type: raw
+  node_name:
+    description:
+      - The host name of a node that kubeadm joins; by default the inventory name. Variable C(nodeready_node_name).
+    type: str
+  install_cni:
+    description: Add a bootstrap container that installs our CNI release. Variable C(bottlerocket_install_cni).
+    type: bool
+    default: false
+attributes:
+  check_mode:
+    description: Validates, and says what it would write.
+    support: full
+  diff_mode:
+    description: Shows the change in the settings, with secrets hidden.
+    support: full
+"""
+
+EXAMPLES = r"""
+- name: Render user data with a bootstrap container for EC2
+  nodeready.k8s.bottlerocket_user_data:
+    dest: build/worker.toml
+    manifests: []
+    platform: aws
+    encoding: gzip
+    settings:
+      kubernetes:
+        cluster-name: demo
+        node-labels: {example.com/tier: web}
+    bootstrap_containers:
+      - name: greet
+        mode: once
+        script: |
+          #!/bin/bash
+          echo hello
+
+- name: Render a worker from its Cluster API template
+  nodeready.k8s.bottlerocket_user_data:
+    dest: build/worker-7.toml
+    manifests: bottlerocket/worker.yaml
+    node_name: worker-7
+    platform: vmware
+    encoding: base64
+"""
+
+RETURN = r"""
+file:
+  description: The TOML file. Null unless it holds the current user data.
+  returned: when the inputs could be read
+  type: str
+encoded_file:
+  description: Likewise, the file in O(encoding). Null for V(plain).
+  returned: when the inputs could be read
+  type: str
+object:
+  description: The manifest object that was rendered, if any.
+  returned: when the inputs could be read
+  type: str
+  sample: KubeadmConfigTemplate/demo-workers
+platform:
+  description: The platform that was given or implied, if any.
+  returned: when the inputs could be read
+  type: str
+encoding:
+  description: The encoding that was asked for.
+  returned: when the inputs could be read
+  type: str
+size:
+  description: The bytes that count against the limit, after gzip and before base64.
+  returned: when the inputs could be read
+  type: int
+size_limit:
+  description: The platform's limit in bytes, or null.
+  returned: when the inputs could be read
+  type: int
+guestinfo:
+  description: On VMware, the key for the file's content, the key for its encoding, and that encoding. Else null.
+  returned: when the inputs could be read
+  type: dict
+  sample: {data_key: guestinfo.userdata, encoding_key: guestinfo.userdata.encoding, encoding: base64}
+bootstrap_containers:
+  description: Each container's C(name), C(mode), C(essential) and C(source).
+  returned: when the inputs could be read
+  type: list
+  elements: dict
+findings:
+  description: Each has C(code), C(severity), C(subject), C(message) and C(fix). None quotes a secret.
+  returned: always
+  type: list
+  elements: dict
+changes:
+  description: What was written or removed, a line each.
+  returned: always
+  type: list
+  elements: str
+ready:
+  description: Whether the user data is valid, and has no finding that C(nodeready_fail_on) lists.
+  returned: always
+  type: bool
+"""

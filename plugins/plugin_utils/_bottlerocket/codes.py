@@ -1,0 +1,150 @@
+"""Findings about Bottlerocket user data."""
+
+from __future__ import annotations
+
+from .._core.findings import Code
+
+SYNTAX = Code(
+    "bottlerocket-syntax",
+    "error",
+    "User data is not valid TOML, which stops the boot.",
+    "Correct that line.",
+)
+NO_SETTINGS = Code(
+    "bottlerocket-no-settings",
+    "error",
+    "User data has no `settings` table, which stops the boot.",
+    "Start each table's name with settings, as in [settings.kubernetes].",
+)
+KEY_OUTSIDE = Code(
+    "bottlerocket-key-outside-settings",
+    "error",
+    "A key stands beside the `settings` table, where the OS ignores it without a word.",
+    "Move it under settings, or remove it.",
+)
+KEY_UNKNOWN = Code(
+    "bottlerocket-key-unknown",
+    "error",
+    "The OS has no such setting, which stops the boot. It is a warning in the few tables that ignore unknown keys.",
+    "Remove the key or, if your OS is newer than our model, list it in bottlerocket_allow_keys.",
+)
+KEY_UNQUOTED = Code(
+    "bottlerocket-key-unquoted",
+    "error",
+    "A name with dots, such as a label's or a sysctl's, became nested tables, which stops the boot.",
+    "Write the name as one key, in quotes.",
+)
+KEY_MISSING = Code(
+    "bottlerocket-key-missing",
+    "error",
+    "A table or a container lacks a key that it must have.",
+    "Add the key.",
+)
+KEY_UNAVAILABLE = Code(
+    "bottlerocket-key-unavailable",
+    "error",
+    "A setting exists, but not on this platform or in this version of the OS, which stops the boot.",
+    "Remove it, or correct bottlerocket_platform or bottlerocket_version.",
+)
+KEY_UNCHECKED = Code(
+    "bottlerocket-key-unchecked",
+    "unchecked",
+    "A key is written as given: `bottlerocket_allow_keys` lists it, or the version that added it is not known.",
+    "Compare it with the settings reference of your OS version.",
+)
+VALUE_INVALID = Code(
+    "bottlerocket-value-invalid",
+    "error",
+    "A value or a name has the wrong type or form, which stops the boot. It is a warning where our rule is in doubt.",
+    "Correct it.",
+)
+VALUE_CONVERTED = Code(
+    "bottlerocket-value-converted",
+    "warning",
+    "A value is right in the rendered file, but the manifest that holds it would not boot by itself.",
+    "Correct the manifest too.",
+)
+NAME_TAKEN = Code(
+    "bottlerocket-name-taken",
+    "error",
+    "Two containers or two certificate bundles have one name, so that one would be lost.",
+    "Rename one of them.",
+)
+IMAGE_INCOMPLETE = Code(
+    "bottlerocket-image-incomplete",
+    "warning",
+    "An image has only one of `imageRepository` and `imageTag`, and is left out.",
+    "Set both imageRepository and imageTag.",
+)
+IMAGE_UNPULLABLE = Code(
+    "bottlerocket-image-unpullable",
+    "warning",
+    "A container's image has no tag or no registry. The OS accepts it, and then fails to pull it.",
+    "Write the image in full, as in registry.example.com/setup:v1.",
+)
+CONTAINER_IDLE = Code(
+    "bottlerocket-container-idle",
+    "warning",
+    "A container or a command will do nothing: it has no mode, no image, or the default image and no script.",
+    "Give it what the message names, or remove it.",
+)
+NO_SHEBANG = Code(
+    "bottlerocket-script-no-shebang",
+    "warning",
+    "A bootstrap container's script does not start with a usable `#!` line.",
+    "Start the script with a line such as #!/bin/bash, and save it with Unix line ends.",
+)
+KUBELET_REFUSES = Code(
+    "bottlerocket-kubelet-refuses",
+    "warning",
+    "The OS accepts a taint, a label or a threshold with which the kubelet does not start.",
+    "Correct it.",
+)
+NO_EFFECT = Code(
+    "bottlerocket-no-effect",
+    "warning",
+    "Something that you set does not reach the node. It is only information for a setting that the OS has retired.",
+    "Remove it.",
+)
+TOOL_CONFLICT = Code(
+    "bottlerocket-tool-conflict",
+    "warning",
+    "The OS accepts a setting that Karpenter or eksctl drops, overwrites or refuses.",
+    "Set it where that tool expects it.",
+)
+WILL_NOT_JOIN = Code(
+    "bottlerocket-will-not-join",
+    "warning",
+    "The node boots, but lacks something that it needs to join its cluster.",
+    "Set bottlerocket_kubeadm_payload to the kubeadm-bootstrap container's user data.",
+)
+EMPTY = Code(
+    "bottlerocket-empty",
+    "warning",
+    "Neither the manifests nor the variables give any setting.",
+    "Add the node's Bottlerocket object to nodeready_manifests, or set bottlerocket_settings.",
+)
+OBJECT_UNCLEAR = Code(
+    "bottlerocket-object-unclear",
+    "error",
+    "The manifests hold several objects that could be rendered, or none of the name given.",
+    "Set bottlerocket_object to one of those listed.",
+)
+TOO_LARGE = Code(
+    "bottlerocket-too-large",
+    "error",
+    "User data is over the platform's limit, which is 16 KiB on EC2.",
+    "Move scripts and other large values into a container image.",
+)
+FILE_OUTDATED = Code(
+    "bottlerocket-file-outdated",
+    "warning",
+    "An audit found a rendered file that the inputs no longer give.",
+    "Run the site playbook, and use the new file for new nodes.",
+)
+GUESTINFO = Code(
+    "bottlerocket-guestinfo",
+    "info",
+    "How to hand the rendered file to a VMware machine.",
+    "Do this before the machine's first boot.",
+)

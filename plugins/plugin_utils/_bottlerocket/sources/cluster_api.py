@@ -1,0 +1,134 @@
+"""Cluster API's kubeadm objects, with the Bottlerocket fields that EKS Anywhere adds to them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+
+from ..._core.documents import Document, api_group, name_of, source
+from ..._core.findings import Finding
+from .. import codes
+from ..advice import KUBEADM_CONTAINER
+from ..keys import Table
+from ..layers import Layer, merge
+from ..suggest import did_you_mean
+from . import containers, kubeadm
+from .candidate import Candidate
+from .kubeadm import nested
+from .part import Part
+
+SPEC_PATHS = {
+    "KubeadmConfig": "spec",
+    "KubeadmConfigTemplate": "spec.template.spec",
+    "KubeadmControlPlane": "spec.kubeadmConfigSpec",
+    "KubeadmControlPlaneTemplate": "spec.template.spec.kubeadmConfigSpec",
+}
+_SECTIONS = ("clusterConfiguration", "joinConfiguration")
+_BOOTSTRAP_CONTAINERS = "bottlerocketCustomBootstrapContainers"
+_OWN_FIELDS = (
+    "bottlerocket",
+    "bottlerocketAdmin",
+    "bottlerocketBootstrap",
+    "bottlerocketControl",
+    "bottlerocketCustomHostContainers",
+    _BOOTSTRAP_CONTAINERS,
+)
+
+
+def candidates(documents: Sequence[Document], any_format: bool = False) -> Iterator[Candidate]:
+    for document in documents:
+        kind = str(document.get("kind"))
+        if kind not in SPEC_PATHS or not (api_group(document) or "cluster.x-k8s.io").endswith("cluster.x-k8s.io"):
+            continue
+        spec = Part.of(document)[SPEC_PATHS[kind]]
+        if any_format or _is_bottlerocket(spec):
+            read = partial(_read, spec, kubeadm.credentials_for(document, documents))
+            phases = kubeadm.CONTROL_PLANE_PHASES if "ControlPlane" in kind else ("join",)
+            yield Candidate(kind, name_of(document), source(document), read, phases=phases, uses_kubeadm=True)
+
+
+def _is_bottlerocket(spec: Part) -> bool:
+    if spec["format"]:
+        return spec["format"].word() == "bottlerocket"
+    return any(spec[section][field] for section in _SECTIONS for field in _OWN_FIELDS)
+
+
+def _read(spec: Part, secret: Part | None, phase: str) -> list[Layer]:
+    cluster, join = (spec[section] for section in _SECTIONS)
+    config, other = (cluster, join) if phase == "init" else (join, cluster)
+    registration = (spec["initConfiguration"] if phase == "init" else join)["nodeRegistration"]
+    mirror = (join if phase == "join" else cluster)["registryMirror"]
+    mirrors = _mirrors(mirror)
+    findings = list(_oversights(spec, config, other, phase))
+    if mirror["caCert"] and not mirrors:
+        findings.append(mirror["caCert"].finding(codes.NO_EFFECT, "has no mirror", "Add one, or use certBundles."))
+    tables = [
+        kubeadm.base(spec["users"]),
+        _host_containers(config, findings),
+        containers.bootstrap_containers(config[_BOOTSTRAP_CONTAINERS], findings),
+        nested("kubernetes.pod-infra-container-image", containers.image(config["pause"], findings)),
+        kubeadm.kubelet(config["bottlerocket.kubernetes"], findings),
+        kubeadm.kernel(config["bottlerocket"]),
+        _kubelet_arguments(registration["kubeletExtraArgs"]),
+        # EKS Anywhere takes the taints from here in every phase.
+        kubeadm.taints(join["nodeRegistration.taints"]),
+        kubeadm.proxy(config["proxy.httpsProxy"].word(), config["proxy.noProxy"].words()),
+        kubeadm.registries(mirrors, secret),
+        kubeadm.certificates(config["certBundles"], mirror["caCert"] if mirrors else None, findings),
+        nested("ntp.time-servers", spec["ntp.servers"].words() if spec["ntp.enabled"].flag() else []),
+    ]
+    return [Layer(spec.origin, merge(tables), findings)]
+
+
+def _oversights(spec: Part, config: Part, other: Part, phase: str) -> Iterator[Finding]:
+    if spec["format"].word() != "bottlerocket":
+        cause = "is not bottlerocket, so Cluster API itself ignores the Bottlerocket fields"
+        yield spec["format"].finding(codes.NO_EFFECT, cause, "Set it to bottlerocket.")
+    if other[_BOOTSTRAP_CONTAINERS] and not config[_BOOTSTRAP_CONTAINERS]:
+        fix = f"If these nodes need them, list them under {config.path} too, or set bottlerocket_phase."
+        yield other[_BOOTSTRAP_CONTAINERS].finding(codes.NO_EFFECT, f"is not read in the {phase} phase", fix)
+    sections = ((config, "bottlerocket", _OWN_FIELDS), (config["bottlerocket"], "", ("boot", "kernel", "kubernetes")))
+    for part, prefix, known in sections:
+        for key in map(str, part.mapping()):
+            if key.lower().startswith(prefix) and key not in known:
+                fix = did_you_mean(key, known) or f"Use only: {', '.join(known)}."
+                yield part.finding(codes.KEY_UNKNOWN, f"has the unknown field {key}", fix)
+
+
+def _host_containers(config: Part, findings: list[Finding]) -> Table:
+    tables = {
+        "admin": nested("source", containers.image(config["bottlerocketAdmin"], findings)),
+        KUBEADM_CONTAINER: nested("source", containers.image(config["bottlerocketBootstrap"], findings)),
+    }
+    if control := containers.image(config["bottlerocketControl"], findings):
+        tables["control"] = {"enabled": True, "superpowered": False, "source": control}
+    custom = containers.by_name(
+        config["bottlerocketCustomHostContainers"].items(), containers.host_container, findings, tables
+    )
+    return {"host-containers": custom | tables}
+
+
+def _kubelet_arguments(given: Part) -> Table:
+    """A mapping in v1beta1; in v1beta2 a list, in which a name may repeat."""
+    if isinstance(given.value, list):
+        arguments = [(item["name"].word(), item["value"]) for item in given.items()]
+    else:
+        arguments = [(name, given[name]) for name in ("node-labels", "provider-id")]
+    settings: Table = {}
+    labels = {}
+    for name, value in arguments:
+        if name == "provider-id":
+            settings |= nested(name, value.word())
+        elif name == "node-labels":
+            pairs = (label.partition("=") for label in value.word().split(",") if label.strip())
+            labels.update({key.strip(): text.strip() for key, _equals, text in pairs})
+    return nested("kubernetes", settings | nested("node-labels", labels))
+
+
+def _mirrors(mirror: Part) -> dict[str, list[str]]:
+    if endpoint := mirror["endpoint"].word():
+        return {kubeadm.CORE_REGISTRY: [endpoint]}
+    mirrors: dict[str, list[str]] = {}
+    for entry in mirror["mirrors"].items():
+        mirrors.setdefault(entry["registry"].word(), []).extend(entry["endpoints"].words())
+    return mirrors

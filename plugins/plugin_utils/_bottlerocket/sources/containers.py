@@ -1,0 +1,92 @@
+"""Lists of containers, as Cluster API and bottlerocket_bootstrap_containers write them."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Collection, Sequence
+from typing import Any
+
+from ..._core.documents import SOURCE_KEY
+from ..._core.findings import Finding, Refusal
+from .. import advice, codes
+from ..formats import decoded, encode
+from ..keys import Table
+from ..layers import Layer
+from ..suggest import did_you_mean
+from .part import Part
+
+_COMMON_FIELDS = ("name", "source", "imageRepository", "imageTag", "userData", "script", "command")
+Reader = Callable[[Part, list[Finding]], Table]
+
+
+def image(part: Part, findings: list[Finding]) -> str | None:
+    """repository:tag, only when both are set."""
+    repository, tag = part["imageRepository"].word(), part["imageTag"].word()
+    if repository and tag:
+        return f"{repository}@{tag}" if re.fullmatch("sha256:[0-9a-f]{64}", tag) else f"{repository}:{tag}"
+    if repository or tag:
+        has, lacks = ("imageRepository", "imageTag") if repository else ("imageTag", "imageRepository")
+        findings.append(part.finding(codes.IMAGE_INCOMPLETE, f"has {has} but no {lacks}, so its source is left out"))
+    return None
+
+
+def by_name(items: Sequence[Part], read: Reader, findings: list[Finding], taken: Collection[str] = ()) -> Table:
+    """A table for each item. One that cannot be read leaves a finding, and the others are still read."""
+    tables: Table = {}
+    for item in items:
+        try:
+            name = item["name"].word()
+            if not name:
+                findings.append(item["name"].finding(codes.KEY_MISSING, "is missing", "Give each item a name."))
+            elif name in tables or name in taken:
+                findings.append(item.finding(codes.NAME_TAKEN, f"is named {name}, and that name is taken"))
+            table = read(item, findings)
+        except Refusal as refusal:
+            findings += refusal.findings
+        else:
+            if name:
+                tables.setdefault(name, table)
+    return tables
+
+
+def _container(item: Part, own_fields: Sequence[str], findings: list[Finding]) -> Table:
+    known = (*_COMMON_FIELDS, *own_fields)
+    for key in map(str, item.mapping()):
+        if key not in (*known, SOURCE_KEY):
+            fix = did_you_mean(key, known) or f"Use only: {', '.join(known)}."
+            findings.append(item.finding(codes.KEY_UNKNOWN, f"has the unknown field {key}", fix))
+    for one, other in (("source", "imageRepository"), ("source", "imageTag"), ("script", "userData")):
+        if item[one] and item[other]:
+            findings.append(item.finding(codes.VALUE_INVALID, f"has both {one} and {other}", "Keep one of them."))
+    table = {
+        "source": item["source"].word() or image(item, findings),
+        "user-data": item["userData"].word() or encode(item["script"].text()),
+        "command": item["command"].value,
+    }
+    return {key: value for key, value in table.items() if value}
+
+
+def host_container(item: Part, findings: list[Finding]) -> Table:
+    return _container(item, ["superpowered"], findings) | {"enabled": True, "superpowered": item["superpowered"].flag()}
+
+
+def _bootstrap_container(item: Part, findings: list[Finding]) -> Table:
+    table = _container(item, ["mode", "essential"], findings)
+    if not item["mode"]:
+        findings.append(item["mode"].finding(codes.KEY_MISSING, "is missing", "Set it to always, once or off."))
+    # For the default image, the merged settings get this advice.
+    if item["script"] and not advice.is_default_image(table.get("source")):
+        problems = advice.shebang(decoded(table["user-data"]) or b"", ("bootstrap-containers", item["name"].word()))
+        findings += [problem.finding(item.origin or item.path) for problem in problems]
+    return table | {"mode": item["mode"].value or "off", "essential": item["essential"].flag()}
+
+
+def bootstrap_containers(items: Part, findings: list[Finding], taken: Collection[str] = ()) -> Table:
+    """The settings for a list; an empty one gives none."""
+    tables = by_name(items.items(), _bootstrap_container, findings, taken)
+    return {"bootstrap-containers": tables} if tables else {}
+
+
+def from_variable(items: Sequence[Any], name: str, taken: Collection[str] = ()) -> Layer:
+    findings: list[Finding] = []
+    return Layer(name, bootstrap_containers(Part(list(items), "", name), findings, taken), findings)

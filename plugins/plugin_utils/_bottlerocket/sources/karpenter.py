@@ -1,0 +1,76 @@
+"""Karpenter's EC2NodeClass, and what Karpenter does to the user data in it."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+from functools import partial
+
+from ..._core.documents import Document, api_group, name_of, source
+from .. import codes, datafiles, layers
+from ..keys import Problem, Table, table_at
+from ..layers import Layer
+from ..model import rule_at
+from .candidate import Candidate
+from .kubeadm import nested
+from .part import Part
+
+
+def candidates(documents: Sequence[Document]) -> Iterator[Candidate]:
+    for document in documents:
+        if (document.get("kind"), api_group(document)) != ("EC2NodeClass", "karpenter.k8s.aws"):
+            continue
+        spec = Part.of(document)["spec"]
+        alias = next((term["alias"].word() for term in spec["amiSelectorTerms"].items() if term["alias"]), "")
+        family = (spec["amiFamily"].word() or alias.partition("@")[0]).lower()
+        # With the Custom family, Karpenter passes the text on untouched.
+        is_custom = family == "custom" and re.search(r"^\s*\[+settings\b", spec["userData"].text(), re.MULTILINE)
+        if family == "bottlerocket" or is_custom:
+            version = re.fullmatch(r"bottlerocket@v?([0-9]{1,9}(?:\.[0-9]{1,9}){2})", alias)
+            yield Candidate(
+                "EC2NodeClass",
+                name_of(document),
+                source(document),
+                partial(_read, spec, name_of(document), not is_custom),
+                platform="aws",
+                version=version[1] if version else None,
+                reviews=() if is_custom else (_losses,),
+            )
+
+
+def _read(spec: Part, name: str, merges: bool, _phase: str) -> list[Layer]:
+    text = spec["userData"].text()
+    origin = f"{spec.origin} (spec.userData of {name})"
+    # Karpenter adds the settings table itself, so here comments alone are no fault.
+    is_blank = not re.search(r"^\s*[^#\s]", text, re.MULTILINE)
+    user_data = Layer(origin) if is_blank else layers.from_toml(text, origin, verbatim=True)
+    kubelet = _kubelet(spec["kubelet"]) if merges else {}
+    given = table_at(user_data.settings, "kubernetes")
+    for key in sorted(kubelet.keys() & given.keys()):
+        del given[key]
+        cause = "is replaced by the value in spec.kubelet"
+        problem = Problem(codes.TOOL_CONFLICT, ("kubernetes", key), cause, "Keep one of the two.")
+        user_data.findings.append(problem.finding(origin))
+    return [user_data, Layer(f"{spec.origin} (spec.kubelet of {name})", nested("kubernetes", kubelet))]
+
+
+def _kubelet(given: Part) -> Table:
+    text_only = datafiles.load("karpenter")["text_only"]
+    settings = nested("cluster-dns-ip", next(iter(given["clusterDNS"].words()), None))
+    for name, key in datafiles.load("kubelet")["fields"].items():
+        settings |= nested(key, given[name].word() if key in text_only else given[name].value)
+    return settings
+
+
+def _losses(settings: Table) -> Iterator[Problem]:
+    known = datafiles.load("karpenter")
+    for key, value in table_at(settings, "kubernetes").items():
+        path = ("kubernetes", str(key))
+        if key in known["overwritten"]:
+            fix = "Put taints in the NodePool." if key == "node-taints" else "Remove it."
+            yield Problem(codes.TOOL_CONFLICT, path, "will be overwritten by Karpenter", fix)
+        elif key in known["text_only"] and not isinstance(value, str):
+            yield Problem(codes.TOOL_CONFLICT, path, "will be refused by Karpenter", "Give one value, in quotes.")
+        elif key not in known["kept"] and key in rule_at("kubernetes").fields:
+            cause = "will be dropped by Karpenter, which keeps only the Kubernetes keys that it knows"
+            yield Problem(codes.TOOL_CONFLICT, path, cause, "Set it with apiclient in a bootstrap command.")

@@ -1,0 +1,136 @@
+"""The settings of a node that kubeadm joins: the fields that Cluster API and EKS Anywhere share."""
+
+from __future__ import annotations
+
+import base64
+import json
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from ..._core.codes import MANIFEST_INVALID
+from ..._core.documents import Document, name_of
+from ..._core.findings import Finding, Refusal
+from .. import codes, datafiles
+from ..advice import KUBEADM_CONTAINER
+from ..keys import Table
+from ..suggest import did_you_mean
+from .containers import by_name
+from .part import Part
+
+CONTROL_PLANE_PHASES = ("init", "join_control_plane")
+CORE_REGISTRY = "public.ecr.aws"
+CREDENTIALS_SECRET = "registry-credentials"
+MIRROR_CA = "registry-mirror-ca"
+
+
+def nested(path: str, value: Any) -> Table:
+    """The value under a dotted path; nothing for an empty one. Zero and false are values."""
+    if value in (None, "", [], {}):
+        return {}
+    key, _dot, rest = path.partition(".")
+    return {key: nested(rest, value) if rest else value}
+
+
+def base(users: Part) -> Table:
+    """What every such node has. It starts alone, and the kubeadm-bootstrap container joins it."""
+    keys = [key for user in users.items() for key in user["sshAuthorizedKeys"].words()]
+    login = base64.b64encode(json.dumps({"ssh": {"authorized-keys": keys}}).encode()).decode()
+    running = {"enabled": True, "superpowered": True}
+    return {
+        "host-containers": {"admin": running | ({"user-data": login} if keys else {}), KUBEADM_CONTAINER: {**running}},
+        "kubernetes": {
+            "authentication-mode": "tls",
+            "cluster-domain": "cluster.local",
+            "server-tls-bootstrap": False,
+            "standalone-mode": True,
+        },
+    }
+
+
+def kubelet(given: Part, findings: list[Finding]) -> Table:
+    fields = datafiles.load("kubelet")["fields"]
+    settings: Table = {}
+    for name, value in given.mapping().items():
+        if name == "cpuManagerPolicyOptions":
+            options = given[name]
+            value = sorted(str(option) for option in options.mapping() if options[str(option)].flag())
+        if name in fields:
+            settings |= nested(fields[name], value)
+        elif name not in ("apiVersion", "kind"):
+            fix = did_you_mean(str(name), fields) or "Remove it, or give the OS's own key in bottlerocket_settings."
+            findings.append(given.finding(codes.KEY_UNKNOWN, f"has the unknown field {name}", fix))
+    return nested("kubernetes", settings)
+
+
+def kernel(given: Part) -> Table:
+    parameters: Table = {
+        name: [] if words is None else words for name, words in given["boot.bootKernelParameters"].mapping().items()
+    }
+    boot = {"boot": {"kernel-parameters": parameters, "reboot-to-reconcile": True}} if parameters else {}
+    return boot | nested("kernel.sysctl", given["kernel.sysctlSettings"].mapping())
+
+
+def taints(given: Part) -> Table:
+    by_key: dict[str, list[str]] = {}
+    for taint in given.items():
+        value = taint["value"]
+        text = str(value.value).lower() if isinstance(value.value, bool) else value.word()
+        by_key.setdefault(taint["key"].word(), []).append(f"{text}:{taint['effect'].word()}")
+    return nested("kubernetes.node-taints", by_key)
+
+
+def labels(given: Part) -> Table:
+    """Kubernetes reads a label's null as empty text."""
+    values = {key: "" if value is None else value for key, value in given.mapping().items()}
+    return nested("kubernetes.node-labels", values)
+
+
+def proxy(address: str, exceptions: Sequence[str]) -> Table:
+    return {"network": {"https-proxy": address} | nested("no-proxy", list(exceptions))} if address else {}
+
+
+def _trusted(certificate: Part) -> Table:
+    """Conversion encodes the PEM."""
+    return {"data": certificate.text(), "trusted": True}
+
+
+def certificates(bundles: Part, mirror_ca: Part | None, findings: list[Finding]) -> Table:
+    own = {MIRROR_CA: _trusted(mirror_ca)} if mirror_ca else {}
+    return nested("pki", own | by_name(bundles.items(), lambda bundle, _: _trusted(bundle["data"]), findings, own))
+
+
+def credentials_for(document: Document, documents: Sequence[Document]) -> Part | None:
+    """The registry's Secret: the one in the object's namespace, or else the only one."""
+    secrets = [
+        Part.of(item) for item in documents if (item.get("kind"), name_of(item)) == ("Secret", CREDENTIALS_SECRET)
+    ]
+    namespace = Part.of(document)["metadata.namespace"].word()
+    beside = [secret for secret in secrets if secret["metadata.namespace"].word() == namespace]
+    return beside[-1] if beside else secrets[0] if len(secrets) == 1 else None
+
+
+def _secret_value(secret: Part, key: str) -> str:
+    if plain := secret["stringData"][key]:
+        return plain.text()
+    encoded = secret["data"][key]
+    try:
+        value = base64.b64decode("".join(encoded.text().split()), validate=True).decode()
+    except ValueError:
+        value = ""
+    if not value:
+        cause = f"of the Secret {CREDENTIALS_SECRET} is missing, or is not base64 of text"
+        raise Refusal(encoded.finding(MANIFEST_INVALID, cause, "Give it in base64, or as text under stringData."))
+    return value
+
+
+def registries(mirrors: Mapping[str, Sequence[str]], secret: Part | None) -> Table:
+    entries = [{"registry": registry, "endpoint": list(mirrors[registry])} for registry in sorted(mirrors)]
+    endpoints = [endpoint for entry in entries for endpoint in entry["endpoint"]]
+    credentials = []
+    if secret and endpoints:
+        login = {key: _secret_value(secret, key) for key in ("username", "password")}
+        hosts = [CORE_REGISTRY] if CORE_REGISTRY in mirrors else []
+        hosts.append(re.sub(r"^\w+://", "", endpoints[0]).partition("/")[0])
+        credentials = [{"registry": host, **login} for host in dict.fromkeys(hosts)]
+    return nested("container-registry", nested("mirrors", entries) | nested("credentials", credentials))

@@ -1,0 +1,8 @@
+---
+galaxy_info:
+  author: The nodeready.k8s maintainers
+  description: Render and validate Bottlerocket user data
+  license: GPL-3.0-or-later
+  min_ansible_version: "2.19"
+  galaxy_tags: [kubernetes]
+dependencies: []
