@@ -3,6 +3,7 @@
 - name: Examine the nodes as they are
   hosts: "{{ query('nodeready.k8s._play', 'hosts') }}"
   gather_facts: false
+  any_errors_fatal: false
   become: true
   ignore_unreachable: true
   vars:
@@ -50,7 +51,8 @@
   hosts: "{{ query('nodeready.k8s._play', 'report_hosts') }}"
   strategy: linear
   gather_facts: false
-  tags: always
+  any_errors_fatal: false
+  tags: [always, report]
   vars:
     __nodeready_playbook: audit
   tasks:

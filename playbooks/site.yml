@@ -4,6 +4,7 @@
   hosts: "{{ query('nodeready.k8s._play', 'hosts') }}"
   serial: "{{ query('nodeready.k8s._play', 'serial') }}"
   gather_facts: false
+  any_errors_fatal: false
   become: true
   ignore_unreachable: true
   vars:
@@ -54,7 +55,8 @@
   hosts: "{{ query('nodeready.k8s._play', 'report_hosts') }}"
   strategy: linear
   gather_facts: false
-  tags: always
+  any_errors_fatal: false
+  tags: [always, report]
   vars:
     __nodeready_playbook: site
   tasks:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 name: _batch_failed
-short_description: Whether a host of the current batch has an error
+short_description: Whether the play runs in batches, and a host of this one has an error
 version_added: 1.0.0
 author: The nodeready.k8s maintainers (!UNKNOWN)
 description:
@@ -33,5 +33,7 @@ from ..plugin_utils._core.ledger import Ledger
 
 class LookupModule(LookupBase):
     def run(self, terms: Any, variables: Any = None, **kwargs: Any) -> list[bool]:
-        ledger = Ledger(run_store())
-        return [any(ledger.read(str(name)).has_error for name in variables["ansible_play_batch"])]
+        ledger, batch = Ledger(run_store()), variables["ansible_play_batch"]
+        if len(batch) == len(variables["ansible_play_hosts"]):
+            return [False]
+        return [any(ledger.read(str(name)).has_error for name in batch)]

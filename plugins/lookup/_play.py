@@ -29,6 +29,7 @@ _list:
   elements: raw
 """
 
+from contextlib import suppress
 from typing import Any
 
 from ansible.plugins.lookup import LookupBase
@@ -43,20 +44,16 @@ from ..plugin_utils._fleet import play
 class LookupModule(LookupBase):
     def run(self, terms: Any, variables: Any = None, **kwargs: Any) -> list[Any]:
         inputs = Inputs(TemplatedVariables(variables, self._templar))
-        # A task needs a host, and --limit drops localhost. The report contacts none of them.
+        # The report needs a host to run for, though it contacts none; --limit drops localhost.
         stand_ins = ["localhost", "all"] if variables.get("ansible_limit") else ["localhost"]
         keywords: dict[str, list[Any]] = {"hosts": ["!all"], "serial": [0], "report_hosts": stand_ins}
-        try:
+        # The report reads the same settings, and tells what is wrong with them.
+        with suppress(Refusal):
             pattern = play.pattern(inputs)
-            fleet = matching(pattern, variables, self._loader)
-            if not set(fleet).isdisjoint([*variables["ansible_play_hosts_all"], *self._implicit(variables)]):
+            fleet = set(matching(pattern, variables, self._loader))
+            # Until a play's hosts are known, this variable holds all that --limit allows.
+            if not fleet.isdisjoint(variables["ansible_play_hosts_all"]):
                 keywords["report_hosts"] = pattern
             if fleet:
                 keywords |= {"serial": play.serial(inputs), "hosts": pattern}
-        except Refusal:
-            pass
         return keywords[terms[0]]
-
-    @staticmethod
-    def _implicit(variables: Any) -> list[str]:
-        return [] if variables.get("ansible_limit") else ["localhost"]

@@ -1,6 +1,8 @@
 """report.html in a real browser."""
 
 import pytest
+from ansible_collections.nodeready.k8s.plugins.plugin_utils._core.ledger import HostLog
+from ansible_collections.nodeready.k8s.plugins.plugin_utils._core.step import Outcome
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._report import page as html
 
 from ..support import tools
@@ -127,6 +129,16 @@ def test_without_scripts_every_node_is_still_named(browser, thousand):
     with opened(browser, thousand, java_script_enabled=False) as page:
         assert fleets.host_name(843) in page.locator("#nodes").text_content()
         assert not page.get_by_label("Filter").is_visible()
+
+
+def test_a_plan_shows_its_plugins_downloads_and_files(browser, tmp_path):
+    asset = {"arch": "arm64", "version": "1.9.0", "url": "https://mirror.example/cni.tgz", "sha256": "ab" * 32}
+    plan = {"provider": "cilium", "plugins": fleets.REQUIRED, "assets": [asset], "files": ["first-boot/kops.yaml"]}
+    report = fleets.report_of({"localhost": HostLog({"plan": Outcome(detail=plan)})}, playbook="plan")
+    with opened(browser, saved(report, tmp_path)) as page:
+        assert shown(page, "h2") == ["Problems", "Plan"]
+        text = page.locator("#plan").inner_text()
+        assert all(words in text for words in ("cilium", *fleets.REQUIRED["portmap"], *asset.values(), *plan["files"]))
 
 
 def test_text_stays_text(browser, tmp_path):

@@ -10,6 +10,12 @@ NO_HOSTS = Code(
     "No host of the inventory matches `nodeready_hosts` and `--limit`, so nothing was examined.",
     "Give an inventory with -i, and check nodeready_hosts and --limit against ansible-inventory --graph.",
 )
+NO_ROLES = Code(
+    "no-roles",
+    "warning",
+    "`--tags` and `--skip-tags` leave none of the playbook's roles, so nothing was examined.",
+    "Each role's tag is its name: cni_plugins, bottlerocket or node_features.",
+)
 RUN_STOPPED = Code(
     "run-stopped",
     "unchecked",

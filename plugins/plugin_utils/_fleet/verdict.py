@@ -15,7 +15,7 @@ from .._features.fleet import check_fleet
 from .._report.model import Node, Report, Run, Status
 from .._report.text import counted, some
 from .catalogue import code_names
-from .codes import IGNORE_UNUSED, RUN_STOPPED
+from .codes import IGNORE_UNUSED, NO_ROLES, RUN_STOPPED
 from .play import PLAYBOOK_ROLES
 
 
@@ -92,13 +92,13 @@ def _fleet_policy(policies: Collection[Policy]) -> Policy:
     )
 
 
-def _stopped(logs: Mapping[str, HostLog], run: Run) -> Iterator[Finding]:
+def _work_not_done(logs: Mapping[str, HostLog], run: Run) -> Iterator[Finding]:
     waiting = [name for name, log in logs.items() if not log.outcomes]
     if run.playbook and waiting and any(log.has_error for log in logs.values()):
-        left = counted(len(waiting), "node")
-        yield RUN_STOPPED(
-            "nodeready_serial", f"A batch had an error, so the run stopped before {left}: {some(waiting)}"
-        )
+        left = f"{counted(len(waiting), 'node')}: {some(waiting)}"
+        yield RUN_STOPPED("nodeready_serial", f"A batch had an error, so the run stopped before {left}")
+    if run.roles_left_out and run.roles_left_out == PLAYBOOK_ROLES.get(run.playbook or ""):
+        yield NO_ROLES("tags", "The tags leave no role to run, so nothing was examined")
 
 
 def _unused(entry: Ignore, complete: bool) -> Finding:
@@ -144,7 +144,7 @@ def judge(run: Run, logs: Mapping[str, HostLog], policy: Policy, own: Iterable[O
     own.append(fit)
     found = [finding for outcome in own for finding in (*outcome.findings, *outcome.fleet_findings)]
     found += [finding for outcome in outcomes for finding in outcome.fleet_findings]
-    found = list(dict.fromkeys([*found, *_stopped(logs, run)]))
+    found = list(dict.fromkeys([*found, *_work_not_done(logs, run)]))
     found += list(_unused_ignores(logs, found, policy, _is_complete(run, logs)))
     findings, blocking = _weigh(found, [finding for outcome in own for finding in _causes(outcome)], policy)
 

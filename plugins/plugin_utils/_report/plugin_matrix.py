@@ -47,6 +47,8 @@ class PluginMatrix:
     """Plugins that nothing requires share a column if they are alike on every node."""
     hidden: list[str]
     rows: list[Row]
+    unseen: list[str]
+    """Nodes where the role failed before it saw the plugins."""
     reasons: dict[str, dict[str, list[str]]]
     """By plugin, each reason with its nodes."""
 
@@ -114,4 +116,5 @@ def build(report: Report) -> PluginMatrix | None:
         return (*(nodes[name].get(key) for key in ("provider", "arch")), *across(name))
 
     rows = [Row(group, nodes[group[0]], across(group[0])) for group in fold_nodes(report, nodes, likeness)]
-    return PluginMatrix(columns, sorted(set(plugins).difference(*columns)), rows, reasons)
+    unseen = [name for name, node in report.nodes.items() if "cni_plugins" in node.details and name not in nodes]
+    return PluginMatrix(columns, sorted(set(plugins).difference(*columns)), rows, unseen, reasons)

@@ -17,6 +17,7 @@ _OF_ONE_HOST = re.compile(
     r"""
       (?<=connect\ to\ host\ )\S+(\ port\ \d+)?
     | (?<=resolve\ hostname\ )\S+
+    | (?<=remote\ host\ ")[^"]+
     | (?<!\S)\S+(?=:\ Permission\ denied\ \()
     | (?<=Permanently\ added\ )\S+
     | (?<=[Cc]onnection\ to\ )\S+(?=\ closed|\ port)

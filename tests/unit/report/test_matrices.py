@@ -18,6 +18,11 @@ def test_alike_nodes_share_a_row_and_the_odd_one_stands_out():
     assert drift(logs) == {"broken": [["portmap"]], "a b": [], "rebuilt": [["bridge"]]}
 
 
+def test_a_node_whose_plugins_were_not_seen_is_named():
+    logs = {"a": linux(), "gone": unreachable("192.0.2.1"), "rocket": bottlerocket()}
+    assert plugin_matrix.build(report_of(logs)).unseen == ["gone"]
+
+
 def test_another_architecture_s_build_is_no_drift():
     assert drift({"a": linux(), "b": linux(), "arm": linux(arch="arm64")}) == {"a b": [], "arm": []}
 

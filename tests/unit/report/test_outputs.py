@@ -89,6 +89,27 @@ def test_the_summary_has_each_problem_once_with_its_nodes_and_fix():
     ]
 
 
+def test_the_summary_of_a_plan():
+    asset = {"arch": "amd64", "version": "1.9.0", "url": "https://mirror.example/cni.tgz", "sha256": "ab" * 32}
+    plugins = {"portmap": ["Cilium chains to it"], "vlan": []}
+    plan = {
+        "provider": "cilium",
+        "plugins": plugins,
+        "assets": [asset],
+        "files": ["/out/boot/a.sh", "/out/boot/b.yaml"],
+    }
+    report = replace(report_of({}, playbook="plan"), plan=plan)
+    assert read.validated(json.loads(document.render(report)))["plan"] == plan
+    assert terminal.render(report, OUT).splitlines()[:-2] == [
+        "nodeready plan: PASSED",
+        "Provider: cilium",
+        "Plugins: portmap, vlan",
+        "Requires portmap: Cilium chains to it",
+        "Download for amd64: https://mirror.example/cni.tgz",
+        "Files in /out/boot: a.sh, b.yaml",
+    ]
+
+
 @pytest.mark.parametrize("fleet", [fleets.thousand, fleets.thousand_unlike])
 def test_a_thousand_nodes_fit_a_screen_and_two_megabytes(fleet):
     report = fleet()

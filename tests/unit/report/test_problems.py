@@ -20,6 +20,7 @@ def grouped(messages):
         "ssh: connect to host w{n}.example.org port 22: No route to host",
         "ssh: Could not resolve hostname w{n}.example.org: Name or service not known",
         "Warning: Permanently added '[w{n}]:22' (ED25519) to the list. core@w{n}: Permission denied (publickey).",
+        'Data could not be sent to remote host "w{n}.example.org". Make sure this host can be reached over ssh',
         "Shared connection to w{n}.example.org closed.",
         "kex_exchange_identification: Connection closed by fd00::{n} port 22",
         "Cannot write /srv/images/node-{n}/opt/cni/bin",

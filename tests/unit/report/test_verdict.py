@@ -101,6 +101,11 @@ def test_any_host_s_settings_count_for_a_finding_about_the_fleet():
     assert not report_of({"a": linux(fleet=[OLD("a", "b")]), "b": linux(policy=Policy(("warning",)))}).ok
 
 
+def test_tags_that_leave_nothing_to_do_get_a_warning():
+    report = report_of({"a": HostLog()}, playbook="rollback", roles_left_out=("cni_plugins",))
+    assert (fleet_codes(report), report.ok) == ([("no-roles", "warning")], True)
+
+
 def test_a_stopped_run_says_so():
     report = report_of({"a": broken(), "b": HostLog()}, playbook="site")
     assert (statuses(report)["b"], fleet_codes(report)) == ("not-run", [("run-stopped", "unchecked")])
