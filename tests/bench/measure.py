@@ -121,4 +121,4 @@ class Verdict:
             met, target = self.value >= self.at_least, f"at least {self.at_least:g}"
         else:
             met, target = self.value <= self.at_most, f"at most {self.at_most:g}"
-        return f"| {self.what} | {self.value:.3g} {self.unit} | {target} | {'met' if met else 'MISSED'} |"
+        return f"| {self.what} | {round(self.value, 2):g} {self.unit} | {target} | {'met' if met else 'MISSED'} |"

@@ -14,6 +14,8 @@ from .lab import why_unavailable
 
 SCENARIOS = ansible.REPO / "extensions/molecule"
 PLAIN_OUTPUT = {"NO_COLOR": "1", "PY_COLORS": "0", "MOLECULE_COMMAND_BORDERS": "false"}
+# Molecule exits with 0 after each of these; the first two mean that a step checked nothing.
+SILENT_FAULTS = ("Missing playbook", "no hosts matched", "DEPRECATION WARNING")
 
 
 def uses_lab(name):
@@ -44,8 +46,10 @@ def judge(name):
     started = time.monotonic()
     done = molecule_test(name)
     seconds = time.monotonic() - started
-    if done.returncode or "DEPRECATION WARNING" in done.stdout:
+    if done.returncode:
         return "failed", f"{done.stdout}\n{name}: failed after {seconds:.0f} s"
+    if faults := [fault for fault in SILENT_FAULTS if fault in done.stdout]:
+        return "failed", f"{done.stdout}\n{name}: failed, since its output has: {', '.join(faults)}"
     return "passed", f"{name}: passed in {seconds:.0f} s"
 
 

@@ -1,0 +1,16 @@
+---
+# Real sshd and sudo: install, upgrade beside an unreachable node, roll back.
+ansible:
+  playbooks:
+    create: ../shared/create.yml
+    destroy: ../shared/destroy.yml
+scenario:
+  test_sequence:
+    - destroy
+    - create
+    - converge
+    - idempotence
+    - verify
+    - side_effect
+    - verify
+    - destroy
