@@ -5,6 +5,7 @@ from ..plugin_utils._cni import variables
 from ..plugin_utils._cni.converge import converge
 from ..plugin_utils._core.step import Host, Outcome
 from ..plugin_utils._core.variables import CACHE_DIR, MANIFESTS, ROOT
+from ..plugin_utils._fleet.first_boot.kops import with_hook_warning
 
 
 class ActionModule(StepAction):
@@ -13,4 +14,4 @@ class ActionModule(StepAction):
     domain_variables = variables.VARIABLES
 
     def step(self, host: Host) -> Outcome:
-        return converge(host)
+        return with_hook_warning(host, converge(host))

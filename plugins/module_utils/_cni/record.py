@@ -56,7 +56,9 @@ class Record:
             stored = _parse(root.read(RECORD_PATH))
         except (FileNotFoundError, NotADirectoryError):
             stored = {}
-        except (ValueError, RecursionError) as error:
+        except PermissionError:
+            raise
+        except (OSError, ValueError, RecursionError) as error:
             stored, self.damage = {}, str(error)
         self.files: dict[str, Any] = stored.get("files", {})
         self.undo: dict[str, Any] = stored.get("undo", {})

@@ -21,6 +21,19 @@ def plain(value: object) -> Any:
     return transform_to_native_types(value, redact=False)
 
 
+def _is_omit(value: object) -> bool:
+    return type(value).__name__ == "_OmitType"  # ansible-core has no public name for it
+
+
+def _without_omits(value: object) -> Any:
+    """Ansible takes `omit` out of a task's arguments, but not out of a filter's."""
+    if isinstance(value, dict):
+        return {key: _without_omits(item) for key, item in value.items() if not _is_omit(item)}
+    if isinstance(value, list):
+        return [_without_omits(item) for item in value if not _is_omit(item)]
+    return None if _is_omit(value) else value
+
+
 def run_store() -> RunStore:
     return RunStore(Path(constants.DEFAULT_LOCAL_TMP) / "nodeready")  # type: ignore[attr-defined]
 
@@ -45,7 +58,7 @@ def as_filter(function: Callable[..., Any]) -> Callable[..., Any]:
             known = ", ".join(list(inspect.signature(function).parameters)[1:]) or "none"
             raise AnsibleError(f"{function.__name__}: {error}. Its arguments are: {known}.") from None
         try:
-            return function(*map(plain, args), **{name: plain(value) for name, value in kwargs.items()})
+            return function(*(plain(_without_omits(arg)) for arg in args), **plain(_without_omits(kwargs)))
         except Refusal as refusal:
             raise AnsibleError(str(refusal)) from None
 

@@ -43,8 +43,8 @@ def http_url(value: object) -> str:
     url = convert.text(value)
     try:
         parts = urllib.parse.urlsplit(url)
-        # An @ further on is part of a password whose /, ? or # was not encoded.
-        is_sound = parts.hostname and parts.port != 0 and "@" not in parts.query + parts.fragment
+        # In http://me:12/34@host the port is really the start of a password whose / was not encoded.
+        is_sound = parts.hostname and not (parts.port is not None and url.count("@") > parts.netloc.count("@"))
     except ValueError:
         is_sound = False
     if not is_sound or parts.scheme not in ("http", "https") or re.search(r"[\x00-\x20\x7f]", url):

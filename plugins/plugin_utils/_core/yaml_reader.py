@@ -81,7 +81,8 @@ def parse_yaml(text: str) -> list[Any]:
         _check_shape(text)
         return [document for document in yaml.load_all(text, _Loader) if document is not None]
     except yaml.MarkedYAMLError as error:
-        mark = error.problem_mark or error.context_mark
+        # A key without its colon is noticed only on a later line.
+        mark = error.context_mark if "simple key" in (error.context or "") else error.problem_mark
         line = mark.line + 1 if mark else None
         raise ParseError(f"it is not valid YAML ({error.problem})", line, _advice(text, line)) from None
     except yaml.reader.ReaderError as error:

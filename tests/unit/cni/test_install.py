@@ -1,0 +1,256 @@
+import os
+import tarfile
+
+import pytest
+
+from ...support.plugins import BRIDGE, CHAINED_CILIUM, SPECS, for_arm64, kops, script, scripts
+from .sandbox import found, words
+
+OLD, NEW, THEIRS = scripts("old"), scripts("new"), scripts("theirs")
+
+
+def test_installs_plugins_alone_and_a_rerun_makes_one_call(node):
+    previous = os.umask(0o077)
+    try:
+        outcome = node.site(NEW | {"README.md": b"# Plugins", "install.sh": b"#!/bin/sh\n"})
+    finally:
+        os.umask(previous)
+    assert (node.plugins(), found(outcome)) == (NEW, set())
+    owners = {(s.st_mode & 0o7777, s.st_uid) for s in map(os.stat, (node.bin, node.bin.parent, *node.bin.iterdir()))}
+    assert owners == {(0o755, os.geteuid())}
+    before = node.snapshot()
+    assert node.site(NEW).changes == []
+    assert (node.calls, node.snapshot()) == (["_cni_survey"], before)
+
+
+def test_chained_cilium_gets_portmap_and_keeps_its_own(node):
+    own = {"cilium-cni": script("cilium"), "loopback": THEIRS["loopback"]}
+    node.put_plugins(own)
+    audit = node.audit(manifests=CHAINED_CILIUM)
+    assert found(audit) == {("cni-plugin-missing", "portmap")}
+    assert "sets spec.networking.cilium.chainingMode to portmap" in words(audit)
+    outcome = node.site(NEW, manifests=CHAINED_CILIUM, replace=True)
+    assert (node.plugins(), found(outcome)) == (NEW | own, set())
+    assert {
+        name: plugin["owner"] for name, plugin in outcome.detail["plugins"].items() if name in (*own, "portmap")
+    } == {
+        "cilium-cni": "provider",
+        "loopback": "provider",
+        "portmap": "nodeready",
+    }
+
+
+@pytest.mark.parametrize(
+    ("options", "expected"),
+    [
+        ({"manifests": CHAINED_CILIUM, "selection": "minimal"}, {"portmap"}),
+        ({"manifests": kops({"flannel": {}}), "selection": "minimal"}, {"bridge", "host-local", "portmap", "loopback"}),
+        ({"manifests": kops({"calico": {}}), "extra": "bridge"}, {"bridge"}),
+        ({"selection": "minimal", "extra": ["portmap"]}, {"portmap"}),
+    ],
+)
+def test_selection(node, options, expected):
+    node.site(NEW | {"vlan": script("vlan")}, **options)
+    assert set(node.plugins()) == expected
+
+
+def test_a_cluster_that_needs_nothing_opens_no_source(node):
+    outcome = node.site(manifests=kops({"calico": {}}), source="nowhere")
+    assert (outcome.changes, outcome.findings, node.root.exists()) == ([], [], False)
+
+
+def test_flannel_needs_what_its_conflist_never_names(node):
+    node.put_network({"type": "flannel", "delegate": {"hairpinMode": True}}, "portmap", version="0.3.1")
+    node.put_plugins({"portmap": THEIRS["portmap"]})
+    outcome = node.site(NEW, selection="minimal")
+    assert node.plugins() == NEW | {"portmap": THEIRS["portmap"]}
+    assert found(outcome, "error") == {("cni-provider-binary-missing", "flannel")}
+    assert "DaemonSet" in words(outcome)
+
+
+def test_the_nodes_network_gets_what_its_provider_failed_to_bring(node):
+    node.put_network("calico", "portmap")
+    node.put_plugins({"calico": script("calico")})
+    assert found(node.site(NEW)) == set()
+    assert set(node.plugins()) == {"calico", "portmap", "loopback"}
+    node.put_plugins({"portmap": THEIRS["portmap"]})
+    outcome = node.site(NEW, replace=True)
+    assert (outcome.changes, outcome.findings, node.audit().findings) == ([], [], [])
+
+
+def test_other_peoples_plugins_stay_until_they_are_taken_over(node):
+    theirs = {"bridge": THEIRS["bridge"], "whereabouts": b"anything"}
+    node.put_plugins(theirs)
+    assert found(node.site(OLD)) == {("cni-plugin-not-ours", "bridge")}
+    assert node.plugins() == OLD | theirs
+    assert node.site(OLD, replace=True).changes == ["take over /opt/cni/bin/bridge"]
+    node.site(NEW)
+    assert node.plugins() == theirs | NEW
+    node.site(state="absent")
+    assert node.plugins() == theirs
+
+
+@pytest.mark.parametrize(
+    ("damage", "mode", "said"),
+    [
+        (lambda binary: b"", 0o755, "is empty"),
+        (lambda binary: binary[:100], 0o755, "is truncated"),
+        (lambda binary: binary[: len(binary) // 3], 0o755, "is truncated"),
+        (lambda binary: binary[: len(binary) * 9 // 10], 0o755, "is truncated"),
+        (lambda binary: binary[:-1], 0o755, "is truncated"),
+        (lambda binary: binary, 0o644, "is not executable (mode 0644)"),
+        (for_arm64, 0o755, "is built for arm64, but the node is amd64"),
+        (lambda binary: b"<html>", 0o755, "is not a program"),
+        (lambda binary: b"#!/bin/sh\nkill -SEGV $$", 0o755, "crashes (Segmentation fault)"),
+        (lambda binary: b"#!/bin/sh\n", 0o755, "does not answer VERSION"),
+        (lambda binary: b"#!/nowhere\n", 0o755, "cannot be run"),
+    ],
+)
+def test_a_broken_plugin_is_named_and_repaired_whoever_installed_it(node, portmap, damage, mode, said):
+    node.put("/opt/cni/bin/portmap", damage(portmap), mode)
+    audit = node.audit(manifests=CHAINED_CILIUM)
+    assert found(audit, "error") == {("cni-plugin-broken", "portmap")}
+    assert said in words(audit)
+    assert found(node.site(NEW, manifests=CHAINED_CILIUM)) == set()
+    assert node.plugins() == NEW
+
+
+def test_a_change_that_keeps_size_and_time_is_found_by_its_digest(node):
+    node.site(OLD, manifests=CHAINED_CILIUM)
+    path, status = node.bin / "portmap", (node.bin / "portmap").stat()
+    path.write_bytes(NEW["portmap"])
+    os.utime(path, ns=(status.st_atime_ns, status.st_mtime_ns))
+    assert found(node.audit(manifests=CHAINED_CILIUM), "error") == {("cni-plugin-modified", "portmap")}
+    node.site(OLD)
+    assert node.plugins() == OLD
+
+
+def test_a_plugin_too_old_for_the_network_is_upgraded(node):
+    node.put_network(BRIDGE)
+    node.put_plugins(THEIRS | {"host-local": script("old", versions=SPECS[:-1])})
+    audit = node.audit()
+    assert found(audit) == {("cni-plugin-too-old", "host-local")}
+    assert "cniVersion 1.0.0" in words(audit) and "0.4.0" in words(audit)
+    assert found(node.site(NEW), "error") == set()
+    assert node.plugins() == THEIRS | {"host-local": NEW["host-local"]}
+
+
+def test_a_network_too_old_for_the_plugin_is_no_reason_to_install(node):
+    node.put_network("firewall", version="0.3.1")
+    files = {"firewall": script("theirs", versions=SPECS[4:]), "loopback": THEIRS["loopback"]}
+    node.put_plugins(files)
+    outcome = node.site({"firewall": script("firewall")})
+    assert found(outcome, "error") == {("cni-network-invalid", "firewall")}
+    assert "no upgrade fixes this" in words(outcome) and node.plugins() == files
+
+
+def test_a_source_too_old_for_the_network_replaces_nothing(node):
+    node.put_network(BRIDGE)
+    node.site(NEW)
+    outcome = node.site(OLD | {"host-local": script("older", versions=SPECS[:3])})
+    assert outcome.failed and "the node's network has cniVersion 1.0.0" in words(outcome)
+    assert node.plugins() == NEW
+
+
+def test_refusals_come_before_any_change(node, portmap):
+    for said, options in {
+        "is built for arm64, but the node's architecture is amd64": {"files": NEW | {"portmap": for_arm64(portmap)}},
+        "is truncated": {"files": NEW | {"portmap": portmap[:99999]}},
+        "lacks portmap, but an inline document sets": {"files": {"bridge": NEW["bridge"]}},
+        "lacks whereabouts, but cni_plugins_extra": {"files": NEW, "extra": ["whereabouts"]},
+        "holds no plugin": {"files": {}},
+        "is expected": {"files": NEW, "checksum": "sha256:" + "0" * 64},
+        "the controller has no": {"source": "nowhere.tgz"},
+        "cannot be read": {"source": __file__},
+        "has no entry for amd64": {"source": {"arm64": "x.tgz"}},
+        "cni_plugins_checksum has no digest": {"source": "http://127.0.0.1:1/x.tgz"},
+        "is only on the controller": {"files": NEW, "download_on": "node"},
+    }.items():
+        outcome = node.site(manifests=CHAINED_CILIUM, **options)
+        assert outcome.failed and said in words(outcome)
+        assert not node.root.exists()
+
+
+def test_an_image_gets_its_own_architecture(node, portmap):
+    node.put("/usr/bin/dash", for_arm64(portmap), 0o755)
+    (node.root / "usr/bin/sh").symlink_to("dash")
+    (node.root / "bin").symlink_to("/usr/bin")
+    sources = {"x86_64": node.archive(NEW), "aarch64": node.archive({"portmap": for_arm64(portmap)})}
+    outcome = node.site(source=sources, manifests=CHAINED_CILIUM, verify=True)
+    assert node.plugins() == {"portmap": for_arm64(portmap)}
+    assert found(outcome) == found(outcome, "unchecked") == {("cni-plugins-not-run", "plugins")}
+
+
+def test_a_directory_is_a_source(node):
+    node.put_plugins(NEW | {"LICENSE": b"text"}, "/offline")
+    node.site(source="root/offline")
+    assert node.plugins() == NEW
+
+
+def test_a_dry_run_tells_what_the_real_one_does(node):
+    node.put_network(BRIDGE, "cilium-cni")
+    node.put("/opt/cni/bin/bridge", b"")
+    before = node.snapshot()
+    dry = node.site(NEW, check_mode=True)
+    assert node.snapshot() == before
+    real = node.site(NEW)
+    assert (dry.changes, dry.diff, dry.findings) == (real.changes, real.diff, real.findings)
+    assert len(real.changes) == 4 and found(real) == {("cni-provider-binary-missing", "cilium-cni")}
+
+
+def test_the_runtime_reads_another_directory(node):
+    node.put("/etc/containerd/config.toml", "[plugins.cri.cni]\nbin_dir = '/usr/lib/cni'")
+    node.put_network(BRIDGE)
+    outcome = node.site(NEW)
+    (mismatch,) = (finding for finding in outcome.findings if finding.code == "cni-directory-mismatch")
+    assert mismatch.severity == "error"
+    assert all(path in mismatch.message for path in ("/usr/lib/cni", "/opt/cni/bin", "/etc/containerd/config.toml"))
+    assert found(node.site(NEW, bin_dir="runtime")) == set()
+
+
+@pytest.mark.lab
+def test_an_owner_that_stops_cilium(node):
+    if os.geteuid():
+        pytest.skip("only root can give a directory away")
+    node.site(NEW)
+    os.chown(node.bin, 1234, 1234)
+    assert found(node.audit(manifests=kops({"flannel": {}}))) == set()
+    assert found(node.site(NEW, manifests=CHAINED_CILIUM), "error") == {("cni-directory-owner", "/opt/cni/bin")}
+    assert found(node.site(NEW, manifests=CHAINED_CILIUM, fix_owner=True)) == set()
+    assert node.bin.stat().st_uid == 0
+
+
+def test_links_lead_nowhere_outside_the_root(node):
+    outside = node.directory / "outside"
+    outside.mkdir()
+    (outside / "target").write_text("untouched")
+    inside = node.root / str(outside).lstrip("/")
+    inside.mkdir(parents=True)
+    node.bin.parent.mkdir(parents=True)
+    node.bin.symlink_to(outside)
+    (node.root / "var").symlink_to("../../../../../outside")
+    for name in ("portmap", ".nodeready-bridge"):
+        (inside / name).symlink_to(outside / "target")
+    (inside / "loopback").symlink_to("loopback")
+    assert not node.site(NEW).failed
+    assert {path.name: path.read_bytes() for path in inside.iterdir()} == NEW
+    node.rollback()
+    assert (inside / "portmap").readlink() == outside / "target"
+    assert {path.name: path.read_text() for path in outside.iterdir()} == {"target": "untouched"}
+
+
+def test_a_directory_in_a_plugins_place_is_refused(node):
+    (node.bin / "portmap").mkdir(parents=True)
+    assert "is a directory" in words(node.site(NEW))
+    assert node.plugins() == {}
+
+
+def test_unsafe_members_are_never_written(node):
+    members = []
+    for name, kind in (("ptp", tarfile.SYMTYPE), ("vlan", tarfile.LNKTYPE), ("tap", tarfile.CHRTYPE), ("vrf", b"6")):
+        members.append(tarfile.TarInfo(name))
+        members[-1].type, members[-1].linkname = kind, "./bridge"
+    paths = (f"{node.directory}/absolute", "../sbr", "bin/../../static")
+    node.site(source=node.archive(NEW | dict.fromkeys(paths, script("x")), *members))
+    assert node.plugins() == NEW and len(list(node.bin.iterdir())) == len(NEW)
+    assert [path for name in ("absolute", "sbr", "static") for path in node.directory.rglob(name)] == []

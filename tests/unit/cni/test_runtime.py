@@ -1,0 +1,163 @@
+import base64
+import json
+
+import pytest
+
+from ...support.plugins import BRIDGE, conflist, script, scripts
+from .sandbox import found, words
+
+CONFIG = "/etc/containerd/config.toml"
+V1, V2, V3 = "plugins.cri", 'plugins."io.containerd.grpc.v1.cri"', "plugins.'io.containerd.cri.v1.runtime'"
+
+
+def with_containerd(node, release):
+    node.put(
+        "/usr/bin/containerd", f"#!/bin/sh\necho containerd github.com/containerd/containerd v{release} x\n", 0o755
+    )
+
+
+@pytest.mark.parametrize(
+    ("release", "text", "bin_dirs"),
+    [
+        ("1.6.20", f"[{V1}.cni]\nbin_dir = '/a'", ["/a"]),
+        ("1.6.20", f"[{V2}.cni]\nbin_dir = '/a'", ["/opt/cni/bin"]),
+        ("2.1.0", f"[{V2}.cni]\nbin_dir = '/a'", ["/a"]),
+        ("1.7.0", f"\ufeffversion = 2\r\n[{V2}.cni]\r\nbin_dir = '/a/'\r\n", ["/a"]),
+        ("2.1.0", f"version = 3\n[{V2}.cni]\nbin_dir = '/a'", ["/opt/cni/bin"]),
+        ("2.1.0", f"version = 3\n[{V3}.cni]\nbin_dirs = [\n '/a', # first\n '/b',\n]", ["/a", "/b"]),
+        ("2.3.0", f"version = 4\n[{V3}.cni]\nbin_dir = '/a'\nbin_dirs = ['/opt/cni/bin']", ["/a"]),
+    ],
+)
+def test_config_versions(node, release, text, bin_dirs):
+    with_containerd(node, release)
+    node.put(CONFIG, text)
+    assert node.info()["runtime"]["bin_dirs"] == bin_dirs
+    assert node.calls == ["_cni_survey"]
+
+
+@pytest.mark.parametrize(("release", "bin_dir"), [("1.6.20", "/opt/cni/bin"), ("2.0.0", "/a")])
+def test_an_import_replaces_the_table_in_1_x_and_merges_in_2_x(node, release, bin_dir):
+    with_containerd(node, release)
+    node.put(CONFIG, f"version = 2\nimports = ['conf.d/*.toml']\n[{V2}.cni]\nbin_dir = '/a'")
+    node.put("/etc/containerd/conf.d/1.toml", f"version = 2\nimports = ['../config.toml']\n[{V2}.cni]\nconf_dir = '/1'")
+    node.put("/etc/containerd/conf.d/2.toml", f"version = 2\n[{V2}.cni]\nconf_dir = '/2'")
+    node.put("/2/net.conflist", conflist(BRIDGE))
+    info = node.info()
+    assert (info["runtime"]["bin_dirs"], info["network"]["file"]) == ([bin_dir], "/2/net.conflist")
+    assert node.calls == ["_cni_survey"]
+
+
+def test_conf_d_counts_only_where_the_file_imports_it(node):
+    with_containerd(node, "2.2.0")
+    node.put(CONFIG, "version = 3")
+    node.put("/etc/containerd/conf.d/1.toml", f"version = 3\n[{V3}.cni]\nbin_dirs = ['/a']")
+    assert node.info()["runtime"]["bin_dirs"] == ["/opt/cni/bin"]
+
+
+def test_what_the_node_cannot_guess_is_asked_for(node):
+    node.put(CONFIG, f'version = 2\n[{V2}.cni]\n"conf_dir" = "/\\u0061"\n"bin_dir" = "/b"')
+    node.put("/a/net.conflist", conflist("ptp", "portmap"))
+    node.put_plugins({"ptp": script("ptp")}, "/b")
+    assert node.info()["network"]["missing"] == ["portmap"]
+
+
+@pytest.mark.parametrize(
+    ("text", "said"),
+    [
+        ("version = 2\n[plugins", "line 2"),
+        ("imports = ['gone.toml']", "imports gone.toml, which does not exist"),
+        (f"version = 3\n[{V3}.cni]\nbin_dirs = '/a'", "cni.bin_dirs must be a list of text"),
+        (f"version = 3\n[{V3}.cni]\nbin_dir = '/a'\nbin_dirs = ['/b']", "Keep bin_dirs alone"),
+    ],
+)
+def test_a_broken_config_is_named_and_the_plugins_still_arrive(node, text, said):
+    node.put(CONFIG, text)
+    outcome = node.site(scripts())
+    assert found(outcome) == {("cni-runtime-config-invalid", CONFIG)}
+    assert said in words(outcome)
+    assert node.plugins() == scripts()
+    assert node.site(scripts(), bin_dir="runtime").failed
+
+
+def test_k3s_comes_before_the_containerd_of_docker(node):
+    node.put(CONFIG, 'disabled_plugins = ["cri"]')
+    assert node.info()["runtime"]["name"] is None
+    node.put("/var/lib/rancher/k3s/agent/etc/containerd/config.toml", f"version = 3\n[{V3}.cni]\nbin_dirs = ['/k3s']")
+    node.site(scripts(), bin_dir="runtime")
+    assert node.info()["runtime"]["name"] == "k3s"
+    assert (node.root / "k3s/portmap").exists() and not node.bin.exists()
+
+
+def test_the_first_file_in_byte_order_is_the_network(node):
+    node.put("/etc/cni/net.d/00-old.conflist.cilium_bak", conflist("ptp"))
+    node.put("/etc/cni/net.d/9-b.conflist", conflist("macvlan"))
+    node.put("/etc/cni/net.d/10-a.conf", json.dumps(BRIDGE | {"name": "a"}).replace(",", ",\r\n"))
+    assert node.info()["network"]["plugins"] == ["bridge", "host-local"]
+    node.put(CONFIG, f"version = 2\n[{V2}.cni]\nmax_conf_num = 0")
+    assert [network["name"] for network in node.info()["networks"]] == ["a", "net"]
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "said"),
+    [
+        ("0.conflist", "", "it is empty"),
+        ("0.conflist", '{\n"mtu": __CNI_MTU__}', "line 2"),
+        ("0.conflist", "\ufeff" + conflist("ptp"), "byte order mark"),
+        ("0.conflist", conflist("ptp").encode("utf-16"), "UTF-16"),
+        ("0.conflist", conflist(), "no plugins"),
+        ("0.conflist", conflist({"ipam": {}}), "plugins[0].type is missing"),
+        ("0.conflist", conflist("ptp", name=None), "no name"),
+        ("0.json", conflist("ptp"), "only a file named *.conflist"),
+    ],
+)
+def test_containerd_does_not_pass_over_an_invalid_first_file(node, name, content, said):
+    node.put(f"/etc/cni/net.d/{name}", content)
+    node.put_network(BRIDGE)
+    outcome = node.audit()
+    assert found(outcome, "error") == {("cni-network-invalid", f"/etc/cni/net.d/{name}")}
+    assert said in words(outcome)
+    assert node.info()["network"] is None
+
+
+def test_crio_skips_what_it_cannot_load_and_site_mends_it(node):
+    node.put("/etc/crio/crio.conf", "[crio.network]\nplugin_dirs = ['/gone']")
+    node.put("/etc/crio/crio.conf.d/10", "[crio.network]\nplugin_dirs = ['/opt/cni/bin/']\nplugin_dir = '/b'")
+    node.put_network("ptp", "portmap")
+    node.put("/etc/cni/net.d/20-other.conflist", conflist("ptp", name="other"))
+    node.put_plugins({"ptp": script("ptp")}, "/b")
+    info = node.info()
+    assert (info["runtime"]["bin_dirs"], info["network"]["name"]) == (["/opt/cni/bin", "/b"], "other")
+    assert ("cni-network-skipped", "/etc/cni/net.d/10-net.conflist") in found(node.audit(), "error")
+    assert found(node.site(scripts(), selection="minimal")) == set()
+    assert (list(node.plugins()), node.info()["network"]["name"]) == (["portmap"], "net")
+
+
+def test_libcni_appends_plugins_from_a_subdirectory(node):
+    node.put_network("ptp")
+    node.put("/etc/cni/net.d/net/1.conf", '{"type": "tuning"}')
+    for release, expected in (("2.0.0", ["ptp"]), ("2.1.0", ["ptp", "tuning"])):
+        with_containerd(node, release)
+        assert node.info()["network"]["plugins"] == expected
+
+
+def test_multus_is_followed_to_its_cluster_network(node):
+    multus = {"type": "multus-shim", "name": "m", "clusterNetwork": "/host/etc/cni/net.d/10-net.conflist"}
+    node.put("/etc/cni/net.d/00-multus.conf", json.dumps(multus | {"defaultNetworks": ["elsewhere"]}))
+    node.put_network("flannel")
+    info = node.info()
+    assert [network["plugins"] for network in info["networks"]] == [
+        ["multus-shim"],
+        ["flannel", "bridge", "host-local"],
+    ]
+    assert info["provider"] == "flannel"
+    assert found(node.audit(), "unchecked") == {("cni-runtime-unchecked", "elsewhere")}
+
+
+def test_secrets_in_the_nodes_files_stay_on_the_node(node):
+    node.put(CONFIG, f"version = 2\n[{V2}.registry.configs.r.auth]\npassword = 'hunter2'\nidentitytoken = \"hunter2\"")
+    node.put_network({"type": "calico", "policy": {"k8s_auth_token": "hunter2"}})
+    replies, survey = [], node.modules["_cni_survey"]
+    node.modules["_cni_survey"] = lambda request: replies.append(survey(request)) or replies[-1]
+    assert node.info()["network"]["plugins"] == ["calico"]
+    sent = [base64.b64decode(file["base64"]) for file in replies[0]["files"].values()]
+    assert len(sent) == 2 and not any(b"hunter2" in content for content in sent)
