@@ -21,7 +21,7 @@ def check_text(text: str, target: Target) -> list[Finding]:
     if target.platform == "aws" and not text.strip():
         return []
     layer = layers.from_toml(text, _ORIGIN, verbatim=True)
-    too_large = delivery.check_size(text.encode(errors="replace"), layer.settings, _ORIGIN, target)
+    too_large = delivery.check_size(text.encode(errors="replace"), [layer], target)
     return [*judge([layer], target).findings, *too_large]
 
 

@@ -118,10 +118,10 @@ WILL_NOT_JOIN = Code(
     "The node boots, but lacks something that it needs to join its cluster.",
     "Set bottlerocket_kubeadm_payload to the kubeadm-bootstrap container's user data.",
 )
-EMPTY = Code(
-    "bottlerocket-empty",
+NO_INPUT = Code(
+    "bottlerocket-no-input",
     "warning",
-    "Neither the manifests nor the variables give any setting.",
+    "The host's manifests hold no Bottlerocket object, or it has neither manifests nor settings.",
     "Add the node's Bottlerocket object to nodeready_manifests, or set bottlerocket_settings.",
 )
 OBJECT_UNCLEAR = Code(

@@ -5,12 +5,13 @@ from __future__ import annotations
 import base64
 import gzip
 import io
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from .._core.codes import VARIABLE_INVALID
 from .._core.findings import Finding
 from . import codes, variables
-from .keys import Table, dotted, leaves
+from .keys import dotted, leaves
+from .layers import Layer, merge, origin_of
 from .target import Target
 
 SUFFIXES = {"plain": "", "gzip": ".gz", "base64": ".b64", "gzip+base64": ".gz.b64"}
@@ -37,10 +38,11 @@ def counted_size(content: bytes, encoding: str) -> int:
     return len(_compressed(content) if "gzip" in encoding else content)
 
 
-def check_size(content: bytes, settings: Table, origin: str, target: Target) -> Iterator[Finding]:
+def check_size(content: bytes, layers: Sequence[Layer], target: Target) -> Iterator[Finding]:
     limit, size = SIZE_LIMITS.get(target.platform), counted_size(content, target.encoding)
     if limit is None or size <= limit:
         return
+    settings = merge(layer.settings for layer in layers)
     largest, _value = max(leaves(settings), key=lambda leaf: len(str(leaf[1]).encode(errors="replace")))
     compressed = counted_size(content, "gzip")
     if "gzip" in target.encoding:
@@ -48,7 +50,7 @@ def check_size(content: bytes, settings: Table, origin: str, target: Target) -> 
     else:
         verdict = f"With gzip it would {'fit' if compressed <= limit else 'not fit either'}, at {compressed} bytes"
     message = (
-        f"{origin}: the user data is {size} bytes, and the limit on {target.platform} is {limit}. "
+        f"{origin_of(largest, layers)}: the user data is {size} bytes, and the limit on {target.platform} is {limit}. "
         f"Its largest value is {dotted(largest)}. {verdict}"
     )
     fix = "Set bottlerocket_encoding to gzip, and launch with that file." if compressed <= limit else None

@@ -101,4 +101,4 @@ def origin_of(path: KeyPath, layers: Sequence[Layer]) -> str:
         for layer in reversed(layers):
             if value_at(layer.settings, path[:length]) is not None:
                 return layer.origin
-    return ", ".join(dict.fromkeys(layer.origin for layer in layers))
+    return layers[-1].origin

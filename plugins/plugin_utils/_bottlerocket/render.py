@@ -55,8 +55,7 @@ def render(layers: Sequence[Layer], target: Target, reviews: Iterable[Review] = 
     # Also beside other errors, so that the size is reported with them.
     if accepts(ANY, rendering.settings):
         rendering.text = user_data(rendering.settings)
-    origin = origin_of((), [layer for layer in ready if layer.settings])
-    rendering.findings += delivery.check_size(rendering.text.encode(), rendering.settings, origin, target)
+    rendering.findings += delivery.check_size(rendering.text.encode(), ready, target)
     return rendering
 
 

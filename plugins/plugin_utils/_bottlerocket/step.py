@@ -32,16 +32,20 @@ def step(host: Host, extra_containers: Containers = ()) -> Outcome:
     # A task that names a file wants it, whatever host it runs for.
     if not host.is_bottlerocket and not inputs.is_set(variables.DEST):
         return Outcome(skipped=True)
-    candidate = choose(host.manifests().extract(find_candidates), inputs[variables.OBJECT])
+    manifests = host.manifests()
+    candidate = choose(manifests.extract(find_candidates), inputs[variables.OBJECT])
     target = Target.of(inputs, candidate.platform, candidate.version) if candidate else Target.of(inputs)
     stack = _from_candidate(host, candidate) if candidate else []
     stack += _from_variables(inputs, extra_containers)
     rendering = render(stack, target, [advice.joining, *(candidate.reviews if candidate else ())])
     findings = [*rendering.findings, *delivery.check_guestinfo(target)]
+    if manifests.sources and not candidate:
+        message = "No object among the manifests is for Bottlerocket, so only the variables are rendered"
+        findings.append(codes.NO_INPUT(core.MANIFESTS.name, message))
+    elif not (candidate or rendering.settings or errors(findings)):
+        findings.append(codes.NO_INPUT("settings", "There is nothing to render: the user data is empty"))
     outcome = Outcome(findings, detail=_detail(rendering, target, candidate), failed=bool(errors(findings)))
     if not outcome.failed:
-        if not rendering.settings and not candidate:
-            outcome.findings.append(codes.EMPTY("settings", "There is nothing to render: the user data is empty"))
         _keep(UserDataFiles(_destination(host), rendering.text.encode(), target.encoding), host, outcome)
     return outcome
 

@@ -145,7 +145,7 @@ def _table(rule: Rule, table: dict[Any, Any], path: KeyPath, target: Target) -> 
             yield from _check(ANY, value, here, target)
         elif rule.names and key not in rule.fields:
             yield from _named_by_user(rule.names, inner, value, here, target)
-        elif rule.aliases.get(key) in table:
+        elif key in rule.aliases and rule.aliases[key] in table:
             yield Problem(codes.VALUE_INVALID, here, f"is another name for {rule.aliases[key]}", "Keep one of the two.")
         else:
             yield from _check(inner, value, here, target)

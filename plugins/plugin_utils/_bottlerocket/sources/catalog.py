@@ -31,7 +31,7 @@ def choose(candidates: Sequence[Candidate], wanted: str | None) -> Candidate | N
         raise Refusal(codes.OBJECT_UNCLEAR(name, f"{len(matches)} objects {which}: {_listed(matches)}"))
     if wanted is not None and not matches:
         message = f"No Bottlerocket object is named {wanted}. The manifests hold {_listed(candidates) or 'none'}"
-        fix = did_you_mean(wanted, [item.name for item in candidates]) if candidates else codes.EMPTY.fix
+        fix = did_you_mean(wanted, [item.name for item in candidates]) if candidates else codes.NO_INPUT.fix
         raise Refusal(codes.OBJECT_UNCLEAR(name, message, fix))
     return matches[0] if matches else None
 

@@ -48,8 +48,10 @@ def candidates(documents: Sequence[Document], any_format: bool = False) -> Itera
 
 
 def _is_bottlerocket(spec: Part) -> bool:
-    if spec["format"]:
-        return spec["format"].word() == "bottlerocket"
+    """Also when the format is forgotten or misspelt, and the fields show what was meant."""
+    given = spec["format"].word().lower()
+    if given in ("bottlerocket", "cloud-config", "ignition"):
+        return given == "bottlerocket"
     return any(spec[section][field] for section in _SECTIONS for field in _OWN_FIELDS)
 
 

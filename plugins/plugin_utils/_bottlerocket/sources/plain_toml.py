@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import PurePath
 
+from ..._core.convert import nearest
 from ..._core.documents import SOURCE_KEY, Document, source
 from .. import layers
 from ..layers import Layer
@@ -24,7 +25,7 @@ def candidates(documents: Sequence[Document]) -> Iterator[Candidate]:
 def _is_user_data(document: Document) -> bool:
     """Also when its `settings` level is misspelt or left out; not when it is containerd's configuration, say."""
     keys = [key for key in document if key != SOURCE_KEY]
-    strangers = [key for key in keys if not closest(key, settings_rule().fields)]
+    strangers = [key for key in keys if not nearest(key, settings_rule().fields)]
     return not keys or any(closest(key, ["settings"]) for key in keys) or 2 * len(strangers) < len(keys)
 
 

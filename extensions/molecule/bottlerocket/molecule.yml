@@ -1,0 +1,3 @@
+---
+# The example fleet's manifests, for hosts that cannot be reached.
+{}

@@ -1,0 +1,43 @@
+import json
+import tomllib
+
+from ansible_collections.nodeready.k8s.plugins.plugin_utils._bottlerocket.render import errors
+from ansible_collections.nodeready.k8s.plugins.plugin_utils._bottlerocket.sources.catalog import find_candidates
+from ansible_collections.nodeready.k8s.plugins.plugin_utils._core.manifests import read_sources
+
+from .helpers import findings, refused, rendered, text
+
+
+def entries(corpus, is_toml):
+    index = json.loads((corpus / "bottlerocket/index.json").read_text())["files"]
+    chosen = [entry for entry in index if (entry["kind"] == "user-data-toml") == is_toml]
+    assert chosen
+    return [
+        (corpus / "bottlerocket" / entry["file"], {error["key"] for error in entry.get("errors", [])})
+        for entry in chosen
+    ]
+
+
+def test_public_user_data_gets_its_verdict_and_renders_unchanged(corpus):
+    for path, faulty in entries(corpus, is_toml=True):
+        given = path.read_text()
+        assert {finding.subject for finding in errors(findings(given))} == faulty, path.name
+        if faulty:
+            assert {finding.subject for finding in refused(given)} == faulty, path.name
+        else:
+            assert rendered(read_sources([str(path)])) == tomllib.loads(given)["settings"], path.name
+
+
+def test_public_manifests_render_to_valid_user_data_in_every_phase(corpus):
+    for path, faulty in entries(corpus, is_toml=False):
+        documents = read_sources([str(path)])
+        assert {finding.subject for finding in findings(documents) if finding.severity != "info"} == faulty, path.name
+        choices = [(found.label, phase) for found in find_candidates(documents) for phase in found.phases]
+        assert choices, path.name
+        for label, phase in choices:
+            assert errors(findings(text(documents, object=label, phase=phase))) == [], path.name
+
+
+def test_a_public_taint_that_only_the_kubelet_refuses(corpus):
+    found = findings((corpus / "bottlerocket/karpenter-merge-input.toml").read_text())
+    assert [item.subject for item in found if item.severity == "warning"] == ["settings.kubernetes.node-taints.replace"]
