@@ -6,14 +6,12 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
+from ...module_utils._features import cri
 from .._core import convert
 from .._core.convert import BadValue
 from .._core.inputs import Variable
 from .feature import Runtime
 from .versions import Version
-
-_RUNTIME_FEATURES = ("mount_options", "supplemental_groups_policy", "user_namespaces_host_network")
-_HANDLER_FEATURES = ("recursive_read_only_mounts", "user_namespaces")
 
 
 def version(value: object) -> Version:
@@ -43,12 +41,12 @@ def switches(value: object) -> dict[str, bool]:
 def runtime_features(value: object) -> Runtime:
     """A handler's feature stands for the default handler's, and is unknown where it is not named."""
     states = switches(value)
-    known = _RUNTIME_FEATURES + _HANDLER_FEATURES
+    known = [*cri.RUNTIME_FEATURES, *cri.HANDLER_FEATURES]
     for name in sorted(set(states) - set(known)):
         meant = convert.nearest(name.lower(), known)
         fix = f"Did you mean {meant}?" if meant else f"Use CRI's names: {', '.join(known)}."
         raise BadValue(f"has {name}, which no runtime reports", fix)
-    features = frozenset(name for name in _RUNTIME_FEATURES if states.get(name))
+    features = frozenset(name for name in cri.RUNTIME_FEATURES if states.get(name))
     handlers = (("", states["user_namespaces"]),) if "user_namespaces" in states else None
     return Runtime(features=features, handlers=handlers, lists_every_handler=False)
 

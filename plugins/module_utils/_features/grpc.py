@@ -1,0 +1,122 @@
+"""One unary gRPC call with an empty request, over HTTP/2 on a Unix socket."""
+
+from __future__ import annotations
+
+import os
+import socket
+import struct
+import time
+
+MAX_REPLY_BYTES = 1 << 22
+
+_PREFACE = b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n"
+_DATA, _HEADERS, _RESET, _SETTINGS, _PING, _GO_AWAY, _WINDOW_UPDATE = 0, 1, 3, 4, 6, 7, 8
+_END_STREAM = _ACK = 1
+_END_HEADERS, _PADDED = 4, 8
+_INITIAL_WINDOW_SIZE = 4
+_STREAM = 1
+_MAX_FRAME_BYTES = 1 << 14
+_MAX_SOCKET_PATH = 107
+_MESSAGE_HEAD = struct.Struct(">BI")
+
+
+class CallFailed(Exception):
+    """Its text completes a sentence that starts with the server."""
+
+
+def _frame(kind: int, flags: int, stream: int, payload: bytes = b"") -> bytes:
+    return len(payload).to_bytes(3, "big") + struct.pack(">BBI", kind, flags, stream) + payload
+
+
+def _request(method: str) -> bytes:
+    headers = (
+        (":method", "POST"),
+        (":scheme", "http"),
+        (":authority", "localhost"),
+        (":path", method),
+        ("content-type", "application/grpc"),
+        ("te", "trailers"),
+    )
+    # HPACK's plainest form: literals of under 127 bytes, neither indexed nor Huffman coded.
+    block = b"".join(b"\0%c%s%c%s" % (len(name), name.encode(), len(value), value.encode()) for name, value in headers)
+    return (
+        _PREFACE
+        + _frame(_SETTINGS, 0, 0, struct.pack(">HI", _INITIAL_WINDOW_SIZE, 2 * MAX_REPLY_BYTES))
+        + _frame(_WINDOW_UPDATE, 0, 0, struct.pack(">I", 2 * MAX_REPLY_BYTES))
+        + _frame(_HEADERS, _END_HEADERS, _STREAM, block)
+        + _frame(_DATA, _END_STREAM, _STREAM, _MESSAGE_HEAD.pack(0, 0))
+    )
+
+
+class _Connection:
+    def __init__(self, peer: socket.socket, deadline: float) -> None:
+        self._peer = peer
+        self._deadline = deadline
+
+    def _in_time(self) -> socket.socket:
+        """One deadline for everything, so that a server that trickles cannot hold us."""
+        left = self._deadline - time.monotonic()
+        if left <= 0:
+            raise socket.timeout
+        self._peer.settimeout(left)
+        return self._peer
+
+    def connect(self, path: str) -> None:
+        if len(os.fsencode(path)) <= _MAX_SOCKET_PATH:
+            self._in_time().connect(path)
+            return
+        descriptor = os.open(path, os.O_PATH)
+        try:
+            self._in_time().connect(f"/proc/self/fd/{descriptor}")
+        finally:
+            os.close(descriptor)
+
+    def send(self, data: bytes) -> None:
+        self._in_time().sendall(data)
+
+    def _receive(self, size: int) -> bytes:
+        data = b""
+        while len(data) < size:
+            chunk = self._in_time().recv(size - len(data))
+            if not chunk:
+                raise CallFailed("closed the connection")
+            data += chunk
+        return data
+
+    def receive_body(self) -> bytes:
+        body = bytearray()
+        while len(body) <= MAX_REPLY_BYTES:
+            head = self._receive(9)
+            size, kind, flags = int.from_bytes(head[:3], "big"), head[3], head[4]
+            if size > _MAX_FRAME_BYTES:
+                raise CallFailed("does not speak HTTP/2")
+            payload = self._receive(size)
+            if kind in (_SETTINGS, _PING) and not flags & _ACK:
+                self.send(_frame(kind, _ACK, 0, payload if kind == _PING else b""))
+            elif kind == _RESET or (kind == _GO_AWAY and not any(payload[:4])):
+                raise CallFailed("refused the call")
+            elif kind == _DATA:
+                body += payload[1 : size - payload[0]] if flags & _PADDED and payload else payload
+            if kind in (_DATA, _HEADERS) and flags & _END_STREAM:
+                return bytes(body)
+        raise CallFailed(f"sent more than {MAX_REPLY_BYTES >> 20} MiB")
+
+
+def call(path: str, method: str, deadline: float) -> bytes:
+    """The reply's message. A failed call has none, which spares us decoding the trailers."""
+    try:
+        with socket.socket(socket.AF_UNIX) as peer:
+            connection = _Connection(peer, deadline)
+            connection.connect(path)
+            connection.send(_request(method))
+            body = connection.receive_body()
+    except socket.timeout:
+        raise CallFailed("did not answer in time") from None
+    except OSError as error:
+        raise CallFailed(f"could not be reached ({error.strerror})") from None
+    if not body:
+        raise CallFailed("answered with an error, as it does when it is starting or its CRI plugin is off")
+    message = body[_MESSAGE_HEAD.size :]
+    if not body.startswith(_MESSAGE_HEAD.pack(0, len(message))):
+        raise CallFailed("sent a reply that is cut short or compressed")
+    return message

@@ -1,0 +1,37 @@
+#!/usr/bin/python
+# Copyright (c) The nodeready.k8s maintainers
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: _kubelet_survey
+short_description: Report a node's kubelet, container runtime and kernel
+version_added: 1.0.0
+author: The nodeready.k8s maintainers (!UNKNOWN)
+description:
+  - The part of M(nodeready.k8s.node_features_info) that runs on the node.
+extends_documentation_fragment:
+  - nodeready.k8s._step.request
+"""
+
+EXAMPLES = r"""
+# Only the collection's own action plugins call this module.
+"""
+
+RETURN = r"""
+reply:
+  description: The answer to the request.
+  returned: success
+  type: dict
+"""
+
+from ..module_utils._features.survey import survey
+from ..module_utils._node.serve import serve
+
+
+def main() -> None:
+    serve(survey)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,155 @@
+#!/usr/bin/python
+# Copyright (c) The nodeready.k8s maintainers
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: node_features_info
+short_description: Report which features a node's kubelet declares, and what that rests on
+version_added: 1.0.0
+author: The nodeready.k8s maintainers (!UNKNOWN)
+description:
+  - Reads the kubelet's version and gates from its process, or else from its systemd unit or the files of kubeadm,
+    kubespray, kops, EKS or k3s. Asks the container runtime on its CRI socket. Needs only Python on the node.
+  - What could not be read is null, never false. A node without a kubelet or a runtime is no error.
+  - An option that describes the node is used in place of what the node says.
+  - A host whose C(nodeready_os) is V(bottlerocket) is not contacted; the options and its Node object describe it.
+  - The role C(nodeready.k8s.report) then matches the workloads among
+    O(manifests) with all the nodes that were asked.
+extends_documentation_fragment:
+  - nodeready.k8s._step
+  - nodeready.k8s._step.manifests
+  - nodeready.k8s._step.root
+options:
+  node_name:
+    description: The name of the host's Node object. By default, the inventory name. Variable C(nodeready_node_name).
+    type: str
+  kubelet_version:
+    description: The kubelet's version, for a node that has none yet. Variable C(node_features_kubelet_version).
+    type: str
+  kubelet_gates:
+    description:
+      - Gates to lay over the kubelet's own, as a mapping or as C(Name=true,Other=false).
+      - Variable C(node_features_kubelet_gates).
+    type: raw
+  runtime_features:
+    description:
+      - What the runtime reports, as a list or a mapping of CRI's names, such as V(user_namespaces_host_network).
+        V(user_namespaces) stands for its default handler's.
+      - Variable C(node_features_runtime_features).
+    type: raw
+  kernel_version:
+    description: The kernel's release. Variable C(node_features_kernel_version).
+    type: str
+  max_user_namespaces:
+    description: The sysctl C(user.max_user_namespaces). Variable C(node_features_max_user_namespaces).
+    type: int
+  control_plane_version:
+    description:
+      - Whose rules judge the workloads. By default from the manifests, else the newest kubelet's version.
+      - Variable C(node_features_control_plane_version).
+    type: str
+  control_plane_gates:
+    description: The API server's gates, over those in the manifests. Variable C(node_features_control_plane_gates).
+    type: raw
+  target_version:
+    description: Also check the kubelet's gates against this coming version. Variable C(node_features_target_version).
+    type: str
+attributes:
+  check_mode:
+    description: Does the same in check mode.
+    support: full
+  diff_mode:
+    description: Changes nothing, so has no diff.
+    support: N/A
+    details: It only looks.
+"""
+
+EXAMPLES = r"""
+- name: Ask the node, and check its gates against the next release
+  nodeready.k8s.node_features_info:
+    target_version: "1.37"
+  register: node
+
+- name: Show what it declares
+  ansible.builtin.debug:
+    msg: "Kubelet {{ node.kubelet_version }} declares {{ node.declared }}"
+
+- name: Describe an image that has no kubelet yet
+  nodeready.k8s.node_features_info:
+    kubelet_version: "1.36.3"
+    kubelet_gates: {UserNamespacesHostNetworkSupport: true}
+    runtime_features: [user_namespaces_host_network]
+  register: image
+
+- name: Check that it will take pods with hostNetwork and a user namespace
+  ansible.builtin.assert:
+    that: "'UserNamespacesHostNetworkSupport' in image.declared"
+"""
+
+RETURN = r"""
+kubelet_version:
+  description: The kubelet's version; null if unknown.
+  returned: success
+  type: str
+  sample: 1.36.3
+provisional:
+  description: Whether our gates and features for that version are provisional.
+  returned: success
+  type: bool
+running:
+  description: Whether a kubelet's process was found. That of k3s is not looked for.
+  returned: success
+  type: bool
+installer:
+  description: V(kubeadm), V(kubespray), V(kops), V(eks) or V(k3s), going by the kubelet's files; else null.
+  returned: success
+  type: str
+feature_gates:
+  description: The gates that are set, each with the value that wins; null for one that is no boolean.
+  returned: success
+  type: dict
+  sample: {UserNamespacesHostNetworkSupport: true}
+gate_sources:
+  description: For each of those gates, the file or variable that it comes from.
+  returned: success
+  type: dict
+effective_gates:
+  description:
+    - The gates that declared features and user namespaces rest on, with the version's defaults and locks applied.
+      One that could not be read is null.
+  returned: success
+  type: dict
+declared:
+  description:
+    - The features that the node is known to declare, sorted. They are its Node object's, where the manifests have one
+      with a status. Null without that or a kubelet's version.
+  returned: success
+  type: list
+  elements: str
+undetermined:
+  description: The features that it may declare as well, since something could not be read.
+  returned: success
+  type: list
+  elements: str
+runtime:
+  description:
+    - C(socket), C(name), C(version), C(features) (a list of CRI's names) and C(handlers) (each handler's features; the
+      default one has an empty name). Each is null if unknown.
+  returned: success
+  type: dict
+kernel:
+  description:
+    - C(version), C(has_user_namespaces), C(max_user_namespaces) and C(pods_file_system). Each is null if unknown.
+  returned: success
+  type: dict
+findings:
+  description: What is wrong, or could not be checked. Each has C(code), C(severity), C(subject), C(message) and C(fix).
+  returned: always
+  type: list
+  elements: dict
+ready:
+  description: Whether no finding has a severity in C(nodeready_fail_on).
+  returned: always
+  type: bool
+"""

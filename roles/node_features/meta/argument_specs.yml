@@ -1,0 +1,51 @@
+---
+argument_specs:
+  main:
+    short_description: Tell which pods each Kubernetes node can run
+    version_added: 1.0.0
+    author: The nodeready.k8s maintainers
+    description:
+      - Works out the features that each node declares, and finds the settings that would stop its kubelet.
+      - It changes nothing. The role C(nodeready.k8s.report) then matches the workloads with all the nodes.
+    options:
+      nodeready_manifests:
+        description: Files, directories and globs on the controller, and inline documents.
+        type: raw
+        default: []
+      nodeready_node_name:
+        description: The name of the host's Node object. By default, the inventory name.
+        type: str
+      nodeready_os:
+        description: A V(bottlerocket) host is not contacted; its variables and its Node object describe it.
+        type: str
+        default: linux
+      nodeready_root:
+        description: Prefix of every path on the node, for a mounted image or a sandbox.
+        type: str
+        default: /
+      node_features_kubelet_version:
+        description: The kubelet's version, for a node that has none yet. By default it is read from the node.
+        type: str
+      node_features_kubelet_gates:
+        description: Gates to lay over the kubelet's own, as a mapping or as C(Name=true,Other=false).
+        type: raw
+      node_features_runtime_features:
+        description:
+          - What the runtime reports, as a list or a mapping of CRI's names. By default the runtime is asked.
+          - V(user_namespaces) stands for its default handler's.
+        type: raw
+      node_features_kernel_version:
+        description: The kernel's release. By default it is read from the node.
+        type: str
+      node_features_max_user_namespaces:
+        description: The sysctl C(user.max_user_namespaces). By default it is read from the node.
+        type: int
+      node_features_control_plane_version:
+        description: Whose rules judge the workloads. By default from the manifests, else the newest kubelet's version.
+        type: str
+      node_features_control_plane_gates:
+        description: The API server's gates, over those in the manifests.
+        type: raw
+      node_features_target_version:
+        description: Also check the kubelet's gates against this coming version.
+        type: str
