@@ -11,6 +11,12 @@ from tests.support.browser import chromium, opened  # noqa: E402
 
 WIDTH = 1100
 
+# Where the checkout lies is no part of the picture.
+DROP_PREFIX = """(prefix) => {
+  const texts = document.createTreeWalker(document.body, NodeFilter.SHOW_TEXT);
+  while (texts.nextNode()) texts.currentNode.data = texts.currentNode.data.replaceAll(prefix, "");
+}"""
+
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
@@ -22,6 +28,7 @@ def main() -> None:
         parser.error(f"{arguments.report} does not exist; run make demo first")
     viewport = {"width": WIDTH, "height": arguments.height}
     with chromium() as browser, opened(browser, arguments.report.resolve(), viewport=viewport) as page:
+        page.evaluate(DROP_PREFIX, f"{REPO}/")
         ends = page.locator("section").evaluate_all("all => all.map(one => one.getBoundingClientRect().bottom + 20)")
         height = max((end for end in ends if end <= arguments.height), default=arguments.height)
         page.screenshot(path=arguments.picture, clip={"x": 0, "y": 0, "width": WIDTH, "height": height})

@@ -15,6 +15,8 @@ class NodeRow:
     nodes: list[str]
     problems: list[Problem]
     changes: list[str]
+    """The first node's."""
+    changes_vary: bool
     kubelet: str | None
 
 
@@ -40,8 +42,13 @@ def node_rows(report: Report) -> list[NodeRow]:
         changes = tuple(without_host(change, name) for change in report.nodes[name].changes)
         return tuple(problems[name]), changes, kubelet(name)
 
-    groups = fold_nodes(report, report.nodes, likeness)
-    return [NodeRow(group, problems[group[0]], report.nodes[group[0]].changes, kubelet(group[0])) for group in groups]
+    rows = []
+    for group in fold_nodes(report, report.nodes, likeness):
+        first = group[0]
+        changes = report.nodes[first].changes
+        vary = any(report.nodes[name].changes != changes for name in group)
+        rows.append(NodeRow(group, problems[first], changes, vary, kubelet(first)))
+    return rows
 
 
 def user_data_rows(report: Report) -> list[UserDataRow]:

@@ -101,10 +101,10 @@ def build(report: Report) -> PluginMatrix | None:
     # Each plugin costs a pass over the fleet, in which every node may have a file of its own.
     cells = {plugin: _column(plugin, nodes, peer_groups) for plugin in plugins[: MOST_COLUMNS * 4]}
 
-    def attention(column: list[str]) -> tuple[bool, bool, bool, str]:
+    def attention(column: list[str]) -> tuple[bool, bool, bool, int, str]:
         down = cells[column[0]].values()
         fine, even = all(cell.tone != "bad" for cell in down), not any(cell.differs for cell in down)
-        return fine, column[0] not in reasons, even, column[0]
+        return fine, column[0] not in reasons, even, len(column), column[0]
 
     alike = fold(sorted(cells), lambda plugin: plugin if plugin in reasons else tuple(cells[plugin].values()))
     columns = sorted(alike, key=attention)[:MOST_COLUMNS]

@@ -5,7 +5,6 @@ from __future__ import annotations
 import textwrap
 from collections import Counter
 from pathlib import Path
-from typing import Any
 
 from . import text
 from .model import Report
@@ -29,19 +28,6 @@ def _headline(report: Report) -> str:
         return headline
     counts = ", ".join(f"{count:,} {status}" for status, count in report.node_counts.items() if count)
     return f"{headline}\n{text.counted(len(report.nodes), 'node')}: {counts}; {text.changes(report)}"
-
-
-def _plan(plan: dict[str, Any]) -> list[str]:
-    plugins = plan.get("plugins") or {}
-    facts = [
-        f"Provider: {plan.get('provider') or 'not known'}",
-        f"Plugins: {', '.join(plugins) or 'none to install'}",
-        *[f"Requires {name}: {'; '.join(reasons)}" for name, reasons in plugins.items() if reasons][:5],
-        *[f"Download for {asset['arch']}: {asset['url']}" for asset in plan.get("assets") or []][:2],
-    ]
-    if paths := plan.get("files"):
-        facts.append(f"Files in {Path(paths[0]).parent}: {', '.join(Path(path).name for path in paths)}")
-    return [line for fact in facts for line in _wrapped(fact, 2, indent="")]
 
 
 def _nodes(names: list[str]) -> str:
@@ -71,8 +57,6 @@ def render(report: Report, directory: Path | None) -> str:
     lines = _headline(report).splitlines()
     for caveat in text.caveats(report):
         lines += _wrapped(caveat, 2, indent="")
-    if report.plan:
-        lines += _plan(report.plan)
 
     room_for_the_end = 4
     unshown = Counter(problem.label for problem in report.problems)

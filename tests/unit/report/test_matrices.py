@@ -71,5 +71,10 @@ def test_user_data_folds_by_its_containers_but_not_across_the_limit():
     ]
 
 
+def test_changes_that_differ_only_by_host_share_a_row():
+    (row,) = node_tables.node_rows(report_of({name: linux(changes=[f"write {name}.toml"]) for name in ("n1", "n2")}))
+    assert (row.nodes, row.changes, row.changes_vary) == (["n1", "n2"], ["write n1.toml"], True)
+
+
 def test_ranges():
     assert ranges("fdab", {name: position for position, name in enumerate("abcdef")}) == "0-1,3,5"

@@ -89,7 +89,7 @@ def test_the_summary_has_each_problem_once_with_its_nodes_and_fix():
     ]
 
 
-def test_the_summary_of_a_plan():
+def test_a_plan_in_place_of_nodes():
     asset = {"arch": "amd64", "version": "1.9.0", "url": "https://mirror.example/cni.tgz", "sha256": "ab" * 32}
     plugins = {"portmap": ["Cilium chains to it"], "vlan": []}
     plan = {
@@ -100,14 +100,8 @@ def test_the_summary_of_a_plan():
     }
     report = replace(report_of({}, playbook="plan"), plan=plan)
     assert read.validated(json.loads(document.render(report)))["plan"] == plan
-    assert terminal.render(report, OUT).splitlines()[:-2] == [
-        "nodeready plan: PASSED",
-        "Provider: cilium",
-        "Plugins: portmap, vlan",
-        "Requires portmap: Cilium chains to it",
-        "Download for amd64: https://mirror.example/cni.tgz",
-        "Files in /out/boot: a.sh, b.yaml",
-    ]
+    assert terminal.render(report, OUT).startswith("nodeready plan: PASSED\n\nReport: ")
+    assert read.junit(junit.render(report)) == {"(fleet)": {"plan": "passed"}}
 
 
 @pytest.mark.parametrize("fleet", [fleets.thousand, fleets.thousand_unlike])
