@@ -48,7 +48,8 @@ def judge(name):
     seconds = time.monotonic() - started
     if done.returncode:
         return "failed", f"{done.stdout}\n{name}: failed after {seconds:.0f} s"
-    if faults := [fault for fault in SILENT_FAULTS if fault in done.stdout]:
+    steps = done.stdout[done.stdout.index("scenario test matrix") :]  # before it come molecule's own deprecations
+    if faults := [fault for fault in SILENT_FAULTS if fault in steps]:
         return "failed", f"{done.stdout}\n{name}: failed, since its output has: {', '.join(faults)}"
     return "passed", f"{name}: passed in {seconds:.0f} s"
 
