@@ -133,11 +133,13 @@ def test_without_scripts_every_node_is_still_named(browser, thousand):
 
 def test_a_plan_shows_its_plugins_downloads_and_files(browser, tmp_path):
     asset = {"arch": "arm64", "version": "1.9.0", "url": "https://mirror.example/cni.tgz", "sha256": "ab" * 32}
-    plan = {"provider": "cilium", "plugins": fleets.REQUIRED, "assets": [asset], "files": ["first-boot/kops.yaml"]}
+    plugins = fleets.REQUIRED | {"tap": [], "vlan": []}
+    plan = {"provider": "cilium", "plugins": plugins, "assets": [asset], "files": ["first-boot/kops.yaml"]}
     report = fleets.report_of({"localhost": HostLog({"plan": Outcome(detail=plan)})}, playbook="plan")
     with opened(browser, saved(report, tmp_path)) as page:
         assert shown(page, "h2") == ["Problems", "Plan"]
         text = page.locator("#plan").inner_text()
+        assert "tap, vlan\tPart of the bundle" in text
         assert all(words in text for words in ("cilium", *fleets.REQUIRED["portmap"], *asset.values(), *plan["files"]))
 
 

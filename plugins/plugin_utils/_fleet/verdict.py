@@ -138,7 +138,8 @@ def judge(run: Run, logs: Mapping[str, HostLog], policy: Policy, own: Iterable[O
     if run.playbook == "plan":
         own += outcomes
         plan = next((log.outcomes["plan"].detail for log in logs.values() if "plan" in log.outcomes), None)
-        logs = {}
+        # A plan concerns no host, so it leaves none out.
+        run, logs = replace(run, hosts_left_out=()), {}
 
     fit = _fit_workloads(logs, run)
     own.append(fit)

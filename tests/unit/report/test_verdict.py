@@ -120,7 +120,9 @@ def test_a_stopped_run_says_so():
     ],
 )
 def test_a_plan_has_no_nodes(outcome, ok):
-    report = judge(replace(SITE, playbook="plan"), {"localhost": HostLog({"plan": outcome})}, DEFAULTS)
+    run = replace(SITE, playbook="plan", hosts_left_out=("other",))
+    report = judge(run, {"localhost": HostLog({"plan": outcome})}, DEFAULTS)
+    assert report.run.hosts_left_out == ()
     assert (report.nodes, report.plan, report.ok, len(report.findings)) == ({}, outcome.detail, ok, 1)
 
 
