@@ -17,7 +17,7 @@ DOCUMENTATION:
       description: The control plane's version, whose rules apply. By default, the newest that we know.
       type: str
     old:
-      description: The pod before the update. Its QoS class is that of its C(status), and without one that of its spec.
+      description: The pod before the update. Give the live one, since the rules of 1.35 read its C(status.qosClass).
       type: raw
 
 EXAMPLES: |

@@ -107,8 +107,7 @@ class Examination:
 
     def findings(self) -> Iterator[Finding]:
         """What could not be read, and the variables that the node contradicts."""
-        yield from self.now.config.findings
-        yield from self.next.config.findings
+        yield from dict.fromkeys([*self.now.config.findings, *self.next.config.findings])
         if self.reply.get("unit_error"):
             yield codes.KUBELET_UNREADABLE("unit", self.reply["unit_error"])
         version, features = self.inputs[variables.KUBELET_VERSION], self.inputs[variables.RUNTIME_FEATURES]

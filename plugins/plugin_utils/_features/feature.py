@@ -52,7 +52,7 @@ class Kubelet:
 class Update:
     old: PodSpec
     new: PodSpec
-    qos_class: str | None
+    qos_class: str
     minor: Minor
 
 

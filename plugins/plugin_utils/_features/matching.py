@@ -16,7 +16,7 @@ from .workloads import Workload
 
 Kind = Literal["fits", "missing", "excluded", "wont-run", "unchecked"]
 
-_LABELS_UNKNOWN = Gap(
+LABELS_UNKNOWN = Gap(
     "its labels are unknown, since no Node object has its name",
     "Add the output of kubectl get nodes -o yaml to nodeready_manifests, and set nodeready_node_name if names differ.",
     certain=False,
@@ -60,7 +60,7 @@ class _Answer:
     def verdict(self, own_gaps: tuple[Gap, ...], selected: bool) -> Verdict:
         if self.missing:
             return Verdict("missing", False, None, _certain(self.scheduling), self.missing, selected)
-        scheduling = self.scheduling if selected else (*self.scheduling, _LABELS_UNKNOWN)
+        scheduling = self.scheduling if selected else (*self.scheduling, LABELS_UNKNOWN)
         running = (*own_gaps, *self.running)
         if holds(running) is False:
             return Verdict("wont-run", holds(scheduling), False, _certain(running), selected=selected)

@@ -7,7 +7,7 @@ from typing import Any
 
 from .._core.documents import api_group
 from .feature import PodSpec
-from .resources import is_guaranteed, quantity
+from .resources import quantity
 from .shapes import EVERY_KEY, shaped
 
 _TEMPLATE_PATHS = ("spec.template.spec", "spec.jobTemplate.spec.template.spec", "template.spec")
@@ -59,9 +59,5 @@ def containers(spec: PodSpec, ephemeral: bool = True) -> list[dict[str, Any]]:
     return [container for key in keys for container in spec.get(key, [])]
 
 
-def qos_class(document: Mapping[str, Any], spec: PodSpec) -> str | None:
-    """A live pod's class. Of a manifest, which has no status, we tell only whether it will be Guaranteed."""
-    if document.get("kind", "Pod") == "Pod" and document.get("status") is not None:
-        return str(_at(document, "status.qosClass"))
-    holders = [spec] if spec.get("resources") else containers(spec, ephemeral=False)
-    return "Guaranteed" if all(is_guaranteed(holder.get("resources", {})) for holder in holders) else None
+def qos_class(document: Mapping[str, Any]) -> str:
+    return str(_at(document, "status.qosClass") or "")

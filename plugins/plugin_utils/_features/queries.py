@@ -69,7 +69,7 @@ def required(workload: object, version: object, old: object, warn: Warn) -> list
         return list(registry.known_to(rules, registry.used_by(_one_pod(workload, "The input", SCHEDULING)[1])))
     old_document, old_spec = _one_pod(old, "old", RESIZING)
     new_spec = _one_pod(workload, "The input", RESIZING)[1]
-    update = Update(old_spec, new_spec, qos_class(old_document, old_spec), rules.minor)
+    update = Update(old_spec, new_spec, qos_class(old_document), rules.minor)
     return list(registry.known_to(rules, registry.needed_for(update)))
 
 

@@ -38,10 +38,3 @@ def spelling(resources: Mapping[str, Any]) -> dict[str, Any]:
     present = [key for key in _LISTS if key in resources]
     lists = {key: {name: str(value) for name, value in resources[key].items()} for key in present}
     return {**lists, "claims": resources.get("claims")}
-
-
-def is_guaranteed(resources: Mapping[str, Any]) -> bool:
-    """Whether CPU and memory have limits that their requests equal. A request defaults to its limit."""
-    values = amounts(resources)
-    limits, requests = values["limits"], values["limits"] | values["requests"]
-    return all(limits.get(name) and requests[name] == limits[name] for name in ("cpu", "memory"))

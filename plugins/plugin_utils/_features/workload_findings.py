@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from .._core.findings import Finding, Severity
 from . import codes
-from .matching import Matcher, Verdict
+from .matching import LABELS_UNKNOWN, Matcher, Verdict
 from .node_index import NodeSet
 from .workloads import Workload
 
@@ -38,12 +38,13 @@ class Judgement:
     left_out: Sequence[str]
 
     def findings(self) -> Iterator[Finding]:
+        unknown = dict(self._where(lambda each: each.kind == "unchecked"))
         if self.workload.is_daemon:
             yield from self._skipped_nodes()
-            unknown = self._where(lambda each: each.kind == "unchecked" or not each.selected)
+            perhaps_skipped = self._where(lambda each: each.kind == "missing" and not each.selected)
+            unknown |= {replace(each, gaps=(LABELS_UNKNOWN, *each.gaps)): at for each, at in perhaps_skipped.items()}
         else:
             yield from self._no_node()
-            unknown = self._where(lambda each: each.kind == "unchecked")
         yield from self._wont_run()
         yield from self._skew()
         if unknown:
