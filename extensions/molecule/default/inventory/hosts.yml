@@ -3,6 +3,7 @@ all:
   vars:
     ansible_connection: local
     ansible_become: false
+    ansible_remote_tmp: "{{ scratch }}/tmp"
     ansible_python_interpreter: "{{ ansible_playbook_python }}"
     nodeready_root: "{{ scratch }}/sandboxes/{{ inventory_hostname }}"
     plugin_dir: "{{ nodeready_root }}/opt/cni/bin"
