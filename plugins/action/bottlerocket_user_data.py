@@ -2,11 +2,15 @@
 # GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
 from __future__ import annotations
 
+from typing import Any
+
+from ..plugin_utils._ansible.edge import TemplatedVariables
 from ..plugin_utils._ansible.step_action import StepAction
 from ..plugin_utils._bottlerocket import variables
-from ..plugin_utils._bottlerocket.step import step
+from ..plugin_utils._core.inputs import Inputs
 from ..plugin_utils._core.step import Host, Outcome
 from ..plugin_utils._core.variables import MANIFESTS, NODE_NAME
+from ..plugin_utils._fleet.first_boot.bottlerocket import render_user_data
 
 
 class ActionModule(StepAction):
@@ -14,5 +18,9 @@ class ActionModule(StepAction):
     options = (*variables.VARIABLES, variables.DEST, variables.AUDIT, MANIFESTS, NODE_NAME)
     domain_variables = variables.VARIABLES
 
+    def run(self, tmp: Any = None, task_vars: Any = None) -> dict[str, Any]:
+        self._cni_inputs = Inputs(TemplatedVariables(task_vars, self._templar))
+        return super().run(tmp, task_vars)
+
     def step(self, host: Host) -> Outcome:
-        return step(host)
+        return render_user_data(host, self._cni_inputs)

@@ -77,7 +77,10 @@ options:
       - The host name of a node that kubeadm joins; by default the inventory name. Variable C(nodeready_node_name).
     type: str
   install_cni:
-    description: Add a bootstrap container that installs our CNI release. Variable C(bottlerocket_install_cni).
+    description:
+      - Add the bootstrap container C(nodeready-cni), which at each boot replaces the CNI plugins that the OS ships with
+        those that the C(cni_plugins_) variables choose. It needs Bottlerocket 1.34 or later.
+      - Variable C(bottlerocket_install_cni).
     type: bool
     default: false
 attributes:

@@ -1,0 +1,36 @@
+# Copyright (c) The nodeready.k8s maintainers
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+from __future__ import annotations
+
+from contextlib import suppress
+from typing import Any
+
+from ansible.utils.display import Display
+
+from ..plugin_utils._ansible.edge import TemplatedVariables
+from ..plugin_utils._ansible.step_action import StepAction
+from ..plugin_utils._core.findings import Refusal
+from ..plugin_utils._core.inputs import Inputs
+from ..plugin_utils._core.step import Host, Outcome
+from ..plugin_utils._fleet import plan, plan_text
+
+
+class ActionModule(StepAction):
+    role = "plan"
+    domain_variables = plan.VARIABLES
+
+    _requires_connection = False
+
+    def step(self, host: Host) -> Outcome:
+        outcome = plan.plan(host)
+        if outcome.detail:
+            Display().display(f"\n{plan_text.render(outcome.detail, host.name, host.check_mode)}\n\n")
+        return outcome
+
+    def run(self, tmp: Any = None, task_vars: Any = None) -> dict[str, Any]:
+        result = super().run(tmp, task_vars)
+        # Here, since a bad variable is refused before the step begins. The run fails for that cause anyway.
+        if result.get("failed") and not self._task.check_mode:
+            with suppress(Refusal):
+                plan.discard_files(Inputs(TemplatedVariables(task_vars, self._templar)))
+        return result

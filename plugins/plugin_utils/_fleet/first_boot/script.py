@@ -1,0 +1,61 @@
+"""Fill in the settings at the top of install-cni.sh."""
+
+from __future__ import annotations
+
+import re
+import shlex
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+from ....module_utils._cni.record import STATE_DIR
+
+NAME = "install-cni.sh"
+PATH_ON_NODE = f"{STATE_DIR}/{NAME}"
+
+
+@dataclass(frozen=True)
+class Asset:
+    arch: str
+    """As Go names it, or `any`."""
+    version: str | None
+    url: str
+    sha256: str
+
+
+@dataclass(frozen=True)
+class Script:
+    assets: tuple[Asset, ...]
+    plugins: frozenset[str]
+    """Empty for all that the archive holds."""
+    required: frozenset[str]
+    provided: frozenset[str]
+    bin_dir: str
+    replace: bool
+    verify: bool
+    retries: int
+    timeout: int
+    proxy: str | None
+    state_dir: str = STATE_DIR
+    keep_archive: bool = False
+
+    def render(self, comments: bool = True) -> str:
+        values = {name: _word(value) for name, value in vars(self).items() if name != "assets"}
+        values["archives"] = "".join(f"\n{asset.arch} {asset.sha256} {asset.url}" for asset in self.assets)
+        template = (Path(__file__).parent / NAME).read_text()
+        if not comments:
+            template = re.sub(r"(?m)^ *(# .*)?\n|^ +", "", template)
+        return re.sub(r"(?m)^(\w+)=''$", lambda blank: f"{blank[1]}={_quoted(values[blank[1]])}", template)
+
+
+def _word(value: object) -> str:
+    if isinstance(value, bool):
+        return str(value).lower()
+    if isinstance(value, Iterable) and not isinstance(value, str):
+        return " ".join(sorted(value))
+    return "" if value is None else str(value)
+
+
+def _quoted(text: str) -> str:
+    """Cluster API has cloud-init read user data as Jinja, so what would open a tag is split by empty quotes."""
+    return re.sub(r"\{(?=[{%#])", "{''", shlex.quote(text))

@@ -1,0 +1,43 @@
+"""Findings about nodes that do not exist yet."""
+
+from __future__ import annotations
+
+from .._core.findings import Code
+
+NO_MANIFESTS = Code(
+    "plan-no-manifests",
+    "warning",
+    "The plan playbook was given no manifest, so it checked none and knows no provider.",
+    "Pass -e nodeready_manifests=PATH, or --limit HOST to plan with that host's variables.",
+)
+NOT_PORTABLE = Code(
+    "first-boot-impossible",
+    "error",
+    "A new node cannot follow a setting: the source is only on the controller, or the directory is `runtime`.",
+    "Give the first-boot script a URL and a path, with -e if the site playbook is to keep its own.",
+)
+CREDENTIALS = Code(
+    "first-boot-credentials",
+    "error",
+    "A URL holds a login or a signature, and user data is readable on the instance. A warning for any other query.",
+    "Serve the archive without a login on the nodes' network; its digest is checked anyway.",
+)
+DOWNLOAD_IN_DOUBT = Code(
+    "first-boot-download-in-doubt",
+    "warning",
+    "A new node's download may fail: it lacks the controller's proxy or CA file, or one digest stands for several"
+    " architectures.",
+    "Check that a new node can download and verify the archive.",
+)
+KOPS_HOOK_MISSING = Code(
+    "kops-hook-missing",
+    "warning",
+    "A kops Cluster needs plugins that kops does not install, and lacks our hook, so its next node will be broken.",
+    "Run the plan playbook, and merge first-boot/kops.yaml into the Cluster.",
+)
+KOPS_HOOK_OUTDATED = Code(
+    "kops-hook-outdated",
+    "warning",
+    "The script in a kops Cluster is not the one that the manifests and variables give now.",
+    "Merge first-boot/kops.yaml into the Cluster again.",
+)
