@@ -43,8 +43,9 @@ BatchMode yes
 def why_unavailable():
     if os.geteuid() != 0:
         return "the lab needs root, to run sshd and containerd in namespaces"
-    if not tools.NODE_BASE.exists():
-        return tools.absence(tools.NODE_BASE)
+    for tool in (tools.NODE_BASE, tools.CONTAINERD, tools.KUBELET):
+        if not tool.exists():
+            return tools.absence(tool)
     return None
 
 
