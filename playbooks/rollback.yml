@@ -1,4 +1,9 @@
 ---
+# A play's keywords can see the inventory's variables only once another play has run.
+- name: Read the inventory
+  hosts: "{{ 'all' if ansible_limit is defined else 'localhost' }}"
+  gather_facts: false
+
 # No host may fail before the report: Ansible stops when a whole batch fails.
 - name: Undo the last CNI change
   hosts: "{{ query('nodeready.k8s._play', 'hosts') }}"

@@ -8,7 +8,7 @@ from typing import Any
 from ansible.plugins.action import ActionBase
 
 from ..plugin_utils._ansible.edge import TemplatedVariables, run_store
-from ..plugin_utils._ansible.play_hosts import matching
+from ..plugin_utils._ansible.play_hosts import matching, play_settings
 from ..plugin_utils._ansible.step_action import PLAYBOOK
 from ..plugin_utils._core.findings import Refusal
 from ..plugin_utils._core.inputs import Inputs
@@ -51,8 +51,9 @@ class ActionModule(ActionBase):
     def _fleet_of_our_playbook(self, task_vars: Any) -> tuple[list[str], list[Outcome]]:
         """The hosts that nodeready_hosts names, and what is wrong with the play's settings."""
         play_vars = self._task.get_variable_manager().get_vars(play=self._task.get_play())
-        inputs = Inputs(TemplatedVariables(play_vars, self._templar))
-        fleet, own = [], [Outcome(list(play.misplaced(play_vars, task_vars)))]
+        settings = play_settings(play_vars, self._templar)
+        inputs = Inputs(settings)
+        fleet, own = [], [Outcome(list(play.misplaced(settings, task_vars)))]
         try:
             pattern = play.pattern(inputs)
             fleet = matching(pattern, task_vars, self._loader)

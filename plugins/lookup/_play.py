@@ -34,8 +34,7 @@ from typing import Any
 
 from ansible.plugins.lookup import LookupBase
 
-from ..plugin_utils._ansible.edge import TemplatedVariables
-from ..plugin_utils._ansible.play_hosts import matching
+from ..plugin_utils._ansible.play_hosts import matching, play_settings
 from ..plugin_utils._core.findings import Refusal
 from ..plugin_utils._core.inputs import Inputs
 from ..plugin_utils._fleet import play
@@ -43,7 +42,7 @@ from ..plugin_utils._fleet import play
 
 class LookupModule(LookupBase):
     def run(self, terms: Any, variables: Any = None, **kwargs: Any) -> list[Any]:
-        inputs = Inputs(TemplatedVariables(variables, self._templar))
+        inputs = Inputs(play_settings(variables, self._templar))
         # The report needs a host to run for, though it contacts none; --limit drops localhost.
         stand_ins = ["localhost", "all"] if variables.get("ansible_limit") else ["localhost"]
         keywords: dict[str, list[Any]] = {"hosts": ["!all"], "serial": [0], "report_hosts": stand_ins}

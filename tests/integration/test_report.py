@@ -152,7 +152,7 @@ def test_there_is_a_report_when_every_host_fails(tmp_path, closed_port):
         "policy": ({"nodeready_fail_on": "eror"}, "variable-invalid"),
         ODD: ({"nodeready_manifests": "nowhere", "nodeready_root": str(tmp_path / "odd")}, "manifest-not-found"),
     }
-    fleet(tmp_path, {name: variables for name, (variables, _) in causes.items()}, nodeready_serial=1)
+    fleet(tmp_path, {name: variables | {"nodeready_serial": 1} for name, (variables, _) in causes.items()})
     run = ansible.playbook(tmp_path, "audit", env={"ANSIBLE_ANY_ERRORS_FATAL": "1"})
     assert (run.code, len(failed_in_recap(run))) == (2, len(causes)), run.output
     assert {name: run.codes(name) for name in statuses(run)} == {name: {code} for name, (_, code) in causes.items()}
@@ -161,8 +161,9 @@ def test_there_is_a_report_when_every_host_fails(tmp_path, closed_port):
 
 
 def test_a_batch_with_an_error_stops_the_later_ones(tmp_path):
-    fleet(tmp_path, {"h1": ROCKET, "h2": BAD_ROCKET, "h3": ROCKET, "h4": ROCKET})
-    run = ansible.playbook(tmp_path, "site", "-e", "nodeready_serial=1,2")
+    hosts = {"h1": ROCKET, "h2": BAD_ROCKET, "h3": ROCKET, "h4": ROCKET, "other": ROCKET}
+    fleet(tmp_path, hosts, nodeready_serial="1,2", nodeready_hosts="h*")
+    run = ansible.playbook(tmp_path, "site")
     assert statuses(run) == {"h1": "rendered", "h2": "not-ready", "h3": "rendered", "h4": "not-run"}
     assert (run.code, failed_in_recap(run), fleet_codes(run)) == (2, {"h2"}, ["run-stopped"])
     assert not (tmp_path / "nodeready-output/bottlerocket/h4.toml").exists()

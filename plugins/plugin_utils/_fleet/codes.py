@@ -31,6 +31,6 @@ IGNORE_UNUSED = Code(
 VARIABLE_MISPLACED = Code(
     "variable-misplaced",
     "warning",
-    "`nodeready_hosts` or `nodeready_serial` is set in the inventory, which Ansible reads too late for a play.",
-    "Pass it with -e, or as a variable of import_playbook.",
+    "`nodeready_hosts` or `nodeready_serial` is set for some hosts, but shapes the whole play.",
+    "Set it for the group all, or pass it with -e.",
 )

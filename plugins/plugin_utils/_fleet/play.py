@@ -42,7 +42,7 @@ def serial(inputs: Inputs) -> list[int | str]:
 def misplaced(play_variables: Mapping[str, Any], host_variables: Mapping[str, Any]) -> Iterator[Finding]:
     for name in (variables.HOSTS.name, variables.SERIAL.name):
         if name in host_variables and name not in play_variables:
-            yield VARIABLE_MISPLACED(name, f"{name} is set in the inventory, where it has no effect")
+            yield VARIABLE_MISPLACED(name, f"{name} is set for a host or a group, where it has no effect")
 
 
 def roles_left_out(playbook: str | None, tags: set[str], skip_tags: set[str]) -> tuple[str, ...]:
