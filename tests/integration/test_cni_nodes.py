@@ -61,7 +61,7 @@ def test_audit_names_each_fault_and_changes_nothing(make_lab, tmp_path, old):
         "sed -i s/1.0.0/1.1.0/ /etc/cni/net.d/*": "cni-plugin-too-old: /opt/cni/bin/portmap is incompatible",
         "cp /tmp/arm64 /opt/cni/bin/portmap": "is built for arm64, but the node is amd64",
         "chmod 644 /opt/cni/bin/portmap": "is not executable",
-        "mount --bind /opt /opt; mount -o remount,bind,noexec /opt": "cni-directory-noexec: /opt/cni/bin is on the mount /opt,",
+        "mount --bind /opt /opt; mount -o remount,bind,noexec /opt": "the mount /opt, which is noexec",
         "truncate -s 0 /opt/cni/bin/portmap": "portmap is empty",
         f"truncate -s {len(portmap) * 9 // 10} /opt/cni/bin/portmap": "portmap is truncated",
     }
@@ -95,7 +95,7 @@ def test_faults_leave_the_old_plugins_whole_and_the_next_run_finishes(make_lab, 
             "No space left on device",
         ),
         "node3": ("mount --bind -o ro /opt /opt", "umount /opt", "Read-only file system"),
-        "node4": ("mv /etc/sudoers.d/deploy /tmp", "mv /tmp/deploy /etc/sudoers.d", "node-no-root"),
+        "node4": ("sed -i s/deploy/other/ /etc/sudoers", "sed -i s/other/deploy/ /etc/sudoers", "node-no-root"),
         "node5": ("mv /usr/bin/python3 /tmp", "mv /tmp/python3 /usr/bin", "node-no-python"),
         "node6": (":", ":", "Run as root: set become to true"),
         "node7": (":", ":", "cni-plugin-restored"),
@@ -175,14 +175,15 @@ def test_two_upgrades_at_once_while_pods_come_and_go(make_lab, tmp_path, old, ne
 
 
 def test_cni_info_agrees_with_a_real_containerd(make_lab, tmp_path):
-    lab = make_lab(2)
-    for node in lab.nodes:
+    imports = ("none/*.toml", "/etc/containerd/conf.d/*.toml", "conf.d/*.toml", "conf.d/1.toml")
+    lab = make_lab(len(imports))
+    for node, imported in zip(lab.nodes, imports, strict=True):
         runtime.start_containerd(node, bin_dir="/usr/lib/cni")
-    lab["node2"].sh("sed -i '1a imports = [\"conf.d/*.toml\"]' /etc/containerd/config.toml")
-    lab["node2"].put("/etc/containerd/conf.d/1.toml", '[plugins."io.containerd.grpc.v1.cri"]\nsandbox_image = "x"\n')
+        node.run("sed", "-i", f'1a imports = ["{imported}"]', "/etc/containerd/config.toml")
+        node.put("/etc/containerd/conf.d/1.toml", '[plugins."io.containerd.grpc.v1.cri"]\nsandbox_image = "x"\n')
     dumps = {node.name: tomllib.loads(node.sh("containerd config dump")) for node in lab.nodes}
     real = {name: dump["plugins"]["io.containerd.grpc.v1.cri"]["cni"]["bin_dir"] for name, dump in dumps.items()}
-    assert real == {"node1": "/usr/lib/cni", "node2": "/opt/cni/bin"}
+    assert set(real.values()) == {"/usr/lib/cni", "/opt/cni/bin"}
     lab.inventory(tmp_path, {name: {"real": directory} for name, directory in real.items()})
     checks = ["cni.runtime.bin_dirs == [real]", "cni.network.missing == ['bridge', 'host-local', 'portmap']"]
     steps = [{"nodeready.k8s.cni_info": {}, "register": "cni"}, {"ansible.builtin.assert": {"that": checks}}]

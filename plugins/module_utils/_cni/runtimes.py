@@ -39,5 +39,5 @@ def version_of(program: str) -> list[int] | None:
         output = subprocess.run([program, "--version"], capture_output=True, timeout=10, check=False).stdout
     except (OSError, subprocess.TimeoutExpired):
         return None
-    found = re.search(rb" v?(\d+)\.(\d+)\.", output)
-    return [int(found[1]), int(found[2])] if found else None
+    found = re.search(rb" v?(\d+)\.(\d+)\.(\d+)", output)
+    return list(map(int, found.groups())) if found else None

@@ -151,7 +151,12 @@ def _crio(files: NodeFiles, config: str) -> Runtime:
     )
 
 
-def _with_imports(files: NodeFiles, config: str) -> Iterator[tuple[str, dict[str, Any], _Settings]]:
+def _globs_from_root(release: tuple[int, ...]) -> bool:
+    """These releases take a relative glob from their working directory, which is / under systemd."""
+    return () < release < (1, 6, 29) or (1, 7) <= release < (1, 7, 16)
+
+
+def _with_imports(files: NodeFiles, config: str, release: tuple[int, ...]) -> Iterator[tuple[str, dict[str, Any], _Settings]]:
     """Each file in the order in which containerd merges them, with its table and its top-level keys."""
     queue = list(files.glob(config))
     for path in queue:
@@ -159,7 +164,8 @@ def _with_imports(files: NodeFiles, config: str) -> Iterator[tuple[str, dict[str
         top.merge({key: value for key, value in table.items() if key != "plugins"}, path)
         yield path, table, top
         for named in top.get(list, "imports") or ():
-            matches = files.glob(import_pattern(path, named))
+            importer = "/" if "*" in named and _globs_from_root(release) else path
+            matches = files.glob(import_pattern(importer, named))
             if not matches and "*" not in named:
                 raise _Invalid(path, ParseError(f"it imports {named}, which does not exist"))
             queue += [match for match in matches if match not in queue]
@@ -167,13 +173,14 @@ def _with_imports(files: NodeFiles, config: str) -> Iterator[tuple[str, dict[str
 
 def _containerd(files: NodeFiles, name: str, config: str, reply: Mapping[str, Any]) -> Runtime | None:
     """None where CRI is switched off, as in the containerd that comes with Docker."""
-    loaded = list(_with_imports(files, config))
+    release = tuple(reply["containerd_version"] or ())
+    loaded = list(_with_imports(files, config, release))
     disabled = {plugin for _path, _table, top in loaded for plugin in top.get(list, "disabled_plugins") or ()}
     if disabled.intersection(_CRI_TABLES):
         return None
     versions = [top.get(int, "version") or 1 for _path, _table, top in loaded]
     newest = max(versions, default=1)
-    release = tuple(reply["containerd_version"] or ((2, 1) if newest > 2 else (1, 7)))
+    release = release or ((2, 1) if newest > 2 else (1, 7))
     settings = _Settings()
     for (path, table, _top), version in zip(loaded, versions, strict=True):
         # 2.x migrates each file and merges keys; in 1.x a later file's table replaces the whole table.

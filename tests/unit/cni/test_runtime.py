@@ -35,7 +35,7 @@ def test_config_versions(node, release, text, bin_dirs):
     assert node.calls == ["_cni_survey"]
 
 
-@pytest.mark.parametrize(("release", "bin_dir"), [("1.6.20", "/opt/cni/bin"), ("2.0.0", "/a")])
+@pytest.mark.parametrize(("release", "bin_dir"), [("1.6.29", "/opt/cni/bin"), ("2.0.0", "/a")])
 def test_an_import_replaces_the_table_in_1_x_and_merges_in_2_x(node, release, bin_dir):
     with_containerd(node, release)
     node.put(CONFIG, f"version = 2\nimports = ['conf.d/*.toml']\n[{V2}.cni]\nbin_dir = '/a'")
