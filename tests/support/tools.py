@@ -1,4 +1,4 @@
-"""Where `make lab-tools` puts the real programs that the tests run."""
+"""Where `make tools` puts the real programs that the tests run."""
 
 import shutil
 from pathlib import Path
@@ -18,9 +18,12 @@ CONTAINERD = LAB / "runtime/usr/bin/containerd"
 KUBELET = LAB / "kubernetes/bin/kubelet"
 PYTHON_39 = LAB / "python3.9/bin/python3.9"
 
+CORE_ONLY = BUILD / "venv-core/bin"  # ansible-core and nothing else
+IMPORTER = BUILD / "venv-importer/bin"
+
 
 def absence(tool):
-    return f"{tool} is missing: run `make lab-tools`"
+    return f"{tool} is missing: run `make tools`"
 
 
 def need(path):

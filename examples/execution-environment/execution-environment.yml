@@ -1,0 +1,21 @@
+---
+# After `make dist`: ansible-builder build --file examples/execution-environment/execution-environment.yml
+version: 3
+images:
+  base_image:
+    name: quay.io/fedora/fedora:43
+dependencies:
+  python_interpreter:
+    package_system: python3
+  ansible_core:
+    package_pip: ansible-core>=2.19
+  ansible_runner:
+    package_pip: ansible-runner
+  system: [openssh-clients]
+  galaxy:
+    collections:
+      - source: collection/nodeready-k8s-1.0.0.tar.gz
+        type: file
+additional_build_files:
+  - src: ../../dist/nodeready-k8s-1.0.0.tar.gz
+    dest: collection
