@@ -12,7 +12,7 @@ from typing import Any
 
 from .._node.root import Root
 
-_QUOTED = r"\"(?:[^\"\\]|\\.)*\"|'(?:[^']|'')*'"
+_QUOTED = r"\"(?:[^\"\\]|\\[\s\S])*\"|'(?:[^']|'')*'"
 _COMMENT = r"(?<!\S)#.*"
 _PROLOGUE = re.compile(r"(?:[ \t]*(?:#.*)?\n|%.*\n|---(?=\s)[ \t]*)*")
 _DOCUMENT_END = re.compile(r"^(?:---|\.\.\.)(?!\S)", re.M)

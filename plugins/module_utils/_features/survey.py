@@ -27,15 +27,15 @@ def survey(request: dict[str, Any]) -> dict[str, Any]:
     reply: dict[str, Any] = {"running": None, "next": None, "unit_error": None}
     process = running_kubelet(root)
     if process:
-        about = {**versions.of(process.executable), "started": process.started}
-        reply["running"] = {**kubelet.describe(root, process.launch), **about}
+        about = versions.of(process.executable) or {"version_error": "cannot be examined without root"}
+        reply["running"] = {**kubelet.describe(root, process.launch), **about, "started": process.started}
     try:
         upcoming = installers.from_unit(root) or (process.launch if process else installers.from_files(root))
     except OSError as error:
         path = str(error.filename).removeprefix(root.prefix.rstrip("/"))
         upcoming, reply["unit_error"] = None, f"{path}: {error.strerror}"
     if upcoming:
-        about = {**versions.of(upcoming.program and root.real(upcoming.program))}
+        about = versions.of(upcoming.program and root.real(upcoming.program))
         reply["next"] = {**kubelet.describe(root, upcoming), **about}
     launch = process.launch if process else upcoming or Launch(None, None, ())
     pods_dir = os.path.join(launch.path("root-dir") or "/var/lib/kubelet", "pods")

@@ -91,8 +91,7 @@ class ControlPlane:
         findings = []
         if workload.user_namespace and self.gates.enabled(USER_NAMESPACES_GATE) is False:
             findings.append(self._dropped(workload, "hostUsers: false", USER_NAMESPACES_GATE))
-            uses = tuple(name for name in workload.uses if not name.startswith("UserNamespaces"))
-            workload = replace(workload, user_namespace=None, uses=uses)
+            workload = replace(workload, user_namespace=None, uses=workload.user_namespace.uses_without)
         if workload.user_namespace and (forbidden := " and ".join(workload.user_namespace.forbidden)):
             message = f"The API server would refuse the pods of {workload}: hostUsers: false rules out {forbidden}"
             findings.append(codes.REFUSED(workload.subject, message, f"Remove {forbidden}, or hostUsers: false."))

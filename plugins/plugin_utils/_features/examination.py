@@ -112,8 +112,9 @@ class Examination:
             yield codes.KUBELET_UNREADABLE("unit", self.reply["unit_error"])
         version, features = self.inputs[variables.KUBELET_VERSION], self.inputs[variables.RUNTIME_FEATURES]
         if "version_error" in self.launch and not version:
-            fix = f"Repair it, or set {variables.KUBELET_VERSION.name}."
-            yield codes.KUBELET_UNREADABLE("version", f"{self.launch['program']} {self.launch['version_error']}", fix)
+            fix = f"Remove that cause, or set {variables.KUBELET_VERSION.name}."
+            program = self.launch["program"] or "The running kubelet"
+            yield codes.KUBELET_UNREADABLE("version", f"{program} {self.launch['version_error']}", fix)
         answer = self.reply.get("runtime") or {}
         if "error" in answer and not features:
             yield codes.RUNTIME_UNREADABLE(answer["socket"], f"The runtime at {answer['socket']} {answer['error']}")

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import reduce
 from typing import Any
 
 from .._core.findings import Finding
@@ -39,7 +40,7 @@ def check_fleet(outcomes: Mapping[str, Outcome], left_out: Sequence[str]) -> Out
     taken = {member.node.name for member in seen}
     findings: list[Finding] = []
     rows = []
-    for stated, cluster in _clusters([member for member in seen if member.demands_key]).items():
+    for stated, cluster in _clusters([member for member in seen if member.demands_key]):
         nodes, candidates = _candidates(cluster, taken)
         matcher = Matcher(nodes, _control_plane(stated, nodes))
         findings += _caveats(matcher.control_plane, nodes)
@@ -51,13 +52,18 @@ def check_fleet(outcomes: Mapping[str, Outcome], left_out: Sequence[str]) -> Out
     return Outcome(fleet_findings=list(dict.fromkeys(findings)), detail={"workloads": rows})
 
 
-def _clusters(seen: Sequence[Member]) -> dict[Stated, list[Member]]:
-    """Hosts by the control plane that they name. Where all agree, those that name none belong to it too."""
-    clusters: dict[Stated, list[Member]] = defaultdict(list)
-    named = {member.control_plane for member in seen} - {Stated()}
+def _clusters(seen: Sequence[Member]) -> Iterable[tuple[Stated, list[Member]]]:
+    """Hosts by the control plane that they name. They are one cluster unless they contradict each other."""
+    by_claim: dict[tuple[Version | None, frozenset[object]], list[Member]] = defaultdict(list)
     for member in seen:
-        clusters[next(iter(named)) if len(named) == 1 else member.control_plane].append(member)
-    return clusters
+        gates = {setting.name: setting.value for setting in member.control_plane.settings}
+        by_claim[member.control_plane.version, frozenset(gates.items())].append(member)
+    clusters = [(members[0].control_plane, members) for members in by_claim.values()]
+    versions = {version for version, _ in by_claim if version}
+    gate_sets = {gate_set for _, gate_set in by_claim if gate_set}
+    if not clusters or len(versions) > 1 or len(gate_sets) > 1:
+        return clusters
+    return [(reduce(Stated.over, (stated for stated, _ in clusters)), list(seen))]
 
 
 def _candidates(cluster: Sequence[Member], taken: set[str]) -> tuple[list[Node], dict[Workload, NodeSet]]:

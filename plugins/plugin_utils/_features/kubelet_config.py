@@ -83,7 +83,8 @@ class KubeletConfig:
                 continue
             value = content[key]
             if value is not None and type(value) is not kind:
-                message = f"{path}: {key} must be {describe(kind())}, but is {describe(value)}"
+                wanted = "a whole number" if kind is int else describe(kind())
+                message = f"{path}: {key} must be {wanted}, but is {describe(value)}"
                 self.findings.append(codes.CONFIG_INVALID(path, message))
             elif key == "featureGates":
                 self._merge_gates(value, file)
@@ -108,4 +109,5 @@ class KubeletConfig:
 def _parse(excerpt: Mapping[str, Any]) -> Any:
     """The value of one key. Empty lines before it keep an error's line number true."""
     document = parse_yaml("\n" * (excerpt["line"] - 1) + f"value: {excerpt['text'].lstrip(' ')}")[0]
-    return document["value"]
+    value = document["value"]
+    return int(value) if isinstance(value, float) and value.is_integer() else value

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from itertools import islice
 from typing import Any, Literal
 
 from . import registry, user_namespaces
@@ -81,8 +82,8 @@ class Matcher:
         self._hosts = [node.host for node in nodes]
         self._answers: dict[object, dict[_Answer, NodeSet]] = {}
 
-    def names(self, nodes: NodeSet) -> list[str]:
-        return list(members(nodes, self._names))
+    def names(self, nodes: NodeSet, limit: int | None = None) -> list[str]:
+        return list(islice(members(nodes, self._names), limit))
 
     def hosts(self, nodes: NodeSet) -> list[str]:
         """Only the nodes that are in the inventory."""
@@ -107,7 +108,7 @@ class Matcher:
 
     def _answers_for(self, workload: Workload) -> dict[_Answer, NodeSet]:
         namespace = workload.user_namespace
-        needs = (workload.uses, namespace and replace(namespace, own_gaps=(), forbidden=()))
+        needs = (workload.uses, namespace is None, namespace and namespace.handler)
         if needs not in self._answers:
             answers: dict[_Answer, NodeSet] = defaultdict(int)
             for abilities, nodes in self._index.by_abilities.items():

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from functools import reduce
@@ -16,6 +17,8 @@ T = TypeVar("T")
 NodeSet = int
 
 _OS_LABEL = "kubernetes.io/os"
+_SPARSE = 16
+"""With fewer than one member in this many, finding each is quicker than walking all."""
 _DIGITS_AS_BYTES = bytes.maketrans(b"01", b"\0\1")
 
 
@@ -25,7 +28,10 @@ def union(sets: Iterable[NodeSet]) -> NodeSet:
 
 def members(nodes: NodeSet, items: Sequence[T]) -> Iterator[T]:
     """Of one item for each node of the index, those of the nodes in a set."""
-    return compress(items, f"{nodes:b}"[::-1].encode().translate(_DIGITS_AS_BYTES))
+    digits = f"{nodes:b}"[::-1]
+    if nodes.bit_count() < len(digits) // _SPARSE:
+        return (items[digit.start()] for digit in re.finditer("1", digits))
+    return compress(items, digits.encode().translate(_DIGITS_AS_BYTES))
 
 
 class NodeIndex:

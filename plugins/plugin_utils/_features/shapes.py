@@ -31,11 +31,12 @@ def shaped(document: Mapping[str, Any], path: str, value: object, shape: Any) ->
         items = [(number, item) for number, item in enumerate(value) if item is not None]
         return [shaped(document, f"{path}[{number}]", item, shape[0]) for number, item in items]
     elif isinstance(shape, dict) and isinstance(value, dict):
-        return {
-            str(key): shaped(document, f"{path}.{key}".lstrip("."), item, shape.get(key, shape.get(EVERY_KEY, object)))
-            for key, item in value.items()
-            if item is not None
-        }
+        kept = {str(key): item for key, item in value.items() if item is not None}
+        for key, item in kept.items():
+            inner = shape.get(key) or shape.get(EVERY_KEY)
+            if inner and inner is not type(item):
+                kept[key] = shaped(document, f"{path}.{key}".lstrip("."), item, inner)
+        return kept
     return value
 
 

@@ -63,7 +63,7 @@ def findings(node: Examination) -> Iterator[Finding]:
                 yield codes.GATE_BLOCKS_UPGRADE(
                     problem.gate, message, problem.fix, None if problem.certain else "warning"
                 )
-        if unread := node.next.config.unread or all_gates[-1].unread:
+        if node.reply and (unread := node.next.config.unread or all_gates[-1].unread):
             yield codes.KUBELET_UNREADABLE("upgrade", f"Not every gate was checked against {target}, since {unread}")
     for gap in {gap: None for gates in all_gates for gap in _id_gaps(node, gates)}:
         if gap.certain:

@@ -18,8 +18,8 @@ _MAX_REASONS = 8
 _MAX_FIXES = 3
 
 
-def _some(names: Sequence[str]) -> str:
-    rest = len(names) - _MAX_NAMES
+def _some(names: Sequence[str], count: int) -> str:
+    rest = count - _MAX_NAMES
     return ", ".join(names[:_MAX_NAMES]) + (f" and {rest:,} more" if rest > 0 else "")
 
 
@@ -54,9 +54,12 @@ class Judgement:
     def _where(self, test: Callable[[Verdict], object]) -> Verdicts:
         return {verdict: nodes for verdict, nodes in self.verdicts.items() if test(verdict)}
 
+    def _names(self, nodes: NodeSet) -> str:
+        return _some(self.matcher.names(nodes, _MAX_NAMES), nodes.bit_count())
+
     def _explain(self, verdicts: Verdicts) -> str:
         ordered = sorted(verdicts.items(), key=lambda item: (item[0].kind == "excluded", -item[1].bit_count()))
-        parts = [f"On {_some(self.matcher.names(nodes))}: {each.reason}." for each, nodes in ordered[:_MAX_REASONS]]
+        parts = [f"On {self._names(nodes)}: {each.reason}." for each, nodes in ordered[:_MAX_REASONS]]
         if rest := sum(nodes.bit_count() for _, nodes in ordered[_MAX_REASONS:]):
             parts.append(f"The report has the reasons of {rest:,} more.")
         return " ".join(parts)
@@ -71,7 +74,7 @@ class Judgement:
             return
         rest = f"can run {self.workload}{self._requirement()}. {self._explain(refusing)}"
         if self.left_out:
-            message = f"No node of this run {rest} Not seen: {_some(self.left_out)}."
+            message = f"No node of this run {rest} Not seen: {_some(self.left_out, len(self.left_out))}."
             yield codes.NO_NODE(self.workload.subject, message, "Run again with every node.", "unchecked")
         elif len(refusing) < len(self.verdicts):
             yield codes.NO_NODE(

@@ -27,6 +27,8 @@ class UserNamespace:
     """What stands in its way on every node."""
     forbidden: tuple[str, ...]
     """Fields that the API server does not allow beside it."""
+    uses_without: tuple[str, ...]
+    """The features that the pod still uses if the API server drops hostUsers."""
 
 
 @dataclass(frozen=True)
@@ -69,7 +71,7 @@ def read_demands(documents: list[Document]) -> Demands:
     invalid: list[Finding] = []
     for document in documents:
         try:
-            spec = pod_spec(document, SCHEDULING)
+            spec = pod_spec(document, SCHEDULING) if "kind" in document else None
             if spec and (registry.used_by(spec) or spec.get("hostUsers") is False):
                 workloads += filter(None, [read_workload(document, catalog)])
         except Refusal as refusal:
@@ -112,4 +114,4 @@ def _user_namespace(
     forbidden = [key for key in ("hostPID", "hostIPC") if spec.get(key) is True]
     if any(container.get("volumeDevices") for container in containers(spec)):
         forbidden.append("volumeDevices")
-    return UserNamespace(handler, gaps, tuple(forbidden))
+    return UserNamespace(handler, gaps, tuple(forbidden), registry.used_by(spec | {"hostUsers": True}))

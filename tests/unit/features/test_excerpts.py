@@ -45,6 +45,7 @@ SAVED = {
     "json": json.dumps(CONTENT, indent=4),
     "json with tabs": json.dumps(CONTENT, indent="\t"),
     "minified json": json.dumps(CONTENT, separators=(",", ":")),
+    "number with a point": json.dumps(CONTENT | {"maxPods": 110.0}),
     "kyaml": KYAML,
 }
 

@@ -137,6 +137,14 @@ def test_two_clusters_in_one_inventory_are_judged_apart(fleet):
     assert "On b:" in only(fleet.check().findings, "workload-no-node").message
 
 
+def test_hosts_that_say_less_of_the_control_plane_belong_to_the_same_cluster(fleet):
+    fleet["a"].capable().set(nodeready_manifests=[PROXY, kops_cluster("1.36.3")])
+    fleet["b"].capable(gates={}).set(nodeready_manifests=[PROXY])
+    fleet["c"].capable(gates={}).set(nodeready_manifests=[PROXY], **NO_GATES)
+    checked = fleet.check()
+    assert (checked.kinds, checked.findings) == ({"a": "fits", "b": "missing", "c": "missing"}, [])
+
+
 def test_a_long_list_of_nodes_is_cut_short(fleet):
     fleet["a"].capable(gates={})
     nodes = [node(f"n{number:03}", DEFAULTS_1_36) for number in range(300)]
@@ -193,6 +201,7 @@ def test_a_gate_that_differs_between_api_server_and_kubelet_is_skew(fleet):
     ("spec", "gates", "version"),
     [
         (USER_NAMESPACE, {"UserNamespacesSupport": False}, "1.34.3"),
+        (HOST_NETWORK, {"UserNamespacesSupport": False}, "1.34.3"),
         (USER_NAMESPACE, {}, "1.32.0"),
         ({"containers": [{"volumeMounts": [{"bindMountOptions": ["noexec"]}]}]}, {}, "1.37.0"),
     ],

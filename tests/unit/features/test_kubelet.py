@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from .objects import DEFAULTS_1_36, FEATURE, RESTART_ALL, kops_cluster
+from .objects import DEFAULTS_1_36, FEATURE, RESTART_ALL, kops_cluster, node
 from .sandbox import CONFIG, HEADER, codes, only
 
 UNIT = "/usr/lib/systemd/system/kubelet.service"
@@ -182,6 +182,8 @@ def test_a_variable_that_the_node_contradicts_is_used_and_reported(box):
 
 def test_a_bottlerocket_host_is_never_contacted(box):
     box.survey = pytest.fail
+    upgrading = box.examine(node("a", DEFAULTS_1_36), nodeready_os="bottlerocket", node_features_target_version="1.37")
+    assert (upgrading.findings, upgrading.detail["declared"]) == ([], DEFAULTS_1_36)
     outcome = box.examine(nodeready_os="bottlerocket")
     assert (outcome.findings, outcome.fleet_findings, outcome.detail["declared"]) == ([], [], None)
     assert (

@@ -167,3 +167,9 @@ def test_the_index_agrees_with_asking_each_node(all_labels, selector, terms):
     [row] = fit(workload(nodeSelector=selector, **spec), nodes)
     assert row["fits"] == [str(number) for number, labels in enumerate(all_labels) if suits(labels)]
     assert sorted(name for each in row["verdicts"] for name in each["nodes"]) == [str(n) for n in range(len(nodes))]
+
+
+@pytest.mark.parametrize("every", [1, 2, 97])
+def test_few_nodes_of_many_are_named_as_well_as_most(every):
+    nodes = {f"n{number}": [RESTART_ALL] * (number % every == 0) for number in range(300)}
+    assert fit(workload(**RESTARTING), nodes)[0]["fits"] == [name for name, has in nodes.items() if has]
