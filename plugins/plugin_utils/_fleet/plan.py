@@ -7,6 +7,7 @@ from typing import Any
 
 from .._bottlerocket import variables as bottlerocket_variables
 from .._bottlerocket.check import check_documents
+from .._bottlerocket.sources.catalog import find_candidates
 from .._cni import claims
 from .._cni import variables as cni_variables
 from .._cni.requirements import Requirements, combine
@@ -24,12 +25,8 @@ VARIABLES = (*cni_variables.VARIABLES, *bottlerocket_variables.VARIABLES)
 
 
 def plan(host: Host) -> Outcome:
-    inputs, documents = host.inputs, host.manifests().documents()
-    outcome = Outcome(fleet_findings=check_documents(documents, inputs))
-    if not documents:
-        cause = "holds no document" if inputs[variables.MANIFESTS] else "is not set"
-        message = f"nodeready_manifests {cause}, so nothing was checked, and the plan is for an unknown provider"
-        outcome.fleet_findings.append(codes.NO_MANIFESTS(variables.MANIFESTS.name, message))
+    inputs = host.inputs
+    outcome = Outcome(fleet_findings=check_documents(host.manifests().documents(), inputs))
     try:
         script = _plan_cni(host, outcome)
     except Refusal as refusal:
@@ -59,7 +56,12 @@ def _files(inputs: Inputs, script: str | None) -> FirstBootFiles:
 def _plan_cni(host: Host, outcome: Outcome) -> str | None:
     """Fill in the outcome, and give the script's text if the cluster needs one."""
     host.inputs.check(cni_variables.VARIABLES)
-    needs = combine(host.manifests().extract(claims.read), host.inputs[cni_variables.EXTRA])
+    found = host.manifests().extract(claims.read)
+    needs = combine(found, host.inputs[cni_variables.EXTRA])
+    if not found and not find_candidates(host.manifests().documents()):
+        cause = "holds nothing about the network or Bottlerocket" if host.inputs[variables.MANIFESTS] else "is not set"
+        message = f"nodeready_manifests {cause}, so nothing was checked, and the plan is for an unknown provider"
+        outcome.fleet_findings.append(codes.NOTHING_TO_CHECK(variables.MANIFESTS.name, message))
     outcome.fleet_findings += [*needs.findings, *kops.missing_hooks(host)]
     install = for_linux(host.inputs, needs)
     text = install.script.render() if install else None

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from .._core.findings import Code
 
-NO_MANIFESTS = Code(
-    "plan-no-manifests",
+NOTHING_TO_CHECK = Code(
+    "plan-nothing-to-check",
     "warning",
-    "The plan playbook was given no manifest, so it checked none and knows no provider.",
-    "Pass -e nodeready_manifests=PATH, or --limit HOST to plan with that host's variables.",
+    "The plan playbook was given no document about the network or Bottlerocket, so it knows no provider.",
+    "Give the cluster's files with -e nodeready_manifests=PATH, or take a host's variables with --limit HOST.",
 )
 NOT_PORTABLE = Code(
     "first-boot-impossible",

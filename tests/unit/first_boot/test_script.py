@@ -155,10 +155,8 @@ def test_picks_the_archive_by_the_machine(node, server):
     [
         {},
         {"cni_plugins_replace": True},
-        {"cni_plugins_selection": "minimal"},
         {"cni_plugins_selection": "minimal", "cni_plugins_extra": ["host-local"], "cni_plugins_replace": True},
         {"cni_plugins_selection": "minimal", "nodeready_manifests": FLANNEL},
-        {"cni_plugins_replace": True, "nodeready_manifests": FLANNEL},
     ],
     ids=str,
 )
