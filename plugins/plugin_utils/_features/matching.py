@@ -40,11 +40,13 @@ class Verdict:
     @property
     def reason(self) -> str:
         reasons = "; ".join(gap.reason for gap in self.gaps)
-        if self.kind == "missing":
-            return f"no {' or '.join(self.missing)}: {reasons}"
+        if unnamed := [name for name in self.missing if name not in reasons]:
+            return f"no {' or '.join(unnamed)}: {reasons}"
         if self.kind == "wont-run":
-            return f"{'is' if self.scheduled else 'may be'} scheduled, but will not run: {reasons}"
-        return f"is scheduled, but may not run: {reasons}" if self.kind == "unchecked" and self.scheduled else reasons
+            return f"the pod {'is' if self.scheduled else 'may be'} scheduled, but will not run: {reasons}"
+        if self.kind == "unchecked" and self.scheduled:
+            return f"the pod is scheduled, but may not run: {reasons}"
+        return reasons
 
     def as_dict(self) -> dict[str, Any]:
         return {"verdict": self.kind, "reason": self.reason, "scheduled": self.scheduled, "runs": self.runs}

@@ -77,7 +77,7 @@ FEATURES = (
         first_minor=(1, 36),
         discovery=(
             gate_is_on("UserNamespacesHostNetworkSupport"),
-            runtime_reports("user_namespaces_host_network", since="containerd 2.3.4, CRI-O 1.37 or later"),
+            runtime_reports("user_namespaces_host_network", since="containerd 2.3.4 or CRI-O 1.37 at least"),
         ),
         for_scheduling=_host_network_in_user_namespace,
         used_by="hostNetwork: true with hostUsers: false",

@@ -47,9 +47,9 @@ def test_no_node_names_the_missing_half_of_each(fleet, kind):
     finding = only(fleet.check(workload(kind, **HOST_NETWORK)).findings, "workload-no-node")
     assert (finding.severity, finding.subject) == ("error", f"{kind}/default/web")
     for said in (
-        f"On unset: no {FEATURE}: the gate {FEATURE} is off by default in 1.36 and unset in {CONFIG}.",
-        f"On off: no {FEATURE}: the gate {FEATURE} is off in {CONFIG}.",
-        "containerd 2.3.4 does not report user_namespaces_host_network",
+        f"On unset: the gate {FEATURE} is off by default in 1.36 and unset in {CONFIG}.",
+        f"On off: the gate {FEATURE} is off in {CONFIG}.",
+        f"On runtime: no {FEATURE}: containerd 2.3.4 does not report user_namespaces_host_network",
         "kubelet 1.34.3 is older than 1.36",
     ):
         assert said in finding.message
