@@ -5,6 +5,7 @@
   strategy: linear
   gather_facts: false
   become: false
+  any_errors_fatal: false
   tags: always
   vars:
     __nodeready_playbook: plan

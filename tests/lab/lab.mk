@@ -1,7 +1,7 @@
 # The lab, the molecule scenarios and the benchmarks; see docs/lab.md.
 .PHONY: lab-tools lab-clients molecule bench
 
-LAB_CLIENTS := chromium curl dash iproute2 iptables openssh-client procps python3 util-linux wget
+LAB_CLIENTS := chromium curl dash iproute2 iptables jq openssh-client openssl procps python3 util-linux wget
 LAB_TOOLS := build/plugins/debian build/plugins/conda build/plugins/conda.tgz build/python3.13 \
 	build/lab/python3.9 build/lab/kubernetes build/lab/runtime
 # Only root can start a node, or unpack its files with the owner that sudo demands.

@@ -1,5 +1,6 @@
 """Plugin files and archives for tests."""
 
+import gzip
 import hashlib
 import io
 import json
@@ -30,14 +31,14 @@ def sha256(content):
 def archive(files, *more_members):
     """A tar.gz laid out as upstream's: executable LICENSE, another user's files."""
     buffer = io.BytesIO()
-    with tarfile.open(fileobj=buffer, mode="w:gz", compresslevel=1) as tar:
+    with tarfile.open(fileobj=buffer, mode="w") as tar:
         for name, content in {"LICENSE": b"Apache License\n", **files}.items():
             member = tarfile.TarInfo(name if name.startswith(("/", "..")) else f"./{name}")
             member.size, member.mode, member.uid = len(content), 0o775, 1001
             tar.addfile(member, io.BytesIO(content))
         for member in more_members:
             tar.addfile(member)
-    return buffer.getvalue()
+    return gzip.compress(buffer.getvalue(), 1, mtime=0)
 
 
 def conflist(*plugins, version="1.0.0", name="net"):

@@ -30,7 +30,7 @@ def apply(request: dict[str, Any]) -> dict[str, Any]:
     durable.make_directories(root.real(STATE_DIR))
     with locked(root, fcntl.LOCK_EX):
         record = Record(root)
-        stale = any(stamp_of(place(root, step["path"])) != step["stamp"] for step in request["steps"])
+        stale = any(stamp_of(place(root, path)) != stamp for path, stamp in request["stamps"].items())
         if not stale:
             _Transaction(root, record, request).run()
     return {"stale": stale, "survey": survey(request["survey"])}

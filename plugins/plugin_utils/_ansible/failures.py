@@ -15,7 +15,9 @@ _NO_SPACE = re.compile(r".*(No space left on device|Disk quota exceeded).*")
 
 
 def _brief(text: str) -> str:
-    return " ".join(text.split())[-500:]
+    """Ansible starts with the cause, and a program's output ends with it."""
+    words = text.split()
+    return " ".join(words if len(words) <= 80 else [*words[:40], "...", *words[-40:]])[:2000]
 
 
 def unreachable(cause: str) -> Finding:

@@ -76,7 +76,7 @@ class StepAction(ActionBase):
         if any(finding.ignored is None for finding in misspelt):
             raise Refusal(*misspelt)
         outcome = self.step(host)
-        outcome.findings += misspelt
+        outcome.findings += [*misspelt, *host.warnings]
         return outcome
 
     def _result(self, outcome: Outcome, policy: Policy, enforce: bool) -> dict[str, Any]:

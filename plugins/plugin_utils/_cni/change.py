@@ -50,8 +50,14 @@ class Change:
         return [posixpath.basename(step.path) for step in self.steps if step.origin == "upload"]
 
     def request(self, node: Node) -> dict[str, Any]:
-        steps = [dict(vars(step), stamp=getattr(node.binary(step.path), "stamp", None)) for step in self.steps]
-        return {"steps": steps, "entries": self.entries, "chown": self.chown, "is_rollback": self.is_rollback}
+        paths = (*(step.path for step in self.steps), *self.entries)
+        return {
+            "steps": list(map(vars, self.steps)),
+            "entries": self.entries,
+            "stamps": {path: getattr(node.binary(path), "stamp", None) for path in paths},
+            "chown": self.chown,
+            "is_rollback": self.is_rollback,
+        }
 
     def diff(self, node: Node) -> dict[str, str] | None:
         before = [_line(step.path, getattr(node.binary(step.path), "state", None)) for step in self.steps]

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from dataclasses import field as default
 from typing import Any
 
+from .._core.convert import nearest
 from .._core.documents import Document, api_group, field, invalid, name_of, source
 from .._core.parsing import ParseError, decode, parse_json_template
 from . import conflist
@@ -51,7 +52,15 @@ Claim = Choice | Need | KopsCluster
 
 
 def is_kops_cluster(document: Mapping[str, Any]) -> bool:
-    return document.get("kind") == "Cluster" and api_group(document) in ("kops.k8s.io", "kops")
+    """One whose header is misspelt is refused: passed over, it would quietly change what nodes get."""
+    kind, is_kops = document.get("kind"), api_group(document) in ("kops.k8s.io", "kops")
+    spec = document.get("spec")
+    looks_like_one = isinstance(spec, dict) and "networking" in spec
+    if looks_like_one and is_kops and kind != "Cluster":
+        raise invalid(document, "kind", "must be Cluster, in a kops document with spec.networking")
+    if looks_like_one and kind == "Cluster" and "." not in api_group(document) and not is_kops:
+        raise invalid(document, "apiVersion", "names no API group", "For kops, write kops.k8s.io/v1alpha2.")
+    return is_kops and kind == "Cluster"
 
 
 def read(documents: Iterable[Document]) -> list[Claim]:
@@ -86,6 +95,8 @@ def _kops(document: Document) -> Iterator[Claim]:
     yield KopsCluster(file, version if isinstance(version, str | int | float) else None, repository)
     for key in networking:
         provider, path = BY_KOPS_KEY.get(str(key).lower()), f"spec.networking.{key}"
+        if not provider and (meant := nearest(str(key).lower(), BY_KOPS_KEY, likeness=0.8)):
+            raise invalid(document, path, "is no network provider of kops", f"Did you mean {meant}?")
         options = field(document, path, dict) if provider else None
         if provider is None or options is None:
             continue

@@ -16,6 +16,12 @@ CHAINING_UNKNOWN = Code(
     "Cilium's chaining mode is none that we know. The node gets the whole bundle.",
     "Check the spelling; neither kops nor Helm does.",
 )
+PLUGIN_MISSPELT = Code(
+    "cni-plugin-misspelt",
+    "warning",
+    "A network names a plugin that is nearly, but not quite, a standard one.",
+    "Check the spelling.",
+)
 RELEASE_VULNERABLE = Code(
     "cni-release-vulnerable",
     "warning",

@@ -114,7 +114,10 @@ class _Planner:
         after = {"sha256": plugin["sha256"], "mode": 0o755, "uid": uid, "gid": gid if uid else 0}
         # Without root we cannot choose the group, and a setgid directory may choose another.
         is_same = all(state.get(key) == after[key] for key in after if key != "gid" or uid == 0)
-        if binary and binary.is_as_recorded and is_same:
+        if binary and binary.entry and binary.is_as_recorded and is_same:
+            # Files from first boot or from a baked image: with a stamp, later runs need not hash them.
+            if binary.entry.get("stamp") != binary.stamp:
+                self._note(binary, self._entry(plugin["sha256"]) | binary.entry)
             return
         was_working = bool(binary and _serves(node, binary))
         versions = sorted(version for version in node.cni_versions_for(name) if not predates_plugin(name, version))
@@ -140,7 +143,10 @@ class _Planner:
         binary = self._node.installed(name)
         sha256 = self._supply.index.get(name, {}).get("sha256") if self._node.record["damage"] else None
         if binary and sha256 and (binary.state or {}).get("sha256") == sha256:
-            self._change.entries[binary.path] = self._entry(sha256) | {"cni_versions": binary.cni_versions}
+            self._note(binary, self._entry(sha256))
+
+    def _note(self, binary: Binary, entry: dict[str, Any]) -> None:
+        self._change.entries[binary.path] = entry | {"stamp": binary.stamp, "cni_versions": binary.cni_versions}
 
     def _tell_of_others(self, names: list[str]) -> None:
         if not (self._inputs.is_set(variables.VERSION) or self._inputs.is_set(variables.SOURCE)):

@@ -56,7 +56,10 @@ def combine(claims: Sequence[Claim], extra: Iterable[str] = ()) -> Requirements:
         never_taken_over=frozenset(provided).union(*(PROVIDERS[choice.provider].may_bring for choice in choices)),
         choices=choices,
         kops_clusters=clusters,
-        findings=tuple(finding for choice in choices for finding in _unknown_mode(choice)),
+        findings=(
+            *(finding for choice in choices for finding in _unknown_mode(choice)),
+            *(finding for claim in claims if isinstance(claim, Need) for finding in _misspelt_plugin(claim)),
+        ),
     )
 
 
@@ -87,6 +90,12 @@ def _top_provider(choices: Sequence[Choice]) -> str | None:
         )
         raise Refusal(codes.PROVIDER_CONFLICT(", ".join(primary), message))
     return next(iter([*on_top, *primary, *sorted(reasons)]), None)
+
+
+def _misspelt_plugin(need: Need) -> list[Finding]:
+    meant = need.plugin not in STANDARD and nearest(need.plugin.lower(), STANDARD, likeness=0.8)
+    message = f"{need.reason}, and {need.plugin!r} is not a standard plugin"
+    return [codes.PLUGIN_MISSPELT(need.plugin, message, f"Did you mean {meant}?")] if meant else []
 
 
 def _unknown_mode(choice: Choice) -> list[Finding]:

@@ -156,7 +156,9 @@ def _globs_from_root(release: tuple[int, ...]) -> bool:
     return () < release < (1, 6, 29) or (1, 7) <= release < (1, 7, 16)
 
 
-def _with_imports(files: NodeFiles, config: str, release: tuple[int, ...]) -> Iterator[tuple[str, dict[str, Any], _Settings]]:
+def _with_imports(
+    files: NodeFiles, config: str, release: tuple[int, ...]
+) -> Iterator[tuple[str, dict[str, Any], _Settings]]:
     """Each file in the order in which containerd merges them, with its table and its top-level keys."""
     queue = list(files.glob(config))
     for path in queue:

@@ -16,6 +16,12 @@ MANIFEST_UNREADABLE = Code(
     "A file cannot be opened or parsed, or is past a limit.",
     "Correct the file, or take it out of nodeready_manifests.",
 )
+MANIFEST_EMPTY = Code(
+    "manifest-empty",
+    "warning",
+    "A file among the manifests is empty, as a failed export leaves it.",
+    "Export it again, or take it out of nodeready_manifests.",
+)
 MANIFEST_INVALID = Code(
     "manifest-invalid",
     "error",

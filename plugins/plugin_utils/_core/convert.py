@@ -26,8 +26,8 @@ def describe(value: object) -> str:
     return next((word for kind, word in kinds if isinstance(value, kind)), "empty" if value is None else "a date")
 
 
-def nearest(word: str, candidates: Iterable[str]) -> str | None:
-    return next(iter(difflib.get_close_matches(word, list(candidates), n=1, cutoff=0.7)), None)
+def nearest(word: str, candidates: Iterable[str], likeness: float = 0.7) -> str | None:
+    return next(iter(difflib.get_close_matches(word, list(candidates), n=1, cutoff=likeness)), None)
 
 
 def raw(value: object) -> Any:

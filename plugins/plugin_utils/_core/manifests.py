@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
 
-from .codes import MANIFEST_NOT_FOUND, MANIFEST_UNREADABLE, VARIABLE_INVALID
+from .codes import MANIFEST_EMPTY, MANIFEST_NOT_FOUND, MANIFEST_UNREADABLE, VARIABLE_INVALID
 from .convert import describe, nearest
 from .documents import Document, flatten
 from .findings import Finding, Refusal
@@ -30,12 +30,15 @@ class Manifests:
     sources: tuple[str | Document, ...]
     key: str
     store: RunStore
+    warnings: tuple[Finding, ...] = ()
 
     @classmethod
     def find(cls, entries: Sequence[object], search_dirs: Sequence[Path], store: RunStore) -> Manifests:
         sources = find_sources(entries, search_dirs)
         # With the stamps, a file that an earlier task rewrote is read again.
-        return cls(sources, fingerprint([(item, _stamp(item)) for item in sources]), store)
+        stamped = [(item, _stamp(item)) for item in sources]
+        empty = [_shown(str(item)) for item, stamp in stamped if stamp and stamp[0] == 0]
+        return cls(sources, fingerprint(stamped), store, tuple(MANIFEST_EMPTY(f, f"{f} is empty") for f in empty))
 
     def documents(self) -> list[Document]:
         return self.store.once(("documents", self.key), lambda: read_sources(self.sources))
@@ -134,8 +137,12 @@ def read_sources(sources: Sequence[str | Document]) -> list[Document]:
     return documents
 
 
+def _shown(path: str) -> str:
+    return path.removeprefix(os.path.join(os.getcwd(), ""))
+
+
 def _read(path: str) -> list[Document]:
-    shown = path.removeprefix(os.path.join(os.getcwd(), ""))
+    shown = _shown(path)
     try:
         with open(path, "rb") as file:
             content = file.read(MAX_FILE_BYTES + 1)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -38,13 +39,21 @@ class Host:
     """Where a relative path on the controller is tried, in order."""
     call: NodeCall
     check_mode: bool = False
+    warnings: list[Finding] = field(default_factory=list)
+    """About the inputs that the step has read."""
 
     @property
     def is_bottlerocket(self) -> bool:
         return self.inputs[variables.OS] == "bottlerocket"
 
     def manifests(self) -> Manifests:
-        return Manifests.find(self.inputs[variables.MANIFESTS], self.search_dirs, self.store)
+        return self._manifests
+
+    @cached_property
+    def _manifests(self) -> Manifests:
+        found = Manifests.find(self.inputs[variables.MANIFESTS], self.search_dirs, self.store)
+        self.warnings.extend(found.warnings)
+        return found
 
 
 @dataclass

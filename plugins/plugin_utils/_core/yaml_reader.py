@@ -96,4 +96,8 @@ def _advice(text: str, line: int | None) -> str | None:
     wrong = "".join(text.split("\n")[line - 1 : line]) if line else ""
     if "{{" in wrong:
         return "If this is a template, render it first (helm template, kops toolbox template) and give the result."
+    if wrong.startswith("```"):
+        return "Remove the Markdown fence around the document."
+    if "\xa0" in "".join(text.split("\n")[:line][-2:]):
+        return "Replace the no-break space, on that line or the one before, with a plain space."
     return "Indent with spaces, not tabs." if wrong.lstrip(" ").startswith("\t") else None

@@ -91,6 +91,8 @@ def test_a_chaining_target_alone_means_a_chain():
 def test_warnings():
     typo = cni_assets(kops({"cilium": {"chainingMode": "portmpa"}}))["findings"]
     assert [(f["code"], f["fix"]) for f in typo] == [("cni-chaining-mode-unknown", "Did you mean portmap?")]
+    network = {"cniVersion": "1.0.0", "plugins": [{"type": name} for name in ("Bridge", "macvtap", "port-map")]}
+    assert [f["fix"] for f in cni_assets(network)["findings"]] == ["Did you mean bridge?", "Did you mean portmap?"]
     assert "CVE-2025-67499" in cni_assets([], version="v1.8.0")["findings"][0]["message"]
     assert "CVE-2025-67499" not in cni_assets([], version="1.5.1")["findings"][0]["message"]
     assert cni_assets([])["findings"] == cni_assets(kops({"calico": {}}), version="1.8.0")["findings"] == []
@@ -116,6 +118,9 @@ def test_mirrors_map_as_in_kops(repository, mirror, base):
         (kops({"cilium": {}, "flannel": {}}), {}, "2 primary network providers"),
         ([CHAINED_CILIUM, kops({"calico": {}})], {}, "2 primary network providers"),
         (kops({"cilium": {"chainingMode": ["portmap"]}}), {}, "spec.networking.cilium.chainingMode must be text"),
+        (kops({"cillium": {}}), {}, "Did you mean cilium"),
+        (CHAINED_CILIUM | {"kind": "cluster"}, {}, "kind must be Cluster"),
+        (CHAINED_CILIUM | {"apiVersion": "v1alpha2"}, {}, "names no API group"),
         (kops("cilium"), {}, "spec.networking must be a mapping"),
         (kops({}, kubernetesVersion=1.3), {"version": "kops"}, "Quote the version"),
         (kops({}, assets={"fileRepository": "gs://b"}), {}, "cni_plugins_mirror"),

@@ -3,7 +3,7 @@ import tarfile
 
 import pytest
 
-from ...support.plugins import BRIDGE, CHAINED_CILIUM, SPECS, for_arm64, kops, script, scripts
+from ...support.plugins import BRIDGE, CHAINED_CILIUM, SPECS, for_arm64, kops, script, scripts, sha256
 from .sandbox import found, words
 
 OLD, NEW, THEIRS = scripts("old"), scripts("new"), scripts("theirs")
@@ -179,6 +179,17 @@ def test_an_image_gets_its_own_architecture(node, portmap):
     outcome = node.site(source=sources, manifests=CHAINED_CILIUM, verify=True)
     assert node.plugins() == {"portmap": for_arm64(portmap)}
     assert found(outcome) == found(outcome, "unchecked") == {("cni-plugins-not-run", "plugins")}
+
+
+def test_files_from_first_boot_become_ours_without_a_change(node):
+    node.put_plugins(OLD)
+    listing = "".join(f"{sha256(content)}  /opt/cni/bin/{name}\n" for name, content in OLD.items())
+    node.put("/var/lib/nodeready/first-boot.sha256", listing)
+    outcome = node.site(OLD)
+    assert (outcome.changes, outcome.detail["source"]) == ([], node.archive(OLD))
+    assert (node.site(OLD).changes, node.calls) == ([], ["_cni_survey"])
+    node.site(NEW)
+    assert node.plugins() == NEW
 
 
 def test_a_directory_is_a_source(node):

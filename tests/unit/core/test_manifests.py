@@ -61,6 +61,8 @@ def test_typed_lists_anchors_and_foreign_tags(find):
         ("a.yaml", "a: 1\nb: \x07", "line 2: it holds a control character"),
         ("a.yaml", b"a: 1\nb: caf\xe9", "line 2: it is not valid UTF-8"),
         ("a.yaml", "a: !!int hunter2", "does not fit its YAML tag"),
+        ("a.yaml", "```yaml\na: 1\n```", "Markdown fence"),
+        ("a.yaml", "a:\xa01\nb: 2", "no-break space"),
         ("a.yaml", "a: &a [*a]", "contains itself"),
         ("a.yaml", "hunter2", "holds text where a document should be"),
         ("a.yaml", "$ANSIBLE_VAULT;1.1;AES256\n00", "Ansible Vault"),
@@ -91,6 +93,11 @@ def test_an_entry_that_gives_nothing(find, tmp_path, entry, said):
     (tmp_path / "m/dangling").symlink_to("nowhere")
     with pytest.raises(Refusal, match=said):
         find(entry).documents()
+
+
+def test_an_empty_file_is_a_warning(find, tmp_path):
+    write(tmp_path / "a.yaml", "")
+    assert (find("a.yaml").documents(), find("a.yaml").warnings[0].message) == ([], "a.yaml is empty")
 
 
 def test_hosts_share_one_reading_until_the_file_changes(find, tmp_path):

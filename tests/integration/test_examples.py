@@ -1,0 +1,138 @@
+"""Run the examples in the README, the manual, the roles and each plugin's documentation."""
+
+import json
+import re
+import shlex
+import shutil
+import subprocess
+
+import pytest
+import yaml
+
+from ..support import ansible, plugins, tools
+from ..support.ansible import REPO
+from ..support.web import reply, serving
+
+# docs/lab.md is for maintainers, and its commands are those of test_lab.py.
+PAGES = sorted({REPO / "README.md", *REPO.glob("docs/*.md"), *REPO.glob("roles/*/README.md")} - {REPO / "docs/lab.md"})
+OURS = re.compile("(nodeready|cni_plugins|bottlerocket|node_features)_")
+
+
+def blocks(language):
+    pattern = re.compile(rf"^```{language}\n(.*?)^```", re.M | re.S)
+    return [(page.relative_to(REPO), text) for page in PAGES for text in pattern.findall(page.read_text())]
+
+
+def shape(text):
+    data = yaml.safe_load(text)
+    if isinstance(data, list):
+        return "plays" if "hosts" in data[0] or "ansible.builtin.import_playbook" in data[0] else "tasks"
+    if "all" in data:
+        return "inventory"
+    return "variables" if all(map(OURS.match, data)) else "pipeline" if "default" in data else None
+
+
+def yaml_examples(wanted):
+    found = [(page, text) for page, text in blocks("yaml") if shape(text) == wanted]
+    assert found
+    return found
+
+
+class Site:
+    """An operator's directory with the files that the examples name. Every download comes from loopback."""
+
+    def __init__(self, directory, url, archive):
+        self.directory, self.url, self.checksum = directory, url, f"sha256:{plugins.sha256(archive)}"
+        for folder in ("manifests", "bottlerocket"):
+            shutil.copytree(REPO / "examples/fleet" / folder, directory / folder)
+        shutil.copy(directory / "manifests/cluster.yaml", directory)
+        (directory / "files").mkdir()
+        (directory / "files/cni-plugins-linux-amd64-v1.9.1.tgz").write_bytes(archive)
+        shutil.copy("/etc/ssl/certs/ca-certificates.crt", directory / "files/corporate-ca.pem")
+
+    def local(self, text):
+        text = re.sub(r"https?://(mirror|files|proxy)\.example\.com(:\d+)?", self.url, text)
+        return yaml.safe_load(re.sub("sha256:[0-9a-f]{64}", self.checksum, text))
+
+    def inventory(self, hosts):
+        ansible.sandboxes(self.directory, hosts, cni_plugins_mirror=self.url, cni_plugins_checksum=self.checksum)
+
+
+@pytest.fixture(scope="module")
+def archive():
+    directory = tools.need(tools.DEBIAN_PLUGINS)
+    return plugins.archive({name: (directory / name).read_bytes() for name in plugins.USUAL})
+
+
+@pytest.fixture
+def site(tmp_path, archive):
+    with serving(reply(body=archive)) as server:
+        yield Site(tmp_path, server.url, archive)
+
+
+def test_no_example_is_passed_over():
+    assert [(page, text) for page, text in blocks("yaml") if not shape(text)] == []
+
+
+def test_tasks_in_the_plugins_and_the_manual(site):
+    kinds = {"module": "modules/[a-z]*.py", "lookup": "lookup/[a-z]*.py", "filter": "filter/*.yml"}
+    examples = [text for _page, text in yaml_examples("tasks")]
+    for kind, pattern in kinds.items():
+        names = [f"nodeready.k8s.{path.stem}" for path in sorted((REPO / "plugins").glob(pattern))]
+        documented = json.loads(ansible.command(site.directory, "ansible-doc", "--json", "-t", kind, *names).output)
+        examples += [documented[name]["examples"] for name in names]
+    site.inventory({"node": {}})
+    run = ansible.tasks(site.directory, [task for text in examples for task in site.local(text)])
+    assert run.code == 0, run.output
+
+
+def test_variables(site):
+    hosts = {f"{page.stem}-{n}": site.local(text) for n, (page, text) in enumerate(yaml_examples("variables"))}
+    for name, variables in hosts.items():
+        variables["nodeready_os"] = "bottlerocket" if "bottlerocket_" in str(list(variables)) else "linux"
+        variables.setdefault("cni_plugins_verify", name.startswith("cni"))
+        if "nodeready_fail_on" in variables:
+            variables["node_features_kubelet_version"] = "1.36.0"
+    inventories = [site.local(text)["all"] for _page, text in yaml_examples("inventory")]
+    inventories.append(yaml.safe_load((REPO / "examples/inventory.yml").read_text())["all"])
+    hosts |= {f"inventory-{n}": group["vars"] for n, group in enumerate(inventories)}
+    site.inventory(hosts)
+    run = ansible.playbook(site.directory, "site")
+    assert run.code == 0, run.output
+    assert {node["status"] for node in run.report["nodes"].values()} == {"ready", "rendered"}
+
+
+def test_plays(site):
+    site.inventory({"default": {}, "localhost": {}})
+    plays = [play for _page, text in yaml_examples("plays") for play in site.local(text)]
+    plays.sort(key=lambda play: "hosts" not in play)  # install before the audit
+    (site.directory / "play.yml").write_text(yaml.safe_dump(plays))
+    confined = {"nodeready_root": "{{ playbook_dir }}/{{ inventory_hostname }}", "ansible_become": False}
+    run = ansible.command(
+        site.directory, "ansible-playbook", "-i", "inventory.yml", "play.yml", "-e", json.dumps(confined)
+    )
+    assert run.code == 0, run.output
+    assert (site.directory / "default/opt/cni/bin/portmap").exists()
+
+
+def test_commands(site):
+    lines = [line for _page, text in blocks("sh") for line in text.replace("\\\n", "").splitlines()]
+    for _page, text in yaml_examples("pipeline"):
+        lines += [line for job in yaml.safe_load(text).values() for line in job.get("script", ())]
+    site.inventory({"node": {}})
+    for words in dict.fromkeys(tuple(shlex.split(line, comments=True)) for line in lines):
+        if words[0] == "ansible-playbook":
+            run = ansible.command(site.directory, *words)
+            assert run.code == 0, run.output
+        elif words[0] == "make":
+            subprocess.run(["make", "--dry-run", *words[1:]], cwd=REPO, check=True, capture_output=True)
+        elif words[0] == "jq":
+            subprocess.run([tools.program("jq"), *words[1:]], cwd=site.directory, check=True)
+        else:
+            assert words[:3] == ("ansible-galaxy", "collection", "install"), "test_package.py runs only this one"
+
+
+def test_links_lead_somewhere():
+    for page in (*PAGES, REPO / "CONTRIBUTING.md"):
+        for target in re.findall(r"\]\((?!https:|#)([^)#]+)", page.read_text()):
+            assert (page.parent / target).exists(), (page, target)
