@@ -14,6 +14,18 @@ notes:
   - An option that is left out takes the value of the variable named beside it, and then its default.
 """
 
+    READ_ONLY = r"""
+options: {}
+attributes:
+  check_mode:
+    description: Does the same in check mode.
+    support: full
+  diff_mode:
+    description: Has no diff.
+    support: N/A
+    details: It changes nothing on a node.
+"""
+
     MANIFESTS = r"""
 options:
   manifests:

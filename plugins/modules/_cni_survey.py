@@ -9,7 +9,8 @@ short_description: Report a node's CNI files
 version_added: 1.0.0
 author: The nodeready.k8s maintainers (!UNKNOWN)
 description:
-  - The part of M(nodeready.k8s.cni_info), M(nodeready.k8s.cni_check) and M(nodeready.k8s.cni_plugins) that runs on the node.
+  - The part of M(nodeready.k8s.cni_info), M(nodeready.k8s.cni_check) and M(nodeready.k8s.cni_plugins)
+    that runs on the node.
 extends_documentation_fragment:
   - nodeready.k8s._step.request
 """

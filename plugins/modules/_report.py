@@ -10,13 +10,8 @@ author: The nodeready.k8s maintainers (!UNKNOWN)
 description:
   - Reads what the roles found on each host of the play, and writes the report's three files on the controller.
   - This action is private to the collection, and may change in any release.
-attributes:
-  check_mode:
-    description: Can run in check mode.
-    support: full
-  diff_mode:
-    description: Returns what changed in diff mode.
-    support: none
+extends_documentation_fragment:
+  - nodeready.k8s._step.read_only
 """
 
 EXAMPLES = r"""

@@ -15,13 +15,8 @@ options:
     description: What to print.
     type: str
     required: true
-attributes:
-  check_mode:
-    description: Can run in check mode.
-    support: full
-  diff_mode:
-    description: Returns what changed in diff mode.
-    support: none
+extends_documentation_fragment:
+  - nodeready.k8s._step.read_only
 """
 
 EXAMPLES = r"""

@@ -15,18 +15,11 @@ description:
   - Changes nothing on the node, and downloads nothing. Findings do not fail the task unless O(enforce=true).
 extends_documentation_fragment:
   - nodeready.k8s._step
+  - nodeready.k8s._step.read_only
   - nodeready.k8s._step.manifests
   - nodeready.k8s._step.root
   - nodeready.k8s._cni
   - nodeready.k8s._cni.proof
-attributes:
-  check_mode:
-    description: Does the same in check mode.
-    support: full
-  diff_mode:
-    description: Changes nothing, so has no diff.
-    support: N/A
-    details: It only looks.
 """
 
 EXAMPLES = r"""

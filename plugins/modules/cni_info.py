@@ -13,16 +13,9 @@ description:
     network by that runtime's rules.
 extends_documentation_fragment:
   - nodeready.k8s._step
+  - nodeready.k8s._step.read_only
   - nodeready.k8s._step.root
   - nodeready.k8s._cni
-attributes:
-  check_mode:
-    description: Does the same in check mode.
-    support: full
-  diff_mode:
-    description: Changes nothing, so has no diff.
-    support: N/A
-    details: It only looks.
 """
 
 EXAMPLES = r"""

@@ -18,6 +18,7 @@ description:
     O(manifests) with all the nodes that were asked.
 extends_documentation_fragment:
   - nodeready.k8s._step
+  - nodeready.k8s._step.read_only
   - nodeready.k8s._step.manifests
   - nodeready.k8s._step.root
 options:
@@ -55,14 +56,6 @@ options:
   target_version:
     description: Also check the kubelet's gates against this coming version. Variable C(node_features_target_version).
     type: str
-attributes:
-  check_mode:
-    description: Does the same in check mode.
-    support: full
-  diff_mode:
-    description: Changes nothing, so has no diff.
-    support: N/A
-    details: It only looks.
 """
 
 EXAMPLES = r"""

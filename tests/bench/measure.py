@@ -14,8 +14,6 @@ from ..support import ansible
 PLAYBOOKS = Path(__file__).parent / "playbooks"
 SITE = ansible.REPO / "site.yml"
 MB = 1_000_000
-# Ansible's default options, with connections that stay open between runs.
-SSH_ARGS = "-C -o ControlMaster=auto -o ControlPersist=1h"
 
 
 class BenchError(Exception):
@@ -41,7 +39,7 @@ class Controller:
     def run(self, playbook, *arguments, changes, env=None, watch=subprocess.Popen.wait):
         """Seconds taken. A run that fails, or in which not every host did as `changes` says, measures nothing."""
         command = [*self.wrapper, ansible.BIN / "ansible-playbook", playbook, "-i", "inventory.yml", *arguments]
-        settings = {"ANSIBLE_FORKS": str(self.forks), "ANSIBLE_SSH_ARGS": SSH_ARGS, "no_proxy": "*", **(env or {})}
+        settings = {"ANSIBLE_FORKS": str(self.forks), "no_proxy": "*", **(env or {})}
         log = self.directory / "playbook.log"
         os.sync()  # or this run would pay for writing out the last one's files
         with log.open("w") as output:

@@ -14,7 +14,7 @@ from . import manifests
 from .measure import MB, PLAYBOOKS, SITE, BenchError, Controller, Sample, Verdict, medians
 
 ARCHIVE_URL = f"http://{HUB_ADDRESS}:8000/{tools.CONDA_ARCHIVE.name}"
-FLOOR, STOCK, ROLE = (PLAYBOOKS / f"{name}.yml" for name in ("floor", "stock", "role"))
+CONNECT, FLOOR, STOCK, ROLE = (PLAYBOOKS / f"{name}.yml" for name in ("connect", "floor", "stock", "role"))
 
 
 class Fleet:
@@ -23,6 +23,7 @@ class Fleet:
         self.controller = controller
 
     def sample(self, playbook, *arguments, changes):
+        self.controller.run(CONNECT, changes=False)  # Ansible closes a connection after a minute
         before = self.lab.traffic()
         seconds = self.controller.run(playbook, *arguments, changes=changes)
         after = self.lab.traffic()
@@ -65,9 +66,7 @@ def fleet(directory, options, documents):
             cni_plugins_checksum="sha256:" + hashlib.sha256(tools.CONDA_ARCHIVE.read_bytes()).hexdigest(),
         )
         in_hub = ("nsenter", "--target", str(lab.hub_pid), "--net")
-        nodes = Fleet(lab, Controller(directory, options.forks, in_hub))
-        nodes.floor()
-        yield nodes
+        yield Fleet(lab, Controller(directory, options.forks, in_hub))
 
 
 def installs(directory, options):

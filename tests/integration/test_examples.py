@@ -129,7 +129,8 @@ def test_commands(site):
         elif words[0] == "jq":
             subprocess.run([tools.program("jq"), *words[1:]], cwd=site.directory, check=True)
         else:
-            assert words[:3] == ("ansible-galaxy", "collection", "install"), "test_package.py runs only this one"
+            # test_package.py runs the first, and the second needs a cluster.
+            assert words[:2] in (("ansible-galaxy", "collection"), ("kubectl", "get"))
 
 
 def test_links_lead_somewhere():

@@ -16,7 +16,16 @@ from ..support.plugins import CHAINED_CILIUM
 pytestmark = pytest.mark.package
 
 # These download their own tools from outside the package registries.
-ONLINE_SANITY_TESTS = "ansible-doc changelog import pep8 pylint runtime-metadata validate-modules yamllint".split()
+ONLINE_SANITY_TESTS = [
+    "ansible-doc",
+    "changelog",
+    "import",
+    "pep8",
+    "pylint",
+    "runtime-metadata",
+    "validate-modules",
+    "yamllint",
+]
 
 
 def run(directory, program, *arguments, collections=None, **env):

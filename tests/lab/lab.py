@@ -28,8 +28,7 @@ CLIENT = """\
 #!/bin/sh
 read -r stat </proc/{pid}/stat || exit 255
 case $stat in *" {started} "*) ;; *) exit 255 ;; esac
-exec nsenter --target {pid} --net --pid \\
-    /usr/bin/{program} -F {directory}/ssh_config -o ControlPath={directory}/%n-%r "$@"
+exec nsenter --target {pid} --net --pid /usr/bin/{program} -F {directory}/ssh_config "$@"
 """
 
 SSH_CONFIG = """\
@@ -109,6 +108,7 @@ class Lab:
         """Write directory/inventory.yml. It logs in as `deploy`, who has sudo; `hosts` maps names to variables."""
         connection = {f"ansible_{name}_executable": str(self.directory / name) for name in ("ssh", "sftp", "scp")}
         connection |= {"ansible_user": "deploy", "ansible_python_interpreter": "/usr/bin/python3"}
+        connection["ansible_control_path_dir"] = str(self.directory / "control")
         entries = {
             node.name: {"ansible_host": ssh_name(node), **(hosts or {}).get(node.name, {})} for node in self.nodes
         }

@@ -15,7 +15,7 @@ from .._core.findings import Policy, Refusal
 from .._core.inputs import Inputs, Variable
 from .._core.ledger import Ledger
 from .._core.step import Host, Outcome
-from . import failures
+from . import failures, transfer
 from .edge import TemplatedVariables, plain, run_store, search_dirs
 
 PLAYBOOK = "__nodeready_playbook"
@@ -128,7 +128,7 @@ class StepAction(ActionBase):
         directory = shell.tmpdir or self._make_tmp_path()
         staged: str = shell.join_path(directory, "upload")
         if path:
-            self._transfer_file(str(path), staged)
+            transfer.send(self._connection, path, lambda: self._transfer_file(str(path), staged))
             if self._is_become_unprivileged():
                 self._fixup_perms2((directory, staged))
         return staged
