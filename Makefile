@@ -3,6 +3,7 @@ VENV := .venv
 NEWEST := build/venv-newest
 IMPORTER := build/venv-importer
 CORE_ONLY := build/venv-core
+NEWEST_TESTS ?= not package and not long
 PYTEST_ARGS ?= --numprocesses auto --dist loadfile --quiet
 # Found before PATH changes, so that one environment is never made from another.
 override PYTHON := $(or $(shell command -v $(PYTHON)),$(PYTHON))
@@ -21,8 +22,8 @@ demo: $(VENV)/.demo ## Run site.yml on the example fleet, whose nodes are sandbo
 	$(VENV)/bin/ansible-playbook site.yml
 
 test: ## Fetch the tools, then run every check and test
-	$(MAKE) --jobs 3 tools
-	$(MAKE) lint molecule pytest pytest-newest
+	$(MAKE) --jobs 3 --output-sync tools lint
+	$(MAKE) molecule pytest pytest-newest
 
 tools: $(VENV)/.dev $(NEWEST)/.test lab-tools first-boot-tools ## Fetch all that the tests need
 tools: $(IMPORTER)/.importer $(CORE_ONLY)/.demo
@@ -38,8 +39,8 @@ lint: $(VENV)/.dev ## Run ruff, mypy, shellcheck and ansible-lint
 pytest: tools ## Run the tests on the ansible-core that PYTHON gets: with 3.11, the oldest
 	$(VENV)/bin/pytest $(PYTEST_ARGS)
 
-pytest-newest: tools ## Run them on the newest ansible-core, less the package's
-	$(NEWEST)/bin/pytest $(PYTEST_ARGS) -m "not package"
+pytest-newest: tools ## Run them on the newest ansible-core; NEWEST_TESTS="not package" adds the long ones
+	$(NEWEST)/bin/pytest $(PYTEST_ARGS) -m "$(NEWEST_TESTS)"
 
 dist: $(VENV)/.demo ## Build the collection's tarball in dist/
 	$(VENV)/bin/ansible-galaxy collection build --force --output-path dist

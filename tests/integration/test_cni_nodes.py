@@ -53,6 +53,7 @@ def said(run, node):
     return " ".join(f"{f['code']}: {f['message']} {f['fix']}" for f in run.report["nodes"][node.name]["findings"])
 
 
+@pytest.mark.long
 def test_audit_names_each_fault_and_changes_nothing(make_lab, tmp_path, old):
     portmap = old["portmap"]
     faults = {
@@ -123,6 +124,7 @@ def test_faults_leave_the_old_plugins_whole_and_the_next_run_finishes(make_lab, 
     assert run.code == 0 and all(installed(node) == old for node in lab.nodes), run.output
 
 
+@pytest.mark.long
 def test_ssh_is_cut_during_the_transfer(make_lab, tmp_path, old, new):
     lab = make_lab(1)
     (node,) = lab.nodes
@@ -133,7 +135,7 @@ def test_ssh_is_cut_during_the_transfer(make_lab, tmp_path, old, new):
         cut = background.submit(ansible.playbook, tmp_path, "site", *CNI_ONLY)
         wait_until(lambda: any(node.path("/home/deploy").glob(".ansible/tmp/*/upload")), "the transfer", 120)
         node.stop_sshd()
-        node.sh("kill -KILL $(ps -o pid= -u deploy)")
+        node.sh("kill -KILL $(ps -o pid= -u deploy)", check=False)  # one may end with another
         assert cut.result().report["nodes"][node.name]["status"] == "unreachable" and installed(node) == old
     node.sh("/usr/sbin/sshd")
     lab.limit(node, "1gbit")
@@ -165,6 +167,7 @@ done
 """
 
 
+@pytest.mark.long
 def test_two_upgrades_at_once_while_pods_come_and_go(make_lab, tmp_path, old, new):
     lab = make_lab(1)
     (node,) = lab.nodes
@@ -187,6 +190,7 @@ def test_two_upgrades_at_once_while_pods_come_and_go(make_lab, tmp_path, old, ne
     assert set(node.read("/tmp/seen").split()) == {"-", *(plugins.sha256(files["bridge"]) for files in (old, new))}
 
 
+@pytest.mark.long
 def test_cni_info_agrees_with_a_real_containerd(make_lab, tmp_path):
     imports = ("none/*.toml", "/etc/containerd/conf.d/*.toml", "conf.d/*.toml", "conf.d/1.toml")
     lab = make_lab(len(imports))

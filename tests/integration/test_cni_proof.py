@@ -11,7 +11,7 @@ from ..lab.processes import wait_until
 from ..support import ansible, tools
 from ..support.proof import BIN_DIR, BRIDGE, HOST_LOCAL, PORTMAP, fake, host, network, paths, refusing, summary
 
-pytestmark = pytest.mark.lab
+pytestmark = [pytest.mark.lab, pytest.mark.long]
 
 NAMES = ("loopback", "bridge", "host-local", "portmap", "bandwidth", "firewall", "tuning")
 FULL = network(

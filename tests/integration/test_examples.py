@@ -86,6 +86,7 @@ def test_tasks_in_the_plugins_and_the_manual(site):
     assert run.code == 0, run.output
 
 
+@pytest.mark.long
 def test_variables(site):
     hosts = {f"{page.stem}-{n}": site.local(text) for n, (page, text) in enumerate(yaml_examples("variables"))}
     for name, variables in hosts.items():
@@ -102,6 +103,7 @@ def test_variables(site):
     assert {node["status"] for node in run.report["nodes"].values()} == {"ready", "rendered"}
 
 
+@pytest.mark.long
 def test_plays(site):
     site.inventory({"default": {}, "localhost": {}})
     plays = [play for _page, text in yaml_examples("plays") for play in site.local(text)]
@@ -115,6 +117,7 @@ def test_plays(site):
     assert (site.directory / "default/opt/cni/bin/portmap").exists()
 
 
+@pytest.mark.long
 def test_commands(site):
     lines = [line for _page, text in blocks("sh") for line in text.replace("\\\n", "").splitlines()]
     for _page, text in yaml_examples("pipeline"):

@@ -13,7 +13,7 @@ from ..lab.lab import HUB_ADDRESS, detach
 from ..lab.processes import wait_until
 from ..support import ansible, plugins, tools
 
-pytestmark = pytest.mark.lab
+pytestmark = [pytest.mark.lab, pytest.mark.long]
 
 NAMES = ("loopback", "portmap")
 LINUX = "node1,node2,node3"

@@ -12,7 +12,7 @@ from ..support import ansible, tools
 from ..unit.features.objects import USER_NAMESPACE, workload
 from ..unit.features.sandbox import CONFIG, HEADER
 
-pytestmark = pytest.mark.lab
+pytestmark = [pytest.mark.lab, pytest.mark.long]
 
 FILE_GATES = {"MemoryQoS": True, "QOSReserved": True, "CSIVolumeHealth": True, "HPAScaleToZero": True}
 DROP_INS = {

@@ -94,7 +94,7 @@ def test_an_error_leaves_no_files(node, variables, code, says):
     ("variables", "code"),
     [
         ({"nodeready_manifests": []}, "plan-nothing-to-check"),
-        ({"nodeready_manifests": [plugins.CHAINED_CILIUM | {"kind": "cluster"}]}, "plan-nothing-to-check"),
+        ({"nodeready_manifests": [{"kind": "Service"}]}, "plan-nothing-to-check"),
         ({"cni_plugins_proxy": "me:s3cret@p.example"}, "first-boot-download-in-doubt"),
         ({"cni_plugins_ca_file": "ca.pem"}, "first-boot-download-in-doubt"),
         ({"cni_plugins_checksum": DIGEST}, "first-boot-download-in-doubt"),
