@@ -36,7 +36,8 @@ options:
     default: present
   force:
     description:
-      - Let a rollback or removal take away a plugin that the node's network needs. Variable C(cni_plugins_force).
+      - Let a rollback or removal take away a plugin that the node's network needs.
+      - Let an install try plugins again that failed the proof in an earlier run. Variable C(cni_plugins_force).
     type: bool
     default: false
   source:

@@ -60,16 +60,22 @@ class Record:
             raise
         except (OSError, ValueError, RecursionError) as error:
             stored, self.damage = {}, str(error)
-        self.files: dict[str, Any] = stored.get("files", {})
-        self.undo: dict[str, Any] = stored.get("undo", {})
+        self.files: dict[str, Any] = self._by_present_path(stored.get("files", {}))
+        self.undo: dict[str, Any] = self._by_present_path(stored.get("undo", {}))
+        self.rejected: dict[str, str] = self._by_present_path(stored.get("rejected", {}))
         self.pending: dict[str, Any] | None = stored.get("pending")
         self.source: dict[str, Any] | None = stored.get("source")
         self._first_boot: str | None = stored.get("first_boot")
         self.interrupted = self.pending is not None
         if self.pending is not None:
-            steps = self.pending["steps"]
+            steps = self.pending["steps"] = self._by_present_path(self.pending["steps"])
             self.settle([path for path, step in steps.items() if _is_done(place(root, path), step)])
         self._adopt_first_boot()
+
+    def _by_present_path(self, by_path: dict[str, Any]) -> dict[str, Any]:
+        """A plugin directory may have moved since, and left a link in its place."""
+        now = {directory: self._root.resolve(directory) for directory in set(map(os.path.dirname, by_path))}
+        return {os.path.join(now[os.path.dirname(path)], os.path.basename(path)): by_path[path] for path in by_path}
 
     def settle(self, done: list[str]) -> None:
         """Take in the pending steps that happened, and drop the others."""
@@ -82,6 +88,7 @@ class Record:
                 # An earlier step of the same change knows the older state, which is the one to go back to.
                 first = self.undo.get(path) or {"before": step["before"], "entry": self.files.get(path)}
                 self.undo[path] = dict(first, after=step["after"])
+                self.rejected.pop(path, None)
             self.set_entry(path, step["entry"])
 
     def set_entry(self, path: str, entry: dict[str, Any] | None) -> None:
@@ -119,6 +126,7 @@ class Record:
             "files": self.files,
             "undo": self.undo,
             "pending": self.pending,
+            "rejected": self.rejected,
             "source": self.source,
             "first_boot": self._first_boot,
         }
@@ -137,8 +145,10 @@ def _parse(content: bytes) -> dict[str, Any]:
         raise NewerFormat(stored["format"])
     try:
         steps = {**stored["undo"], **(stored["pending"] or {"steps": {}})["steps"]}
+        rejected = stored.get("rejected", {})
         sound = (
-            all(path.startswith("/") for path in (*stored["files"], *steps))
+            all(path.startswith("/") for path in (*stored["files"], *steps, *rejected))
+            and all(map(_is_digest, rejected.values()))
             and all(entry and _is_entry(entry) for entry in stored["files"].values())
             and all(_is_entry(s["entry"]) and _is_state(s["before"]) and _is_state(s["after"]) for s in steps.values())
             and (stored["pending"] is None or "is_rollback" in stored["pending"])
@@ -156,7 +166,11 @@ def _is_digest(value: str) -> bool:
 
 
 def _is_state(state: dict[str, Any] | None) -> bool:
-    if state is None or isinstance(state.get("link"), str):
+    if state is None:
+        return True
+    if not isinstance(state.get("cni_versions") or [], list):
+        return False
+    if isinstance(state.get("link"), str):
         return True
     return _is_digest(state["sha256"]) and all(isinstance(state[key], int) for key in ("mode", "uid", "gid"))
 

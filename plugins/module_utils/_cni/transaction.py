@@ -17,7 +17,7 @@ from typing import Any
 from .._node.errors import NodeError
 from .._node.root import Root
 from . import archive, durable
-from .binaries import NoAnswer, is_noexec, stamp_of, state_of, supported_versions
+from .binaries import NoAnswer, is_noexec, same_content, stamp_of, state_of, supported_versions
 from .record import KEPT_DIR, RECORD_PATH, STATE_DIR, Record, locked, place
 from .survey import survey
 
@@ -62,12 +62,16 @@ class _Transaction:
                 self._sweep()
 
     def _set_damaged_aside(self) -> None:
-        """Without its record nothing claims the kept files, and they must not be swept."""
-        state_dir = self._root.real(STATE_DIR)
-        aside = tempfile.mkdtemp(prefix="damaged-", dir=state_dir)
-        for name in map(os.path.basename, (KEPT_DIR, RECORD_PATH)):
-            with contextlib.suppress(FileNotFoundError):
-                os.replace(os.path.join(state_dir, name), os.path.join(aside, name))
+        """Without its record nothing claims the kept files, and they must not be swept.
+
+        The record also stays until a new one replaces it, since it is what makes a run reclaim our files.
+        """
+        aside = tempfile.mkdtemp(prefix="damaged-", dir=self._root.real(STATE_DIR))
+        kept, record = place(self._root, KEPT_DIR), place(self._root, RECORD_PATH)
+        with contextlib.suppress(FileNotFoundError):
+            os.replace(kept, os.path.join(aside, os.path.basename(kept)))
+        set_aside = os.link if os.path.isfile(record) else os.replace
+        set_aside(record, os.path.join(aside, os.path.basename(record)))
 
     def _stage_uploaded(self) -> None:
         waiting = {os.path.basename(path): step for path, step in self._steps.items() if step["origin"] == "upload"}
@@ -125,13 +129,15 @@ class _Transaction:
         real = place(self._root, step["path"])
         before = state_of(real)
         if before is not None:
-            before["working"] = step["was_working"]
+            before.update(working=step["was_working"], cni_versions=step["had_versions"])
             if "sha256" in before and not self._request["is_rollback"]:
                 self._keep(real, before["sha256"])
         entry = step["entry"]
         if step["origin"] == "upload":
             ours = self._record.files.get(step["path"])
-            entry["displaced"] = ours.get("displaced") if ours else before
+            # A working file that we did not write is another installer's, and later than what we displaced first.
+            is_theirs = before and before["working"] and not same_content(before, ours)
+            entry["displaced"] = ours.get("displaced") if ours and not is_theirs else before
         return {"before": before, "after": step["after"], "entry": entry}
 
     def _keep(self, real: str, sha256: str) -> None:
@@ -145,6 +151,8 @@ class _Transaction:
 
     def _commit(self, steps: dict[str, Any]) -> None:
         record, request = self._record, self._request
+        for path, entry in request["entries"].items():
+            record.set_entry(path, entry)
         if steps:
             # A change that follows an interrupted one finishes it, and one rollback undoes both.
             if not (record.interrupted or request["is_rollback"]):
@@ -162,8 +170,7 @@ class _Transaction:
         for path, step in steps.items():
             if step["entry"] and step["entry"]["sha256"] == (step["after"] or {}).get("sha256"):
                 step["entry"]["stamp"] = stamp_of(place(self._root, path))
-        for path, entry in request["entries"].items():
-            record.set_entry(path, entry)
+        record.rejected = request["rejected"] or record.rejected
         record.source = request["source"] or record.source
         if request["chown"]:
             directory = self._root.real(request["chown"])

@@ -19,13 +19,15 @@ from .requirements import Requirements
 class Assessment:
     findings: list[Finding]
     detail: dict[str, Any]
-    proof_failed: bool
+    failed: set[str]
+    """The plugins that failed the proof."""
 
 
 def assess(host: Host, node: Node, needs: Requirements, is_foreseen: bool = False) -> Assessment:
     proof = _proof(host, node, needs, is_foreseen) if host.inputs[variables.VERIFY] else Proof([], {})
     findings = [*checks.check(node, needs), *proof.findings]
-    return Assessment(findings, describe(node, needs, proof.status), "failed" in proof.status.values())
+    failed = {name for name, status in proof.status.items() if status == "failed"}
+    return Assessment(findings, describe(node, needs, proof.status), failed)
 
 
 def _can_run(node: Node, binary: Binary) -> bool:

@@ -22,6 +22,8 @@ class Step:
     entry: dict[str, Any] | None
     """What the record says of it afterwards."""
     was_working: bool = False
+    had_versions: list[str] | None = None
+    """The CNI versions that the old file supports."""
     needs: tuple[str, ...] = ()
     """The CNI versions that the new file must support."""
 
@@ -31,6 +33,10 @@ class Change:
     steps: list[Step] = field(default_factory=list)
     entries: dict[str, dict[str, Any] | None] = field(default_factory=dict)
     """Corrections to the record alone."""
+    forgotten: list[str] = field(default_factory=list)
+    """Those among them that stop being ours, which the operator is told."""
+    rejected: dict[str, str] = field(default_factory=dict)
+    """By path, the digests to record as having failed the proof."""
     chown: str | None = None
     """A directory to give to root."""
     is_rollback: bool = False
@@ -38,6 +44,7 @@ class Change:
 
     def lines(self, node: Node) -> list[str]:
         lines = [step.says for step in self.steps]
+        lines += [f"forget {path}, which is not as we left it and not in the source" for path in self.forgotten]
         if self.chown:
             lines.append(f"give {self.chown} to root")
         if node.record["damage"]:
@@ -45,6 +52,11 @@ class Change:
         if node.record["interrupted"] and not self.steps:
             lines.append("complete the record of an interrupted change")
         return lines
+
+    def replacements(self, node: Node) -> dict[str, str]:
+        """By path, the digest of each new file that takes over from a different one that works."""
+        digests = {step.path: step.after["sha256"] for step in self.steps if step.after and step.was_working}
+        return {path: new for path, new in digests.items() if new != getattr(node.binary(path), "sha256", None)}
 
     def uploads(self) -> list[str]:
         return [posixpath.basename(step.path) for step in self.steps if step.origin == "upload"]
@@ -55,6 +67,7 @@ class Change:
             "steps": list(map(vars, self.steps)),
             "entries": self.entries,
             "stamps": {path: getattr(node.binary(path), "stamp", None) for path in paths},
+            "rejected": self.rejected,
             "chown": self.chown,
             "is_rollback": self.is_rollback,
         }

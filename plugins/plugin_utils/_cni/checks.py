@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import posixpath
 from collections.abc import Iterator
+from dataclasses import replace
 
 from ...module_utils._cni.record import RECORD_PATH
 from .._core.findings import Finding, Severity
@@ -16,7 +17,6 @@ from .requirements import Requirements
 
 def check(node: Node, needs: Requirements) -> list[Finding]:
     expected = expected_plugins(node, needs)
-    installed = {node.record["files"][posixpath.join(node.bin_dir, name)].get("release") for name in node.ours}
     return [
         *needs.findings,
         *node.runtime.findings,
@@ -28,7 +28,7 @@ def check(node: Node, needs: Requirements) -> list[Finding]:
         *_empty_bundle(node, needs),
         *_unread_directory(node, needs, expected),
         *_unusable_directories(node, needs),
-        *(finding for release in sorted(map(str, filter(None, installed))) for finding in vulnerabilities(release)),
+        *_vulnerable_releases(node),
     ]
 
 
@@ -88,6 +88,18 @@ def _damage(node: Node, needs: Requirements, binary: Binary, severity: Severity)
         yield codes.PLUGIN_BROKEN(binary.name, f"{binary.path} {binary.defect}{also}", fix, severity)
     elif is_altered and binary.name not in needs.never_taken_over:
         yield codes.PLUGIN_MODIFIED(binary.name, f"{binary.path} {digests}", severity=severity)
+
+
+def _vulnerable_releases(node: Node) -> Iterator[Finding]:
+    paths: dict[str, list[str]] = {}
+    for binary in filter(None, map(node.binary, sorted(node.record["files"]))):
+        if binary.entry and binary.is_as_recorded:
+            paths.setdefault(str(binary.entry.get("release") or ""), []).append(binary.path)
+    for release in sorted(filter(None, paths)):
+        # No upgrade reaches a plugin that the source has dropped, or a directory that we no longer fill.
+        fix = f"Run the site playbook with a fixed release; if that leaves any, delete {', '.join(paths[release])}."
+        for finding in vulnerabilities(release):
+            yield replace(finding, fix=fix) if len(paths) > 1 else finding
 
 
 def _impossible_versions(node: Node) -> Iterator[Finding]:

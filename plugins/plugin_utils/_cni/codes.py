@@ -87,7 +87,8 @@ PLUGIN_FOREIGN = Code(
 PLUGIN_RESTORED = Code(
     "cni-plugin-restored",
     "error",
-    "The proof failed after we replaced working plugins, so the old ones were put back.",
+    "The proof failed after we replaced working plugins, so the old ones were put back. If those do better, later"
+    " runs do not try the same files again unless cni_plugins_force is true.",
     "See the node's other findings for the cause, and choose another version or source.",
 )
 PROVIDER_BINARY = Code(

@@ -19,7 +19,7 @@ from .node_needs import cluster_claims, needs_of
 from .releases import vulnerabilities
 from .source import choose_source
 from .supply import Supply
-from .undo_plan import plan_removal, plan_rollback, refuse_to_break_the_network
+from .undo_plan import plan_removal, plan_rollback, refuse_to_break_the_network, replaced_so_far
 
 _MAX_ATTEMPTS = 5
 Planner = Callable[[Node], tuple[Change, Supply | None]]
@@ -52,17 +52,31 @@ def _install(host: Host, cluster: list[Claim], outcome: Outcome) -> None:
             supply = Supply(host, source, node.record["source"])
         return plan_install(node, needs, host.inputs, supply), supply
 
-    change, node = _carry_out(host, look_at(host, always_hash=False), plan, outcome)
+    before = look_at(host, always_hash=False)
+    change, node = _carry_out(host, before, plan, outcome)
     verdict = assess(host, node, needs_of(host, cluster, node), is_foreseen=host.check_mode and bool(change.steps))
     outcome.findings += verdict.findings
     outcome.detail = verdict.detail
-    replaced = [step.path for step in change.steps if step.was_working]
-    if verdict.proof_failed and replaced:
-        outcome.failed = True
-        _restored, node = _carry_out(host, node, lambda now: (plan_rollback(now, only=replaced), None), outcome)
-        message = f"The proof failed with the new plugins, so we rolled back: the old {', '.join(replaced)} restored"
+    is_last_change = (change.steps or before.record["interrupted"]) and not host.check_mode
+    if verdict.failed and is_last_change and (replaced := replaced_so_far(node, change.replacements(before))):
+        _restore(host, cluster, node, replaced, verdict.failed, outcome)
+
+
+def _restore(
+    host: Host, cluster: list[Claim], node: Node, replaced: dict[str, str], failed: set[str], outcome: Outcome
+) -> None:
+    """Put the old plugins back and prove those, which tells whether the new ones are to blame."""
+    outcome.failed = True
+    _change, node = _carry_out(host, node, lambda now: (plan_rollback(now, only=replaced), None), outcome)
+    verdict = assess(host, node, needs_of(host, cluster, node))
+    outcome.detail = verdict.detail
+    message = f"The proof failed with the new plugins, so we rolled back: the old {', '.join(replaced)} restored"
+    if failed <= verdict.failed:
+        fix = "Correct what the node's other findings name, and run again."
+        outcome.findings.append(codes.PLUGIN_RESTORED(node.bin_dir, f"{message}. It fails with them too", fix))
+    else:
         outcome.findings.append(codes.PLUGIN_RESTORED(node.bin_dir, message))
-        outcome.detail = describe(node, needs_of(host, cluster, node), {})
+        _apply(host, node, Change(rejected=replaced), None)
 
 
 def _undo(host: Host, outcome: Outcome) -> None:

@@ -73,7 +73,10 @@ class _Planner:
             self._keep_equal(name, self._supply.index[name])
         for name in sorted(stays):
             self._reclaim(name)
+        for name in sorted(node.ours - available):
+            self._let_go(name)
         self._tell_of_others(sorted(stays - self._needs.never_taken_over))
+        self._hold_back_rejected()
 
     def _stays(self, binary: Binary | None) -> bool:
         """Whether this is someone else's working plugin, which we leave alone."""
@@ -119,11 +122,13 @@ class _Planner:
             if binary.entry.get("stamp") != binary.stamp:
                 self._note(binary, self._entry(plugin["sha256"]) | binary.entry)
             return
-        was_working = bool(binary and _serves(node, binary))
+        # A new file also takes over from one that it hides in a later directory of the runtime's.
+        was_working = _serves(node, binary or node.find(name))
         versions = sorted(version for version in node.cni_versions_for(name) if not predates_plugin(name, version))
         needs = tuple(versions) if binary and not binary.defect else ()
         says = self._words(path, binary, plugin["sha256"])
-        self._change.steps.append(Step(path, says, after, "upload", self._entry(plugin["sha256"]), was_working, needs))
+        entry, had_versions = self._entry(plugin["sha256"]), binary.cni_versions if binary else None
+        self._change.steps.append(Step(path, says, after, "upload", entry, was_working, had_versions, needs))
 
     def _words(self, path: str, binary: Binary | None, sha256: str) -> str:
         if binary is None:
@@ -137,6 +142,23 @@ class _Planner:
         if not binary.is_as_recorded:
             return f"repair {path}, which differs from what we installed"
         return f"correct the owner and mode of {path}" if binary.sha256 == sha256 else f"update {path}"
+
+    def _let_go(self, name: str) -> None:
+        """The source cannot bring back a plugin that it lacks, so one that was deleted or replaced stops being ours."""
+        path, binary = posixpath.join(self._node.bin_dir, name), self._node.installed(name)
+        if binary is None or not (binary.is_as_recorded or binary.defect):
+            self._change.entries[path] = None
+            self._change.forgotten.append(path)
+
+    def _hold_back_rejected(self) -> None:
+        """Each try puts the files before real pods until the proof ends, so a scheduled run must not repeat it."""
+        change, rejected = self._change, self._node.record["rejected"]
+        if rejected and rejected == change.replacements(self._node) and not self._inputs[variables.FORCE]:
+            change.steps = [step for step in change.steps if step.path not in rejected]
+            names = ", ".join(map(posixpath.basename, rejected))
+            message = f"The proof failed in an earlier run with {names} from {self._source.shown}, so the old ones stay"
+            fix = "Choose another version or source, or set cni_plugins_force to true to try this one again."
+            change.findings.append(codes.PLUGIN_RESTORED(self._node.bin_dir, message, fix))
 
     def _reclaim(self, name: str) -> None:
         """After a damaged record, a file that equals the source's is taken to be ours."""

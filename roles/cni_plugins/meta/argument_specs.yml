@@ -24,7 +24,9 @@ argument_specs:
         choices: [present, absent, rollback]
         default: present
       cni_plugins_force: &force
-        description: Let a rollback or removal take away a plugin that the node's network needs.
+        description:
+          - Let a rollback or removal take away a plugin that the node's network needs.
+          - Let an install try plugins again that failed the proof in an earlier run.
         type: bool
         default: false
       cni_plugins_source:
