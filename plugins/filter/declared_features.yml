@@ -10,7 +10,7 @@ DOCUMENTATION:
     - A kubelet before 1.35 declares nothing. The data for 1.37 is provisional, and a newer version gets a warning.
   options:
     _input:
-      description: The kubelet's version, or a mapping with the key C(version) and any of the options below.
+      description: The kubelet's version, or a mapping with any of the options below.
       type: raw
       required: true
     feature_gates:
@@ -26,6 +26,9 @@ DOCUMENTATION:
       type: str
       choices: [none, static]
       default: none
+    version:
+      description: The kubelet's version, where the input is a mapping without it.
+      type: str
 
 EXAMPLES: |
   - name: The gate alone is not enough; the runtime must report its half

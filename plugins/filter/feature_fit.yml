@@ -20,7 +20,7 @@ DOCUMENTATION:
     nodes:
       description:
         - Node objects, as a list or a C(List) that may hold other documents too; or a mapping from each node's name to
-          the features that it declares.
+          the features that it declares, or to null where they are unknown.
       type: raw
       required: true
     version:

@@ -10,9 +10,14 @@ from ..plugin_utils._features import queries
 
 
 def declared_features(
-    kubelet: object, feature_gates: object = None, runtime_features: object = None, cpu_manager_policy: object = None
+    kubelet: object,
+    feature_gates: object = None,
+    runtime_features: object = None,
+    cpu_manager_policy: object = None,
+    version: object = None,
 ) -> list[str]:
     given = {
+        "version": version,
         "feature_gates": feature_gates,
         "runtime_features": runtime_features,
         "cpu_manager_policy": cpu_manager_policy,

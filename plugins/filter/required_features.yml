@@ -10,7 +10,7 @@ DOCUMENTATION:
     - The data for 1.37 is provisional, and a newer version gets a warning.
   options:
     _input:
-      description: A Pod, or any workload with a pod template.
+      description: A Pod or its C(spec), or any workload with a pod template.
       type: raw
       required: true
     version:

@@ -56,15 +56,15 @@ class Abilities:
     def unfiltered_gaps(self, feature: Feature, control_plane: ControlPlane) -> tuple[Gap, ...]:
         """Why a pod would fail here, when the scheduler does not look for a feature that it uses."""
         gaps = self.scheduling_gaps(feature, control_plane)
-        if not gaps or not self.kubelet:
-            return gaps
+        if not gaps:
+            return ()
         unfiltered = f"control plane {control_plane.version} does not filter on {feature.name}"
-        if feature.is_known_to(self.kubelet.version) and self.kubelet.gates.enabled(FRAMEWORK_GATE):
-            prefix = f"{unfiltered}, but kubelet {self.kubelet.version} rejects the pod if "
+        kubelet = self.kubelet
+        if kubelet and feature.is_known_to(kubelet.version) and kubelet.gates.enabled(FRAMEWORK_GATE):
+            prefix = f"{unfiltered}, but kubelet {kubelet.version} rejects the pod if "
             return tuple(replace(gap, reason=prefix + gap.reason, skew=gap.certain) for gap in gaps)
-        return tuple(
-            replace(gap, reason=f"{unfiltered}, and {gap.reason}", certain=False) for gap in feature.unmet(self.kubelet)
-        )
+        doubts = feature.unmet(kubelet) if kubelet else gaps
+        return tuple(replace(gap, reason=f"{unfiltered}, and {gap.reason}", certain=False) for gap in doubts)
 
     def declares(self, feature: Feature) -> bool | None:
         return holds(self.discovery_gaps(feature)) if self.listed is None else feature.name in self.listed

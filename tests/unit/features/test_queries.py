@@ -48,6 +48,8 @@ def test_both_halves_declare_the_feature_however_they_are_written(gates, runtime
         (lambda: required("pod.yaml"), "nodeready.k8s.manifests"),
         (lambda: required(workload(), old=workload(resources={"limits": {"cpu": "1 core"}})), "limits.cpu .* quantity"),
         (lambda: fit(workload(), [workload()]), "holds no Node"),
+        (lambda: fit(workload(), {"a": {"declared": []}}), "nodes.a must be a list"),
+        (lambda: fit(workload(), [{"metadata": {"name": "a", "labels": []}}]), "labels of Node a"),
         (lambda: fit(workload(tolerations=[{"operator": "exists"}]), []), "Use one of: Equal, Exists"),
     ],
 )
@@ -173,3 +175,33 @@ def test_the_index_agrees_with_asking_each_node(all_labels, selector, terms):
 def test_few_nodes_of_many_are_named_as_well_as_most(every):
     nodes = {f"n{number}": [RESTART_ALL] * (number % every == 0) for number in range(300)}
     assert fit(workload(**RESTARTING), nodes)[0]["fits"] == [name for name, has in nodes.items() if has]
+
+
+def test_a_pods_spec_may_be_given_alone_but_helm_values_are_no_pod():
+    assert required(HOST_NETWORK) == [FEATURE]
+    assert fit(HOST_NETWORK, {"a": [FEATURE], "b": []})[0]["fits"] == ["a"]
+    assert fit({"hostNetwork": True, "__nodeready_source__": "values.yaml"}, {"a": []}) == []
+
+
+def test_nodes_by_name_may_list_their_features_in_any_order_or_not_know_them():
+    [row] = fit(workload(**RESTARTING), {"a": [FEATURE, RESTART_ALL], "b": [], "c": None})
+    assert [(each["verdict"], each["nodes"]) for each in row["verdicts"]] == [
+        ("fits", ["a"]),
+        ("missing", ["b"]),
+        ("unchecked", ["c"]),
+    ]
+
+
+def test_a_node_given_twice_counts_once_as_its_later_object():
+    nodes = [node("a"), node("a", [RESTART_ALL])]
+    assert [each["nodes"] for each in fit(workload(**RESTARTING), nodes)[0]["verdicts"]] == [["a"]]
+
+
+def test_an_unknown_kubelet_is_not_said_to_reject_what_the_scheduler_lets_through():
+    [row] = fit(workload(**HOST_NETWORK), {"a": []}, "1.35")
+    assert (row["requires"], row["fits"], row["verdicts"][0]["runs"]) == ([], ["a"], None)
+
+
+def test_empty_text_is_unset():
+    assert required(workload(**HOST_NETWORK), "") == [FEATURE]
+    assert declared("1.36", version="", cpu_manager_policy="") == DEFAULTS_1_36

@@ -41,7 +41,8 @@ def update(given, version):
 
 
 def match(given, version):
-    [row] = queries.fit(given["pod"], {"n": given["declared"]}, str(version), pytest.fail)
+    node = {"kind": "Node", "metadata": {"name": "n"}, "status": {"declaredFeatures": given["declared"]}}
+    [row] = queries.fit(given["pod"], node, str(version), pytest.fail)
     return row["verdicts"][0]["missing"]
 
 
