@@ -119,8 +119,10 @@ def joining(settings: Table) -> Iterator[Problem]:
     container = table_at(settings, *path)
     if container.get("enabled") is not True:
         return
+    cause = "is missing, so the node will not join its cluster"
     if not container.get("user-data"):
-        yield Problem(codes.WILL_NOT_JOIN, (*path, "user-data"), "is missing, so the node will not join its cluster")
+        fix = "Give it in bottlerocket_kubeadm_payload or, for a filter, in a later layer."
+        yield Problem(codes.WILL_NOT_JOIN, (*path, "user-data"), cause, fix)
     if not container.get("source"):
         fix = "Set it in bottlerocket_settings to the bottlerocket-bootstrap image of your EKS Anywhere release."
-        yield Problem(codes.WILL_NOT_JOIN, (*path, "source"), "is missing, so the node will not join its cluster", fix)
+        yield Problem(codes.WILL_NOT_JOIN, (*path, "source"), cause, fix)

@@ -10,7 +10,7 @@ from .._core.codes import VARIABLE_INVALID
 from .._core.documents import SOURCE_KEY, flatten, source
 from .._core.findings import Finding, Refusal
 from .._core.inputs import Inputs
-from . import codes, layers, variables
+from . import advice, codes, layers, variables
 from .check import check_documents, check_text
 from .keys import Table
 from .layers import Layer
@@ -59,14 +59,15 @@ def toml_text(value: object, options: Inputs) -> tuple[str, list[Finding]]:
     items = value if isinstance(value, list) else [value]
     objects = list(flatten([item for item in items if _is_object(item)]))
     if not objects:
-        rendering = render(layers.from_value(value, "input"), Target.of(options))
+        rendering = render(layers.from_value(value, "input"), Target.of(options), [advice.joining])
         return rendering.text, _unless_errors(rendering.findings)
     candidate = choose(find_candidates(objects), options[variables.OBJECT])
     if candidate is None:
         raise Refusal(codes.OBJECT_UNCLEAR("input", "No object in the input is for Bottlerocket", "Leave them out."))
     stack = candidate.read(options[variables.PHASE] or candidate.phases[0])
     stack += layers.from_value([None if _is_object(item) else item for item in items], "input")
-    rendering = render(stack, Target.of(options, candidate.platform, candidate.version), candidate.reviews)
+    target = Target.of(options, candidate.platform, candidate.version)
+    rendering = render(stack, target, [advice.joining, *candidate.reviews])
     return rendering.text, _unless_errors(rendering.findings)
 
 

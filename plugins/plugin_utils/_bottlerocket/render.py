@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
+from .._core.codes import MANIFEST_INVALID
 from .._core.findings import Finding
 from . import codes, delivery
 from .advice import advise
@@ -39,9 +40,12 @@ def converted(layer: Layer) -> Layer:
 def judge(layers: Sequence[Layer], target: Target, reviews: Iterable[Review] = ()) -> Rendering:
     """Merge and validate the layers as they are."""
     settings = merge(layer.settings for layer in layers)
-    problems = [*validate(settings, target), *advise(settings, target)]
-    problems += [problem for review in reviews for problem in review(settings)]
     findings = [finding for layer in layers for finding in layer.findings]
+    problems = list(validate(settings, target))
+    # What could not be read is absent from the settings, and advice to add it would mislead.
+    if all(finding.code != MANIFEST_INVALID.name for finding in findings):
+        problems += advise(settings, target)
+        problems += [problem for review in reviews for problem in review(settings)]
     findings += [problem.finding(origin_of(problem.path, layers)) for problem in problems]
     return Rendering(settings, list(dict.fromkeys(findings)))
 

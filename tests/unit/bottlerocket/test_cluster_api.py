@@ -195,7 +195,7 @@ def test_empty_and_half_set_fields_write_nothing():
     )
     half["spec"]["ntp"] = {"servers": ["time.example"]}
     assert rendered([half, SECRET]) == rendered(worker())
-    assert brief(warnings(half)) == {
+    assert {found for found in brief(warnings(half)) if found[0] != "will-not-join"} == {
         ("image-incomplete", "warning", "spec.joinConfiguration.bottlerocketControl"),
         ("no-effect", "warning", "spec.joinConfiguration.registryMirror.caCert"),
     }
@@ -226,3 +226,24 @@ def test_other_input():
     assert warning.subject == "spec.format"
     with pytest.raises(Refusal, match="no Cluster API object"):
         from_capi(SECRET)
+
+
+def test_a_field_of_the_wrong_shape_hides_no_other_fault():
+    document = worker(
+        pause={"imageRepository": "r.io/pause", "imageTag": 3.10},
+        proxy={"httpsProxy": "proxy:3128", "noProxy": "localhost"},
+        bottlerocket={"kubernetes": {"maxPods": "many"}},
+    )
+    assert {finding.subject for finding in refused(document)} == {
+        "spec.joinConfiguration.pause.imageTag",
+        "spec.joinConfiguration.proxy.noProxy",
+        "settings.kubernetes.max-pods",
+    }
+
+
+def test_the_filters_text_also_says_that_the_node_will_not_join():
+    document = worker(bottlerocketBootstrap=image("bootstrap"))
+    key = "settings.host-containers.kubeadm-bootstrap.user-data"
+    for value in (document, from_capi(document)):
+        assert brief(warnings(value)) == {("will-not-join", "warning", key)}
+    assert warnings([document, {"host-containers": {"kubeadm-bootstrap": {"user-data": b64("a: b")}}}]) == []

@@ -75,3 +75,14 @@ def test_every_faulty_item_is_reported_at_once():
     ]
     assert 'Did you mean "userData"?' in str(refusal.value)
     assert "hunter2" not in str(refusal.value)
+
+
+def test_a_field_of_the_wrong_shape_hides_no_other_fault_of_its_item():
+    with pytest.raises(Refusal) as refusal:
+        read(mode="daily", essential="maybe", imageRepository="r.io/a", imageTag=1.10, userData="!")
+    assert {finding.subject for finding in refusal.value.findings} == {
+        "containers[0].imageTag",
+        "containers[0].essential",
+        "settings.bootstrap-containers.a.mode",
+        "settings.bootstrap-containers.a.user-data",
+    }

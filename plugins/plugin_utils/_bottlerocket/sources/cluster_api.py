@@ -10,12 +10,12 @@ from ..._core.findings import Finding
 from .. import codes
 from ..advice import KUBEADM_CONTAINER
 from ..keys import Table
-from ..layers import Layer, merge
+from ..layers import Layer
 from ..suggest import did_you_mean
 from . import containers, kubeadm
 from .candidate import Candidate
 from .kubeadm import nested
-from .part import Part
+from .part import Part, gather
 
 SPEC_PATHS = {
     "KubeadmConfig": "spec",
@@ -60,26 +60,24 @@ def _read(spec: Part, secret: Part | None, phase: str) -> list[Layer]:
     config, other = (cluster, join) if phase == "init" else (join, cluster)
     registration = (spec["initConfiguration"] if phase == "init" else join)["nodeRegistration"]
     mirror = (join if phase == "join" else cluster)["registryMirror"]
-    mirrors = _mirrors(mirror)
     findings = list(_oversights(spec, config, other, phase))
-    if mirror["caCert"] and not mirrors:
-        findings.append(mirror["caCert"].finding(codes.NO_EFFECT, "has no mirror", "Add one, or use certBundles."))
-    tables = [
-        kubeadm.base(spec["users"]),
-        _host_containers(config, findings),
-        containers.bootstrap_containers(config[_BOOTSTRAP_CONTAINERS], findings),
-        nested("kubernetes.pod-infra-container-image", containers.image(config["pause"], findings)),
-        kubeadm.kubelet(config["bottlerocket.kubernetes"], findings),
-        kubeadm.kernel(config["bottlerocket"]),
-        _kubelet_arguments(registration["kubeletExtraArgs"]),
+    settings = gather(
+        findings,
+        lambda: kubeadm.base(spec["users"]),
+        lambda: _host_containers(config, findings),
+        lambda: containers.bootstrap_containers(config[_BOOTSTRAP_CONTAINERS], findings),
+        lambda: nested("kubernetes.pod-infra-container-image", containers.image(config["pause"], findings)),
+        lambda: kubeadm.kubelet(config["bottlerocket.kubernetes"], findings),
+        lambda: kubeadm.kernel(config["bottlerocket"]),
+        lambda: _kubelet_arguments(registration["kubeletExtraArgs"]),
         # EKS Anywhere takes the taints from here in every phase.
-        kubeadm.taints(join["nodeRegistration.taints"]),
-        kubeadm.proxy(config["proxy.httpsProxy"].word(), config["proxy.noProxy"].words()),
-        kubeadm.registries(mirrors, secret),
-        kubeadm.certificates(config["certBundles"], mirror["caCert"] if mirrors else None, findings),
-        nested("ntp.time-servers", spec["ntp.servers"].words() if spec["ntp.enabled"].flag() else []),
-    ]
-    return [Layer(spec.origin, merge(tables), findings)]
+        lambda: kubeadm.taints(join["nodeRegistration.taints"]),
+        lambda: kubeadm.proxy(config["proxy.httpsProxy"].word(), config["proxy.noProxy"].words()),
+        lambda: kubeadm.registries(_mirrors(mirror), secret),
+        lambda: kubeadm.certificates(config["certBundles"], _mirror_ca(mirror, findings), findings),
+        lambda: nested("ntp.time-servers", spec["ntp.servers"].words() if spec["ntp.enabled"].flag() else []),
+    )
+    return [Layer(spec.origin, settings, findings)]
 
 
 def _oversights(spec: Part, config: Part, other: Part, phase: str) -> Iterator[Finding]:
@@ -134,3 +132,10 @@ def _mirrors(mirror: Part) -> dict[str, list[str]]:
     for entry in mirror["mirrors"].items():
         mirrors.setdefault(entry["registry"].word(), []).extend(entry["endpoints"].words())
     return mirrors
+
+
+def _mirror_ca(mirror: Part, findings: list[Finding]) -> Part | None:
+    if mirror["caCert"] and not (mirror["endpoint"] or mirror["mirrors"]):
+        findings.append(mirror["caCert"].finding(codes.NO_EFFECT, "has no mirror", "Add one, or use certBundles."))
+        return None
+    return mirror["caCert"]

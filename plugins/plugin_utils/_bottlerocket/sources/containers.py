@@ -13,7 +13,7 @@ from ..formats import decoded, encode
 from ..keys import Table
 from ..layers import Layer
 from ..suggest import did_you_mean
-from .part import Part
+from .part import Part, gather
 
 _COMMON_FIELDS = ("name", "source", "imageRepository", "imageTag", "userData", "script", "command")
 Reader = Callable[[Part, list[Finding]], Table]
@@ -58,16 +58,18 @@ def _container(item: Part, own_fields: Sequence[str], findings: list[Finding]) -
     for one, other in (("source", "imageRepository"), ("source", "imageTag"), ("script", "userData")):
         if item[one] and item[other]:
             findings.append(item.finding(codes.VALUE_INVALID, f"has both {one} and {other}", "Keep one of them."))
-    table = {
-        "source": item["source"].word() or image(item, findings),
-        "user-data": item["userData"].word() or encode(item["script"].text()),
-        "command": item["command"].value,
-    }
+    table = gather(
+        findings,
+        lambda: {"source": item["source"].word() or image(item, findings)},
+        lambda: {"user-data": item["userData"].word() or encode(item["script"].text())},
+        lambda: {"command": item["command"].value},
+    )
     return {key: value for key, value in table.items() if value}
 
 
 def host_container(item: Part, findings: list[Finding]) -> Table:
-    return _container(item, ["superpowered"], findings) | {"enabled": True, "superpowered": item["superpowered"].flag()}
+    table = _container(item, ["superpowered"], findings) | {"enabled": True}
+    return table | gather(findings, lambda: {"superpowered": item["superpowered"].flag()})
 
 
 def _bootstrap_container(item: Part, findings: list[Finding]) -> Table:
@@ -75,10 +77,11 @@ def _bootstrap_container(item: Part, findings: list[Finding]) -> Table:
     if not item["mode"]:
         findings.append(item["mode"].finding(codes.KEY_MISSING, "is missing", "Set it to always, once or off."))
     # For the default image, the merged settings get this advice.
-    if item["script"] and not advice.is_default_image(table.get("source")):
+    if item["script"] and "user-data" in table and not advice.is_default_image(table.get("source")):
         problems = advice.shebang(decoded(table["user-data"]) or b"", ("bootstrap-containers", item["name"].word()))
         findings += [problem.finding(item.origin or item.path) for problem in problems]
-    return table | {"mode": item["mode"].value or "off", "essential": item["essential"].flag()}
+    table["mode"] = item["mode"].value or "off"
+    return table | gather(findings, lambda: {"essential": item["essential"].flag()})
 
 
 def bootstrap_containers(items: Part, findings: list[Finding], taken: Collection[str] = ()) -> Table:

@@ -9,11 +9,11 @@ from ..._core.documents import Document, api_group, name_of, source
 from ..._core.findings import Finding
 from .. import codes
 from ..keys import Table
-from ..layers import Layer, merge
+from ..layers import Layer
 from . import kubeadm
 from .candidate import Candidate
 from .kubeadm import nested
-from .part import Part
+from .part import Part, gather
 
 GROUP = "anywhere.eks.amazonaws.com"
 # These two kinds are also the ones whose osFamily is Bottlerocket by default.
@@ -41,25 +41,27 @@ class _Nodes:
         if kubelet and self.group["kubeletConfiguration"]:
             findings.append(kubelet.finding(codes.NO_EFFECT, "is replaced by the group's kubeletConfiguration"))
             kubelet = _NOTHING
-        tables = [
-            kubeadm.base(self.machine["spec.users"]),
-            kubeadm.kubelet(kubelet, findings),
-            kubeadm.kernel(own),
-            kubeadm.certificates(host["certBundles"], None, findings),
-            nested("ntp.time-servers", host["ntpConfiguration.servers"].words()),
-        ]
-        return Layer(self.machine.origin, merge(tables), findings)
+        settings = gather(
+            findings,
+            lambda: kubeadm.base(self.machine["spec.users"]),
+            lambda: kubeadm.kubelet(kubelet, findings),
+            lambda: kubeadm.kernel(own),
+            lambda: kubeadm.certificates(host["certBundles"], None, findings),
+            lambda: nested("ntp.time-servers", host["ntpConfiguration.servers"].words()),
+        )
+        return Layer(self.machine.origin, settings, findings)
 
     def _from_cluster(self) -> Layer:
         findings: list[Finding] = []
-        tables = [
-            kubeadm.kubelet(self.group["kubeletConfiguration"], findings),
-            kubeadm.labels(self.group["labels"]),
-            kubeadm.taints(self.group["taints"]),
-            self._proxy(),
-            self._mirror(findings),
-        ]
-        return Layer(self.cluster.origin or self.machine.origin, merge(tables), findings)
+        settings = gather(
+            findings,
+            lambda: kubeadm.kubelet(self.group["kubeletConfiguration"], findings),
+            lambda: kubeadm.labels(self.group["labels"]),
+            lambda: kubeadm.taints(self.group["taints"]),
+            lambda: self._proxy(),
+            lambda: self._mirror(findings),
+        )
+        return Layer(self.cluster.origin or self.machine.origin, settings, findings)
 
     def _proxy(self) -> Table:
         spec = self.cluster["spec"]

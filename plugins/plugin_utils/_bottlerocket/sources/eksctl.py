@@ -6,13 +6,14 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 
 from ..._core.documents import Document, api_group, name_of, source
+from ..._core.findings import Finding
 from .. import codes
 from ..keys import Problem, Table, table_at
-from ..layers import Layer, merge
+from ..layers import Layer
 from . import kubeadm
 from .candidate import Candidate
 from .kubeadm import nested
-from .part import Part
+from .part import Part, gather
 
 _GROUP_FIELDS = {"node-labels": "labels", "node-taints": "taints", "max-pods": "maxPodsPerNode"}
 _CLUSTER_KEYS = ("api-server", "cluster-certificate", "cluster-name")
@@ -35,17 +36,19 @@ def _read(group: Part, cluster: str, _phase: str) -> list[Layer]:
     origin = f"{group.origin} (node group {group['name'].word()})"
     given = group["bottlerocket.settings"].mapping()
     admin = group["bottlerocket.enableAdminContainer"] or group["ssh.allow"]
-    derived = [
-        nested("kubernetes.cluster-name", cluster),
-        nested("kubernetes.max-pods", group["maxPodsPerNode"].value or None),
-        nested("kubernetes.cluster-dns-ip", group["clusterDNS"].value),
-        kubeadm.labels(group["labels"]),
-        _taints(group["taints"]),
-    ]
+    findings: list[Finding] = []
+    derived = gather(
+        findings,
+        lambda: nested("kubernetes.cluster-name", cluster),
+        lambda: nested("kubernetes.max-pods", group["maxPodsPerNode"].value or None),
+        lambda: nested("kubernetes.cluster-dns-ip", group["clusterDNS"].value),
+        lambda: kubeadm.labels(group["labels"]),
+        lambda: _taints(group["taints"]),
+    )
     return [
         Layer(origin, nested("host-containers.admin.enabled", admin.value)),
         Layer(origin, given, [problem.finding(origin) for problem in _conflicts(given)], verbatim=True),
-        Layer(origin, merge(derived)),
+        Layer(origin, derived, findings),
     ]
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,6 +10,8 @@ from ..._core import convert
 from ..._core.codes import MANIFEST_INVALID
 from ..._core.documents import source
 from ..._core.findings import Code, Finding, Refusal
+from ..keys import Table
+from ..layers import merge
 
 
 @dataclass(frozen=True)
@@ -65,3 +67,14 @@ class Part:
             return bool(self) and convert.boolean(self.value)
         except convert.BadValue:
             raise self._wrong("true or false") from None
+
+
+def gather(findings: list[Finding], *readers: Callable[[], Table]) -> Table:
+    """Merge what the readers give. One that meets a wrong shape leaves a finding, and the others are still read."""
+    tables = []
+    for read in readers:
+        try:
+            tables.append(read())
+        except Refusal as refusal:
+            findings += refusal.findings
+    return merge(tables)
