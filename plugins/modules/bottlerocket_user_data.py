@@ -19,7 +19,7 @@ extends_documentation_fragment:
 options:
   dest:
     description:
-      - The file on the controller, or an existing directory for C(HOST.toml).
+      - The file on the controller, or a directory for C(HOST.toml), which exists or ends in C(/).
       - Without it, the file is C(bottlerocket/HOST.toml) in C(nodeready_output_dir), and a host is skipped unless its
         C(nodeready_os) is V(bottlerocket).
     type: path

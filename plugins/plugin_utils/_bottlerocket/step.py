@@ -8,9 +8,10 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
+from .._core import convert
 from .._core import variables as core
 from .._core.findings import Refusal
-from .._core.inputs import Inputs
+from .._core.inputs import Inputs, checked
 from .._core.step import Host, Outcome
 from . import advice, codes, delivery, layers, variables
 from .keys import Table, table_at
@@ -32,6 +33,7 @@ def step(host: Host, extra_containers: Containers = ()) -> Outcome:
     # A task that names a file wants it, whatever host it runs for.
     if not host.is_bottlerocket and not inputs.is_set(variables.DEST):
         return Outcome(skipped=True)
+    inputs.check(variables.VARIABLES)
     manifests = host.manifests()
     candidate = choose(manifests.extract(find_candidates), inputs[variables.OBJECT])
     target = Target.of(inputs, candidate.platform, candidate.version) if candidate else Target.of(inputs)
@@ -80,8 +82,11 @@ def _payload_layer(payload: str) -> Layer:
 
 def _destination(host: Host) -> Path:
     name = f"{quote(host.name, safe=':@+')}.toml"
-    path = host.inputs[variables.DEST] or host.inputs[core.OUTPUT_DIR] / "bottlerocket" / name
-    return path / name if os.path.isdir(path) and host.inputs.is_set(variables.DEST) else path
+    dest = host.inputs[variables.DEST]
+    if dest is None:
+        return host.inputs[core.OUTPUT_DIR] / "bottlerocket" / name
+    path = checked(variables.DEST.name, convert.local_path, dest)
+    return path / name if dest.endswith("/") or os.path.isdir(path) else path
 
 
 def _keep(files: UserDataFiles, host: Host, outcome: Outcome) -> None:

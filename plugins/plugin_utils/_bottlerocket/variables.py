@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-from pathlib import Path
 from typing import Any
 
 import yaml
@@ -41,5 +40,5 @@ INSTALL_CNI = Variable("bottlerocket_install_cni", False, convert.boolean)
 VARIABLES: tuple[Variable[Any], ...] = tuple(value for value in list(vars().values()) if isinstance(value, Variable))
 
 # Options of the module alone.
-DEST: Variable[Path | None] = Variable("dest", None, convert.local_path)
+DEST: Variable[str | None] = Variable("dest", None, convert.text)
 AUDIT = Variable("audit", False, convert.boolean)

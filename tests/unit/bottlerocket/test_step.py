@@ -66,6 +66,12 @@ def test_other_hosts_are_skipped_unless_the_task_names_a_file(run, out, tmp_path
     assert not out.exists()
     assert run(os="linux", dest=str(tmp_path / "a.toml")).detail["file"] == str(tmp_path / "a.toml")
     assert run(os="linux", dest=str(tmp_path)).detail["file"] == str(tmp_path / "node.toml")
+    assert run(os="linux", dest=f"{tmp_path}/new/").detail["file"] == str(tmp_path / "new/node.toml")
+
+
+def test_a_wrong_variable_is_refused_before_an_object_needs_it(run):
+    with pytest.raises(Refusal, match="phase cannot be"):
+        run(phase="worker")
 
 
 def test_check_mode_and_audit_write_nothing(run, out):
