@@ -22,6 +22,14 @@ argument_specs:
       nodeready_output_dir:
         description: Where the files go. By default, C(nodeready-output) in the working directory.
         type: path
+      nodeready_fail_on:
+        description: Severities that fail the host, out of V(error), V(warning), V(unchecked) and V(info).
+        type: raw
+        default: [error]
+      nodeready_ignore:
+        description: Accepted findings, each with a C(code), a C(reason) and optionally a C(subject).
+        type: raw
+        default: []
       bottlerocket_settings:
         description: A mapping, TOML text, or a list of these, merged in order over everything else.
         type: raw
@@ -56,7 +64,9 @@ argument_specs:
         description: The kubeadm-bootstrap host container's user data, as YAML or in base64.
         type: raw
       bottlerocket_install_cni:
-        description: Add a bootstrap container that installs our CNI release.
+        description:
+          - Add a bootstrap container that installs our CNI release.
+          - The C(cni_plugins_) variables choose it. Set them as variables, since they are no parameters of this role.
         type: raw
         default: false
   audit:

@@ -23,6 +23,14 @@ argument_specs:
         description: Prefix of every path on the node, for a mounted image or a sandbox.
         type: str
         default: /
+      nodeready_fail_on:
+        description: Severities that fail the host, out of V(error), V(warning), V(unchecked) and V(info).
+        type: raw
+        default: [error]
+      nodeready_ignore:
+        description: Accepted findings, each with a C(code), a C(reason) and optionally a C(subject).
+        type: raw
+        default: []
       node_features_kubelet_version:
         description: The kubelet's version, for a node that has none yet. By default it is read from the node.
         type: str
@@ -39,7 +47,7 @@ argument_specs:
         type: str
       node_features_max_user_namespaces:
         description: The sysctl C(user.max_user_namespaces). By default it is read from the node.
-        type: int
+        type: raw
       node_features_control_plane_version:
         description: Whose rules judge the workloads. By default from the manifests, else the newest kubelet's version.
         type: str
