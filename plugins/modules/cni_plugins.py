@@ -54,7 +54,7 @@ options:
   version:
     description:
       - The release, by default the newest pinned. V(kops) takes what kops picks for the Cluster's Kubernetes version.
-      - Variable C(cni_plugins_version).
+      - Applies only where O(source) is V(release). Variable C(cni_plugins_version).
     type: str
   mirror:
     description:

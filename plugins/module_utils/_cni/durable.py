@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import errno
 import hashlib
 import os
 from typing import IO
@@ -19,6 +20,8 @@ def sync_directory(path: str) -> None:
 
 
 def make_directories(path: str, mode: int = 0o755) -> None:
+    if os.path.isfile(path):
+        raise NotADirectoryError(errno.ENOTDIR, os.strerror(errno.ENOTDIR), path)
     if os.path.isdir(path):
         return
     make_directories(os.path.dirname(path))

@@ -165,10 +165,14 @@ def _is_digest(value: str) -> bool:
     return re.fullmatch("[0-9a-f]{64}", value) is not None
 
 
+def _is_texts(values: object) -> bool:
+    return isinstance(values, list) and all(isinstance(value, str) for value in values)
+
+
 def _is_state(state: dict[str, Any] | None) -> bool:
     if state is None:
         return True
-    if not isinstance(state.get("cni_versions") or [], list):
+    if not _is_texts(state.get("cni_versions") or []):
         return False
     if isinstance(state.get("link"), str):
         return True
@@ -178,8 +182,9 @@ def _is_state(state: dict[str, Any] | None) -> bool:
 def _is_entry(entry: dict[str, Any] | None) -> bool:
     if entry is None:
         return True
-    versions = entry.get("cni_versions") or []
-    return _is_digest(entry["sha256"]) and _is_state(entry.get("displaced")) and isinstance(versions, list)
+    origin = [entry.get("source") or "", entry.get("release") or ""]
+    has_texts = _is_texts(origin) and _is_texts(entry.get("cni_versions") or [])
+    return has_texts and _is_digest(entry["sha256"]) and _is_state(entry.get("displaced"))
 
 
 def _is_source(source: dict[str, Any]) -> bool:

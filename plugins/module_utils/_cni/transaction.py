@@ -121,7 +121,8 @@ class _Transaction:
             if sha256 != after["sha256"]:
                 raise NodeError(
                     f"{kept}, the earlier {path}, is missing or damaged; nothing changed",
-                    "Install the earlier release instead, with cni_plugins_version or cni_plugins_source.",
+                    "Install the earlier release instead, with cni_plugins_version or cni_plugins_source; or replace"
+                    f" {path} by hand, and run again for the others.",
                 )
 
     def _journal(self, step: dict[str, Any]) -> dict[str, Any]:

@@ -40,6 +40,8 @@ class Change:
     chown: str | None = None
     """A directory to give to root."""
     is_rollback: bool = False
+    is_held_back: bool = False
+    """Whether steps were left out because their files failed an earlier proof."""
     findings: list[Finding] = field(default_factory=list)
 
     def lines(self, node: Node) -> list[str]:

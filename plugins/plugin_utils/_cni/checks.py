@@ -9,7 +9,7 @@ from dataclasses import replace
 from ...module_utils._cni.record import RECORD_PATH
 from .._core.findings import Finding, Severity
 from . import codes
-from .node import Binary, Node, predates_plugin
+from .node import Binary, Node, is_malformed, never_supported
 from .providers import BY_BINARY
 from .releases import STANDARD, lowest_spec, vulnerabilities
 from .requirements import Requirements
@@ -94,7 +94,7 @@ def _vulnerable_releases(node: Node) -> Iterator[Finding]:
     paths: dict[str, list[str]] = {}
     for binary in filter(None, map(node.binary, sorted(node.record["files"]))):
         if binary.entry and binary.is_as_recorded:
-            paths.setdefault(str(binary.entry.get("release") or ""), []).append(binary.path)
+            paths.setdefault(binary.entry.get("release") or "", []).append(binary.path)
     for release in sorted(filter(None, paths)):
         # No upgrade reaches a plugin that the source has dropped, or a directory that we no longer fill.
         fix = f"Run the site playbook with a fixed release; if that leaves any, delete {', '.join(paths[release])}."
@@ -103,8 +103,12 @@ def _vulnerable_releases(node: Node) -> Iterator[Finding]:
 
 
 def _impossible_versions(node: Node) -> Iterator[Finding]:
+    malformed = {network.file: use.cni_version for network, use in node.uses if is_malformed(use.cni_version)}
+    for file, version in malformed.items():
+        message = f"{file} has cniVersion {version!r}, which no plugin supports"
+        yield codes.NETWORK_INVALID(file, message, "Write three numbers, such as 1.0.0; no upgrade fixes this.")
     for network, use in node.uses:
-        if predates_plugin(use.plugin, use.cni_version):
+        if network.file not in malformed and never_supported(use.plugin, use.cni_version):
             lowest = lowest_spec(use.plugin)
             message = f"{network.file} has cniVersion {use.cni_version}, but {use.plugin} needs {lowest} or later"
             yield codes.NETWORK_INVALID(use.plugin, message, f"Raise cniVersion to {lowest}; no upgrade fixes this.")

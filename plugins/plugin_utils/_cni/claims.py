@@ -204,7 +204,7 @@ def from_uses(uses: list[conflist.Use], origin: str) -> list[Claim]:
         provider = BY_BINARY.get(use.plugin)
         claims.append(Need(use.plugin, reason))
         if provider == "cilium":
-            mode = "generic-veth" if chain[0] != use.plugin else "portmap" if "portmap" in chain else None
+            mode = "generic-veth" if chain[:1] != [use.plugin] else "portmap" if "portmap" in chain else None
             claims.append(_cilium(reason, mode, from_conflist=True))
         elif provider:
             claims.append(Choice(provider, reason, from_conflist=True))

@@ -54,6 +54,7 @@ def _install(host: Host, cluster: list[Claim], outcome: Outcome) -> None:
 
     before = look_at(host, always_hash=False)
     change, node = _carry_out(host, before, plan, outcome)
+    outcome.failed = change.is_held_back
     verdict = assess(host, node, needs_of(host, cluster, node), is_foreseen=host.check_mode and bool(change.steps))
     outcome.findings += verdict.findings
     outcome.detail = verdict.detail

@@ -11,7 +11,7 @@ from .._core.inputs import Inputs
 from . import codes, variables
 from .change import Change, Step
 from .checks import blocks_cilium
-from .node import Binary, Node, predates_plugin
+from .node import Binary, Node, never_supported
 from .releases import STANDARD
 from .requirements import Requirements
 from .supply import Supply
@@ -124,7 +124,7 @@ class _Planner:
             return
         # A new file also takes over from one that it hides in a later directory of the runtime's.
         was_working = _serves(node, binary or node.find(name))
-        versions = sorted(version for version in node.cni_versions_for(name) if not predates_plugin(name, version))
+        versions = sorted(version for version in node.cni_versions_for(name) if not never_supported(name, version))
         needs = tuple(versions) if binary and not binary.defect else ()
         says = self._words(path, binary, plugin["sha256"])
         entry, had_versions = self._entry(plugin["sha256"]), binary.cni_versions if binary else None
@@ -155,6 +155,7 @@ class _Planner:
         change, rejected = self._change, self._node.record["rejected"]
         if rejected and rejected == change.replacements(self._node) and not self._inputs[variables.FORCE]:
             change.steps = [step for step in change.steps if step.path not in rejected]
+            change.is_held_back = True
             names = ", ".join(map(posixpath.basename, rejected))
             message = f"The proof failed in an earlier run with {names} from {self._source.shown}, so the old ones stay"
             fix = "Choose another version or source, or set cni_plugins_force to true to try this one again."

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import posixpath
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -44,12 +45,17 @@ class Binary:
 
     def is_too_old_for(self, cni_version: str) -> bool:
         is_supported = self.cni_versions is None or cni_version in self.cni_versions
-        return not is_supported and not predates_plugin(self.name, cni_version)
+        return not is_supported and not never_supported(self.name, cni_version)
 
 
-def predates_plugin(plugin: str, cni_version: str) -> bool:
+def never_supported(plugin: str, cni_version: str) -> bool:
     """Whether no release of the plugin ever took this version."""
-    return numbers(cni_version) < numbers(lowest_spec(plugin))
+    return is_malformed(cni_version) or numbers(cni_version) < numbers(lowest_spec(plugin))
+
+
+def is_malformed(cni_version: str) -> bool:
+    """Plugins compare versions as text, so none takes 1.0 or v1.0.0."""
+    return not re.fullmatch(r"[0-9]+\.[0-9]+\.[0-9]+", cni_version)
 
 
 class Node:

@@ -4,7 +4,10 @@ from __future__ import annotations
 
 from .._core.findings import Code
 
-_REPLACE = "Delete the file and run the site playbook; a provider's own plugin comes back when its pod restarts."
+_REPLACE = (
+    "If the file came from our source, choose another version or source. Otherwise delete it and run the site"
+    " playbook; a provider's own plugin comes back when its pod restarts."
+)
 
 PROOF_UNRUNNABLE = Code(
     "cni-proof-unrunnable",

@@ -144,6 +144,15 @@ def test_a_network_too_old_for_the_plugin_is_no_reason_to_install(node):
     assert "no upgrade fixes this" in words(outcome) and node.plugins() == files
 
 
+@pytest.mark.parametrize("version", ["1.0", "v1.0.0"])
+def test_a_malformed_version_is_the_networks_fault(node, version):
+    node.put_network(BRIDGE, version=version)
+    node.put_plugins(THEIRS)
+    outcome = node.site(NEW)
+    assert found(outcome, "error") == {("cni-network-invalid", "/etc/cni/net.d/10-net.conflist")}
+    assert "three numbers" in words(outcome) and node.plugins() == THEIRS
+
+
 def test_a_source_too_old_for_the_network_replaces_nothing(node):
     node.put_network(BRIDGE)
     node.site(NEW)
@@ -254,6 +263,13 @@ def test_a_directory_in_a_plugins_place_is_refused(node):
     (node.bin / "portmap").mkdir(parents=True)
     assert "is a directory" in words(node.site(NEW))
     assert node.plugins() == {}
+
+
+def test_a_file_in_the_directorys_place_is_named(node):
+    node.put("/opt/cni", "")
+    with pytest.raises(NotADirectoryError) as error:
+        node.site(NEW)
+    assert error.value.filename == str(node.bin.parent)
 
 
 def test_unsafe_members_are_never_written(node):

@@ -34,7 +34,7 @@ def test_a_source_that_failed_the_proof_does_not_go_live_every_night(node):
     for check_mode in (True, False):
         again = node.site(BAD, verify=True, check_mode=check_mode)
         assert (found(again), again.changes, node.snapshot()) == (RESTORED, [], before)
-        assert "cni_plugins_force" in words(again)
+        assert again.failed and "cni_plugins_force" in words(again)
     assert node.site(BAD, verify=True, force=True).changes and node.plugins() == OLD
     assert found(node.site(NEW, verify=True)) == set() and node.plugins() == NEW
 

@@ -71,6 +71,8 @@ def test_a_damaged_kept_file_is_not_put_back(node):
         lambda text: " " * (2 << 20),
         lambda text: '{"format": 1}',
         lambda text: text.replace('"sha256": "', '"sha256": "../'),
+        lambda text: text.replace('"release": null', '"release": [1]'),
+        lambda text: text.replace('"1.0.0"', "1"),
         lambda text: text.replace('"before": {', '"before": 1, "x": {'),
     ],
 )
