@@ -73,7 +73,7 @@ class StepAction(ActionBase):
             raise Refusal(VARIABLE_INVALID(option, f"There is no option {option}", f"Use: {', '.join(known)}."))
         misspelt = policy.apply(host.inputs.misspelt((*variables.VARIABLES, *self.domain_variables)))
         # A misspelt nodeready_root or version would change the wrong thing, so nothing runs.
-        if any(finding.ignored is None for finding in misspelt):
+        if any(finding.severity == "error" and finding.ignored is None for finding in misspelt):
             raise Refusal(*misspelt)
         outcome = self.step(host)
         outcome.findings += [*misspelt, *host.warnings]

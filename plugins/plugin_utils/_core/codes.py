@@ -37,7 +37,7 @@ VARIABLE_INVALID = Code(
 VARIABLE_MISSPELT = Code(
     "variable-misspelt",
     "error",
-    "A variable's name is within two letters of one of ours, which is unset.",
+    "A variable's name is within two letters of one of ours. It is a `warning` when ours is set too.",
     "Rename it, or accept this finding in nodeready_ignore if the variable is your own.",
 )
 NODE_UNREACHABLE = Code(

@@ -66,11 +66,16 @@ class Inputs:
             self[variable]
 
     def misspelt(self, known: Iterable[Variable[Any]]) -> Iterator[Finding]:
-        names = {variable.name for variable in known}
-        unset = [name for name in sorted(names) if name not in self._variables]
+        """Where ours is set too, the other may be the operator's own or a failed override: a warning."""
+        names = sorted(variable.name for variable in known)
         for name in self._variables:
-            meant = None if name in names or name.startswith(("ansible_", "_")) else _near(name, unset)
-            if meant and not self._is_task_result(name):
+            meant = None if name in names or name.startswith(("ansible_", "_")) else _near(name, names)
+            if meant is None or self._is_task_result(name):
+                continue
+            if meant in self._variables:
+                message = f"{name} is not a variable of ours, so it does not override {meant}"
+                yield VARIABLE_MISSPELT(name, message, severity="warning")
+            else:
                 yield VARIABLE_MISSPELT(name, f"{name} is not a variable of ours, but {meant} is")
 
     def _is_task_result(self, name: str) -> bool:

@@ -57,7 +57,12 @@ def test_misspelt_variables():
     given = {"nodeready_manifest": "a", "nodready_root": "b", "cni_plugins_verison": "c", "cni_plugins_mine": "d"}
     given |= {"cni_plugins_stat": {"changed": False}, "cni_plugins_source": "e", "cni_plugins_sources": "f"}
     misspelt = Inputs(given).misspelt((*core.VARIABLES, *cni.VARIABLES))
-    assert [finding.subject for finding in misspelt] == ["nodeready_manifest", "nodready_root", "cni_plugins_verison"]
+    assert {finding.subject: finding.severity for finding in misspelt} == {
+        "nodeready_manifest": "error",
+        "nodready_root": "error",
+        "cni_plugins_verison": "error",
+        "cni_plugins_sources": "warning",
+    }
 
 
 def test_credentials_are_masked():
