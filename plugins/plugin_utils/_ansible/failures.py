@@ -12,6 +12,23 @@ from .._core.findings import Finding
 _NO_ROOT = re.compile(r"(sudo|doas|\bsu): .*|.*(sudo password|sudoers|privilege escalation).*", re.I)
 _NO_PYTHON = re.compile(r".*(python[\d.]*: (command )?not found|interpreter .*was not found|requires Python).*", re.I)
 _NO_SPACE = re.compile(r".*(No space left on device|Disk quota exceeded).*")
+_NO_REPLY = re.compile(r"\s*Module result deserialization failed.*")
+
+_FIXES = {
+    "Missing sudo password": "Add --ask-become-pass, or set ansible_become_password.",
+    "a password is required": "Add --ask-become-pass, or set ansible_become_password.",
+    "Incorrect sudo password": "Give the login user's password to --ask-become-pass or ansible_become_password.",
+    "privilege escalation prompt": "Check ansible_become_method and its password. For a slow node, raise --timeout.",
+    "Permission denied (": "Set ansible_user to an account on the node, and give its key with --private-key.",
+    "Host key verification failed": "Check the node's host key, and put it in the controller's known_hosts.",
+    "Could not resolve hostname": "Correct the host's name in the inventory, or give its address in ansible_host.",
+    "Failed to create temporary directory": "Set ansible_remote_tmp to a place where the login user can write.",
+}
+"""By what Ansible, ssh or sudo said. Any other cause gets its code's fix."""
+
+
+def _fix(said: str) -> str | None:
+    return next((fix for words, fix in _FIXES.items() if words in said), None)
 
 
 def _brief(text: str) -> str:
@@ -21,16 +38,17 @@ def _brief(text: str) -> str:
 
 
 def unreachable(cause: str) -> Finding:
-    return NODE_UNREACHABLE("connection", _brief(cause))
+    return NODE_UNREACHABLE("connection", _brief(cause), _fix(cause))
 
 
 def explain(result: Mapping[str, Any]) -> Finding:
     """The finding for a failed task's result."""
     said = "\n".join(str(result[key]) for key in ("module_stdout", "module_stderr", "msg") if result.get(key))
     if found := _NO_ROOT.search(said):
-        return NODE_NO_ROOT("become", f"Could not become root: {_brief(found[0])}")
+        return NODE_NO_ROOT("become", f"Could not become root: {_brief(found[0])}", _fix(said))
     if found := _NO_PYTHON.search(said):
         return NODE_NO_PYTHON("python", f"No usable Python: {_brief(found[0])}")
     if found := _NO_SPACE.search(said):
         return NODE_FAILED("task", _brief(found[0]), "Free some space on the node, and run again.")
-    return NODE_FAILED("task", _brief(said) or "A task failed without a message")
+    cause = _NO_REPLY.sub("", said) or said
+    return NODE_FAILED("task", _brief(cause) or "A task failed without a message")
