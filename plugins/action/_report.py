@@ -7,7 +7,7 @@ from typing import Any
 
 from ansible.plugins.action import ActionBase
 
-from ..plugin_utils._ansible.edge import TemplatedVariables, run_store
+from ..plugin_utils._ansible.edge import TemplatedVariables, plain, run_store
 from ..plugin_utils._ansible.play_hosts import matching, play_settings
 from ..plugin_utils._ansible.step_action import PLAYBOOK
 from ..plugin_utils._core.findings import Refusal
@@ -15,7 +15,6 @@ from ..plugin_utils._core.inputs import Inputs
 from ..plugin_utils._core.ledger import Ledger
 from ..plugin_utils._core.step import Outcome
 from ..plugin_utils._fleet import play
-from ..plugin_utils._fleet.codes import NO_HOSTS
 from ..plugin_utils._fleet.conclusion import conclude, gather, refused
 from ..plugin_utils._report.model import Run
 
@@ -58,8 +57,8 @@ class ActionModule(ActionBase):
             pattern = play.pattern(inputs)
             fleet = matching(pattern, task_vars, self._loader)
             if set(fleet).isdisjoint(task_vars["ansible_play_hosts_all"]):
-                where = "within --limit" if fleet else "of the inventory"
-                raise Refusal(NO_HOSTS("nodeready_hosts", f"No host {where} matches the pattern {','.join(pattern)}"))
+                sources = plain(task_vars["ansible_inventory_sources"])
+                raise Refusal(play.no_hosts(pattern, fleet, task_vars["groups"]["all"], sources))
             play.serial(inputs)
         except Refusal as refusal:
             own.append(refused(refusal))

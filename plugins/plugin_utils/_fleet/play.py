@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
+from os.path import exists
 from typing import Any
 
 from .._core import convert, variables
 from .._core.findings import Finding
 from .._core.inputs import Inputs, checked
-from .codes import VARIABLE_MISPLACED
+from .codes import NO_HOSTS, VARIABLE_MISPLACED
 
 PLAYBOOK_ROLES = {
     "site": ("cni_plugins", "bottlerocket", "node_features"),
@@ -37,6 +38,18 @@ def pattern(inputs: Inputs) -> list[str]:
 
 def serial(inputs: Inputs) -> list[int | str]:
     return checked(variables.SERIAL.name, _batches, inputs[variables.SERIAL])
+
+
+def no_hosts(pattern: list[str], fleet: Collection[str], inventory: Collection[str], sources: list[str]) -> Finding:
+    """Why a play has no host. `fleet` is those of the inventory's hosts that the pattern matches."""
+    if inventory:
+        where = "within --limit" if fleet else "of the inventory"
+        return NO_HOSTS(variables.HOSTS.name, f"No host {where} matches the pattern {','.join(pattern)}")
+    if missing := [source for source in sources if not exists(source)]:
+        cause = f"There is no inventory at {', '.join(missing)}"
+        return NO_HOSTS(variables.HOSTS.name, cause, "Give the path of your inventory with -i.")
+    cause = f"Ansible found no host in the inventory {', '.join(sources)}"
+    return NO_HOSTS(variables.HOSTS.name, cause, "Add your nodes, or correct what Ansible's first warnings name.")
 
 
 def misplaced(play_variables: Mapping[str, Any], host_variables: Mapping[str, Any]) -> Iterator[Finding]:

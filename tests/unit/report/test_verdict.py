@@ -138,3 +138,17 @@ def test_a_plan_has_no_nodes(outcome, ok):
 )
 def test_roles_left_out_by_tags(tags, skip_tags, left_out):
     assert play.roles_left_out("site", tags, skip_tags) == left_out
+
+
+@pytest.mark.parametrize(
+    ("fleet", "inventory", "source", "message"),
+    [
+        (["a"], ["a"], __file__, "No host within --limit matches the pattern web"),
+        ([], ["a"], __file__, "No host of the inventory matches the pattern web"),
+        ([], [], "/no/such.yml", "There is no inventory at /no/such.yml"),
+        ([], [], __file__, f"Ansible found no host in the inventory {__file__}"),
+    ],
+    ids=["limit", "pattern", "path", "empty"],
+)
+def test_why_a_play_has_no_host(fleet, inventory, source, message):
+    assert play.no_hosts(["web"], fleet, inventory, [source]).message == message
