@@ -9,13 +9,15 @@
   tags: always
   vars:
     __nodeready_playbook: plan
-    ansible_connection: local
   tasks:
     - name: Make the plan
       when: inventory_hostname == ansible_play_hosts_all[0]
       block:
         - name: Check the manifests and write the first-boot files
           nodeready.k8s._plan:
+          # Delegated, since the group `all` may hold connection settings that only a real host can fill in.
+          delegate_to: localhost
+          vars: {ansible_connection: local, ansible_become: false, ansible_remote_tmp: "{{ omit }}"}
       rescue:
         - name: Keep the failure for the report
           ansible.builtin.import_tasks: tasks/keep_failure.yml

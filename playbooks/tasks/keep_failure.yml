@@ -4,4 +4,4 @@
     role: "{{ __nodeready_role }}"
   # The host's own connection settings may be what failed.
   delegate_to: localhost
-  vars: {ansible_connection: local, ansible_become: false}
+  vars: {ansible_connection: local, ansible_become: false, ansible_remote_tmp: "{{ omit }}"}

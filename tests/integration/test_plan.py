@@ -94,6 +94,17 @@ def test_an_error_fails_the_run_and_removes_the_earlier_plan(tmp_path, mistake, 
     assert not first_boot(tmp_path).exists()
 
 
+def test_the_group_all_may_hold_what_only_a_real_host_can_fill_in(tmp_path):
+    shared = dict.fromkeys(("ansible_user", "ansible_become_password", "ansible_remote_tmp"), "{{ login }}")
+    shared |= {"nodeready_manifests": "{{ inventory_dir }}/manifests", "ansible_become": True}
+    (tmp_path / "manifests").symlink_to(MANIFESTS)
+    inventory = {"all": {"hosts": {"a.invalid": {"login": "admin"}}, "vars": shared}}
+    (tmp_path / "inventory.yml").write_text(yaml.safe_dump(inventory))
+    run = plan(tmp_path, inventory="inventory.yml")
+    assert (run.code, run.report["plan"]["provider"]) == (0, "cilium"), run.output
+    assert run.report["findings"][0]["fix"].startswith("Merge first-boot/kops.yaml")
+
+
 def test_a_dry_run_with_a_hosts_variables_contacts_nothing(tmp_path):
     """Ansible fails if it runs either program."""
     sealed = {"ansible_ssh_executable": "/bin/false", "ansible_become": True, "ansible_become_exe": "/bin/false"}

@@ -38,13 +38,17 @@ def run_store() -> RunStore:
     return RunStore(Path(constants.DEFAULT_LOCAL_TMP) / "nodeready")  # type: ignore[attr-defined]
 
 
-def search_dirs(variables: Mapping[str, Any]) -> tuple[Path, ...]:
-    """Beside the inventory, then the working directory."""
+def _inventory_dirs(variables: Mapping[str, Any]) -> list[Path]:
+    """The host's own. The implicit localhost belongs to no inventory, so it gets those of the run."""
     inventory = variables.get("inventory_dir")
-    # The implicit localhost belongs to no inventory.
     sources = [Path(source) for source in variables.get("ansible_inventory_sources") or []]
     beside = [Path(inventory)] if inventory else [s if s.is_dir() else s.parent for s in sources if s.exists()]
-    return (*(Path(str(directory)).absolute() for directory in beside), Path.cwd())
+    return [Path(str(directory)).absolute() for directory in beside]
+
+
+def search_dirs(variables: Mapping[str, Any]) -> tuple[Path, ...]:
+    """Beside the inventory, then the working directory."""
+    return (*_inventory_dirs(variables), Path.cwd())
 
 
 def as_filter(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -69,6 +73,9 @@ class TemplatedVariables(Mapping[str, Any]):
     """A host's variables, each templated when first read."""
 
     def __init__(self, variables: Mapping[str, Any], templar: Any) -> None:
+        # A plan runs for localhost, with variables of the group `all` that were written for real hosts.
+        if "inventory_dir" not in variables and (beside := _inventory_dirs(variables)):
+            templar = templar.copy_with_new_env(available_variables={**variables, "inventory_dir": str(beside[0])})
         self._variables = variables
         self._templar = templar
         self._read: dict[str, Any] = {}

@@ -62,7 +62,8 @@ def _plan_cni(host: Host, outcome: Outcome) -> str | None:
         cause = "holds nothing about the network or Bottlerocket" if host.inputs[variables.MANIFESTS] else "is not set"
         message = f"nodeready_manifests {cause}, so nothing was checked, and the plan is for an unknown provider"
         outcome.fleet_findings.append(codes.NOTHING_TO_CHECK(variables.MANIFESTS.name, message))
-    outcome.fleet_findings += [*needs.findings, *kops.missing_hooks(host)]
+    merge = "Merge first-boot/kops.yaml, which a plan without errors writes, into the Cluster."
+    outcome.fleet_findings += [*needs.findings, *kops.missing_hooks(host, merge)]
     install = for_linux(host.inputs, needs)
     text = install.script.render() if install else None
     outcome.fleet_findings += [*(install.findings if install else ()), *kops.outdated_hooks(host, text)]

@@ -3,7 +3,7 @@
 - name: Write the report
   delegate_to: localhost
   run_once: true # noqa: run-once[task]
-  vars: &controller {ansible_connection: local, ansible_become: false}
+  vars: &controller {ansible_connection: local, ansible_become: false, ansible_remote_tmp: "{{ omit }}"}
   block:
     - name: Write the report
       nodeready.k8s._report:

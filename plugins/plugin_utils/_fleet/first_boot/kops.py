@@ -85,7 +85,7 @@ def _hooked_script(cluster: Document) -> str | None:
     return next((str(file["content"]) for file in files if file.get("content")), None)
 
 
-def missing_hooks(host: Host) -> Iterator[Finding]:
+def missing_hooks(host: Host, fix: str | None = None) -> Iterator[Finding]:
     for cluster in host.manifests().extract(clusters):
         wanted = {*cluster.needs.required, *host.inputs[variables.EXTRA]}
         lacking = ", ".join(sorted(wanted - cluster.needs.provided - cluster.kops_installs))
@@ -94,7 +94,7 @@ def missing_hooks(host: Host) -> Iterator[Finding]:
                 f"The next node of the kops Cluster in {cluster.file} will be broken: it needs {lacking}, which kops"
                 f" does not install, and the Cluster lacks the hook {_UNIT} or its file"
             )
-            yield codes.KOPS_HOOK_MISSING(cluster.name or cluster.file, message)
+            yield codes.KOPS_HOOK_MISSING(cluster.name or cluster.file, message, fix)
 
 
 def outdated_hooks(host: Host, script: str | None) -> Iterator[Finding]:
