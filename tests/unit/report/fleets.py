@@ -52,9 +52,9 @@ def unreachable(address, policy=DEFAULTS):
     return HostLog({"cni_plugins": Outcome([finding], failed=True)}, policy)
 
 
-def bottlerocket(*findings, size=2300, source="registry.example/setup:v1", name="setup"):
+def bottlerocket(*findings, size=2300, source="registry.example/setup:v1", name="setup", file=None):
     container = {"name": name, "mode": "once", "essential": True, "source": source}
-    detail = {"file": None, "platform": "aws", "size": size, "size_limit": 16384, "encoding": "plain"}
+    detail = {"file": file, "platform": "aws", "size": size, "size_limit": 16384, "encoding": "plain"}
     outcome = Outcome(list(findings), detail=detail | {"bootstrap_containers": [container]})
     return HostLog({"cni_plugins": Outcome(skipped=True), "bottlerocket": outcome})
 

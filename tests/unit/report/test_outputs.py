@@ -75,6 +75,11 @@ def test_a_healthy_run_is_a_few_lines():
     ]
 
 
+def test_the_summary_says_where_the_user_data_is():
+    logs = {name: bottlerocket(file=f"/out/bottlerocket/{name}.toml") for name in "ab"}
+    assert terminal.render(report_of(logs), OUT).splitlines()[-2] == "User data: /out/bottlerocket/"
+
+
 def test_the_summary_has_each_problem_once_with_its_nodes_and_fix():
     logs = {"a": linux(NOTE("n", "note")), "b": broken(), "c": broken()}
     assert terminal.render(report_of(logs), OUT).splitlines()[1:-1] == [
