@@ -14,6 +14,7 @@ all:
         node-1:
         node-2:
       vars:
+        ansible_remote_tmp: "{{ demo_build }}/demo-tmp" # the user may have no home
         nodeready_manifests: manifests
         # make demo unpacks Debian's plugins here. Without them the upstream release is used.
         cni_plugins_source: "{{ debian_plugins if debian_plugins is directory else 'release' }}"
