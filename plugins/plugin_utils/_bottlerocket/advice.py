@@ -14,6 +14,7 @@ from .target import Target
 
 KUBEADM_CONTAINER = "kubeadm-bootstrap"
 _DEFAULT_IMAGE = re.compile(r"(/bottlerocket|\.amazonaws\.com(\.cn)?)/bottlerocket-bootstrap([:@]|$)")
+_NAME_AND_TAG = re.compile(r"[\w.-]+(:\w[\w.-]*)?(@\w+:[0-9a-f]+)?", re.ASCII)
 
 
 def advise(settings: Table, target: Target) -> Iterator[Problem]:
@@ -80,6 +81,9 @@ def _image(source: object, path: KeyPath, result: str = "") -> Iterator[Problem]
         yield Problem(codes.IMAGE_UNPULLABLE, (*path, "source"), f"has no tag, so its pull will fail{result}")
     elif not registry:
         yield Problem(codes.IMAGE_UNPULLABLE, (*path, "source"), f"names no registry, so its pull will fail{result}")
+    elif re.search(r"\s", registry) or not _NAME_AND_TAG.fullmatch(name):
+        cause = f"is not of the form registry/name:tag, so its pull will fail{result}"
+        yield Problem(codes.IMAGE_UNPULLABLE, (*path, "source"), cause)
 
 
 def _taints(settings: Table) -> Iterator[Problem]:

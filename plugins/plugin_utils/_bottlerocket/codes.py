@@ -79,7 +79,7 @@ IMAGE_INCOMPLETE = Code(
 IMAGE_UNPULLABLE = Code(
     "bottlerocket-image-unpullable",
     "warning",
-    "A container's image has no tag or no registry. The OS accepts it, and then fails to pull it.",
+    "A container's image lacks a tag or a registry, or is malformed. The OS accepts it, and then fails to pull it.",
     "Write the image in full, as in registry.example.com/setup:v1.",
 )
 CONTAINER_IDLE = Code(

@@ -35,7 +35,7 @@ def _fragment(layer: Layer) -> tuple[Table, list[Finding]]:
 
 
 def containers_settings(items: object) -> tuple[Table, list[Finding]]:
-    given = [] if items is None else convert.items(items)
+    given = [] if items in (None, "") else convert.items(items)
     return _fragment(containers.from_variable(given, "containers"))
 
 

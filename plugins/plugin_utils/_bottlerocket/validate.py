@@ -95,7 +95,8 @@ def _wrong_type(rule: Rule, value: object, path: KeyPath) -> Problem:
     elif rule.takes([]):
         fix = "Write a list: in [ ], or with a header in [[ ]] for each table."
     wanted = "an integer" if rule.type == "integer" else rule.in_words()
-    return Problem(codes.VALUE_INVALID, path, f"must be {wanted}, but is {describe(value)}", fix)
+    found = "null" if value is None else describe(value)
+    return Problem(codes.VALUE_INVALID, path, f"must be {wanted}, but is {found}", fix)
 
 
 def _union(rule: Rule, value: object, path: KeyPath, target: Target) -> Iterator[Problem]:

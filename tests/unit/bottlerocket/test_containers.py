@@ -27,6 +27,9 @@ def read(**fields):
         ({"mode": False}, {"mode": "off"}, []),
         ({"source": "r.io:5000/a"}, {"source": "r.io:5000/a"}, ["image-unpullable"]),
         ({"source": "busybox:1"}, {"source": "busybox:1"}, ["image-unpullable"]),
+        ({"imageRepository": "r.io/a:1", "imageTag": "v2"}, {"source": "r.io/a:1:v2"}, ["image-unpullable"]),
+        ({"source": "r.io/a b:1"}, {"source": "r.io/a b:1"}, ["image-unpullable"]),
+        ({"source": f"r.io:5000/a:v1@{DIGEST}"}, {"source": f"r.io:5000/a:v1@{DIGEST}"}, []),
         ({}, {}, ["container-idle"]),
         ({"script": "ls"}, {"user-data": b64("ls")}, ["script-no-shebang"]),
         ({"userData": b64("ls")}, {"user-data": b64("ls")}, ["script-no-shebang"]),
@@ -38,7 +41,7 @@ def test_fields(fields, table, warned):
     assert read(**fields) == ({"mode": "once", "essential": False} | table, warned)
 
 
-@pytest.mark.parametrize("nothing", [[], None, "[]"])
+@pytest.mark.parametrize("nothing", [[], None, "", "[]"])
 def test_an_empty_list_writes_no_table(nothing):
     assert containers_settings(nothing) == ({"settings": {}}, [])
 
