@@ -67,7 +67,7 @@ class Inputs:
 
     def misspelt(self, known: Iterable[Variable[Any]]) -> Iterator[Finding]:
         """Where ours is set too, the other may be the operator's own or a failed override: a warning."""
-        names = sorted(variable.name for variable in known)
+        names = {variable.name for variable in known}
         for name in self._variables:
             meant = None if name in names or name.startswith(("ansible_", "_")) else _near(name, names)
             if meant is None or self._is_task_result(name):
@@ -83,10 +83,13 @@ class Inputs:
         return isinstance(value, Mapping) and "changed" in value
 
 
+def _letters_apart(name: str, other: str) -> int:
+    edits = difflib.SequenceMatcher(None, name, other).get_opcodes()
+    return sum(max(i2 - i1, j2 - j1) for tag, i1, i2, j1, j2 in edits if tag != "equal")
+
+
 def _near(name: str, candidates: Collection[str]) -> str | None:
-    for candidate in candidates:
-        if abs(len(candidate) - len(name)) <= 2 and len(set(candidate) ^ set(name)) <= 4:
-            edits = difflib.SequenceMatcher(None, name, candidate).get_opcodes()
-            if sum(max(i2 - i1, j2 - j1) for tag, i1, i2, j1, j2 in edits if tag != "equal") <= 2:
-                return candidate
-    return None
+    """The nearest within two letters. Lengths and letters are compared first, since that is quick."""
+    likely = (other for other in candidates if abs(len(other) - len(name)) <= 2 and len(set(other) ^ set(name)) <= 4)
+    distance, nearest = min(((_letters_apart(name, other), other) for other in likely), default=(0, None))
+    return nearest if distance <= 2 else None

@@ -65,5 +65,10 @@ def test_misspelt_variables():
     }
 
 
+def test_a_misspelt_variable_gets_the_nearest_of_ours():
+    (finding,) = Inputs({"nodeready_rot": "/"}).misspelt(core.VARIABLES)
+    assert finding.message.endswith("but nodeready_root is")
+
+
 def test_credentials_are_masked():
     assert without_credentials("at https://me:p@ss@host/a?sig=1, or") == "at https://***@host/a?***, or"
