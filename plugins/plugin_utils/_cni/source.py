@@ -44,7 +44,7 @@ def choose_source(inputs: Inputs, needs: Requirements, arch: str) -> Source:
     if release := chosen_release(inputs, needs, arch):
         return Source(release.url(arch), sha256 or release.digest(arch), release)
     source = Source(location, sha256, None)
-    if source.is_remote and not sha256:
-        message = f"cni_plugins_source is a URL, and cni_plugins_checksum has no digest for {arch}"
+    if not sha256 and (source.is_remote or inputs[variables.CHECKSUM]):
+        message = f"cni_plugins_checksum has no digest for {arch}, so {source.shown} cannot be checked"
         raise Refusal(codes.RELEASE_UNPINNED(source.shown, message))
     return source

@@ -15,6 +15,19 @@ argument_specs:
         description: Prefix of every path on the node, for a mounted image or a sandbox.
         type: str
         default: /
+      nodeready_os: &os
+        description: A V(bottlerocket) host is skipped, and never contacted.
+        type: str
+        choices: [linux, bottlerocket]
+        default: linux
+      nodeready_fail_on: &fail_on
+        description: Severities that fail the host, out of V(error), V(warning), V(unchecked) and V(info).
+        type: raw
+        default: [error]
+      nodeready_ignore: &ignore
+        description: Accepted findings, each with a C(code), a C(reason) and optionally a C(subject).
+        type: raw
+        default: []
       nodeready_cache_dir:
         description: Where verified downloads are kept; by default C(nodeready) in the user's cache directory.
         type: path
@@ -98,6 +111,9 @@ argument_specs:
     options:
       nodeready_manifests: *manifests
       nodeready_root: *root
+      nodeready_os: *os
+      nodeready_fail_on: *fail_on
+      nodeready_ignore: *ignore
       cni_plugins_extra: *extra
       cni_plugins_bin_dir: *bin_dir
       cni_plugins_arch: *arch
@@ -109,4 +125,8 @@ argument_specs:
       - Runs M(nodeready.k8s.cni_plugins) with O(nodeready.k8s.cni_plugins#module:state=rollback).
     options:
       nodeready_root: *root
+      nodeready_os: *os
+      nodeready_fail_on: *fail_on
+      nodeready_ignore: *ignore
       cni_plugins_force: *force
+      cni_plugins_bin_dir: *bin_dir

@@ -173,6 +173,7 @@ def test_refusals_come_before_any_change(node, portmap):
         "cannot be read": {"source": __file__},
         "has no entry for amd64": {"source": {"arm64": "x.tgz"}},
         "cni_plugins_checksum has no digest": {"source": "http://127.0.0.1:1/x.tgz"},
+        "has no digest for amd64": {"files": NEW, "checksum": {"arm64": "0" * 64}},
         "is only on the controller": {"files": NEW, "download_on": "node"},
     }.items():
         outcome = node.site(manifests=CHAINED_CILIUM, **options)
