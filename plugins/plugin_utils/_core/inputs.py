@@ -61,9 +61,15 @@ class Inputs:
         return variable.default if given is None else checked(given[0], variable.convert, given[1])
 
     def check(self, variables: Iterable[Variable[Any]]) -> None:
-        """Refuse a wrong value now, and not only on the day that a node needs it."""
+        """Refuse every wrong value now, and not only on the day that a node needs it."""
+        wrong: list[Finding] = []
         for variable in variables:
-            self[variable]
+            try:
+                self[variable]
+            except Refusal as refusal:
+                wrong += refusal.findings
+        if wrong:
+            raise Refusal(*wrong)
 
     def misspelt(self, known: Iterable[Variable[Any]]) -> Iterator[Finding]:
         """Where ours is set too, the other may be the operator's own or a failed override: a warning."""

@@ -49,6 +49,12 @@ def test_a_wrong_value_is_refused_by_name(variable, given):
     assert "hunter2" not in str(refusal.value)
 
 
+def test_wrong_values_come_all_at_once():
+    with pytest.raises(Refusal) as refusal:
+        Inputs({"cni_plugins_verify": "x", "cni_plugins_state": "x"}).check(cni.VARIABLES)
+    assert [finding.subject for finding in refusal.value.findings] == ["cni_plugins_verify", "cni_plugins_state"]
+
+
 def test_an_option_overrides_its_variable():
     assert Inputs({"nodeready_root": "/a"}, {"root": "/b"})[core.ROOT] == "/b"
 
