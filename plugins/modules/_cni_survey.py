@@ -26,12 +26,12 @@ reply:
   type: dict
 """
 
-from ..module_utils._cni.survey import survey
+from ..module_utils._cni.survey_and_prove import survey_and_prove
 from ..module_utils._node.serve import serve
 
 
 def main() -> None:
-    serve(survey)
+    serve(survey_and_prove)
 
 
 if __name__ == "__main__":

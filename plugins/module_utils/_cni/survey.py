@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import contextlib
 import fcntl
+import hashlib
+import json
 import os
 import re
 import stat
@@ -49,6 +51,7 @@ def survey(request: dict[str, Any]) -> dict[str, Any]:
         "containerd_version": runtimes.version_of(containerd) if containerd and asks_version else None,
         "matches": config.matches,
         "files": config.files,
+        "fingerprint": hashlib.sha256(json.dumps([config.files, directories], sort_keys=True).encode()).hexdigest(),
         "resolved": resolved,
         "directories": directories,
         "record": dict(record.as_json(), damage=record.damage, interrupted=record.interrupted),

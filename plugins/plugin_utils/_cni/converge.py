@@ -9,7 +9,7 @@ from .._core.codes import NODE_FAILED
 from .._core.findings import Refusal
 from .._core.step import Host, Outcome
 from .._core.variables import ROOT
-from . import checks, codes, variables
+from . import checks, codes, last_proof, variables
 from .assess import assess, describe
 from .change import Change
 from .claims import Claim
@@ -52,10 +52,11 @@ def _install(host: Host, cluster: list[Claim], outcome: Outcome) -> None:
             supply = Supply(host, source, node.record["source"])
         return plan_install(node, needs, host.inputs, supply), supply
 
-    before = look_at(host, always_hash=False)
+    before = look_at(host, always_hash=False, last_proof=last_proof.recall(host))
     change, node = _carry_out(host, before, plan, outcome)
     outcome.failed = change.is_held_back
-    verdict = assess(host, node, needs_of(host, cluster, node), is_foreseen=host.check_mode and bool(change.steps))
+    prover = last_proof.answering(host, node.reply, remember=not host.check_mode)
+    verdict = assess(prover, node, needs_of(host, cluster, node), is_foreseen=host.check_mode and bool(change.steps))
     outcome.findings += verdict.findings
     outcome.detail = verdict.detail
     is_last_change = (change.steps or before.record["interrupted"]) and not host.check_mode

@@ -7,7 +7,7 @@ from dataclasses import asdict
 from typing import Any
 
 from .._core.step import Host, Outcome
-from . import conflist, variables
+from . import conflist, last_proof, variables
 from .assess import assess
 from .networks import Network
 from .node import Binary, Node, look_at
@@ -19,8 +19,8 @@ def check(host: Host) -> Outcome:
         return Outcome(skipped=True)
     host.inputs.check(variables.VARIABLES)
     cluster = cluster_claims(host)
-    node = look_at(host, always_hash=True)
-    verdict = assess(host, node, needs_of(host, cluster, node))
+    node = look_at(host, always_hash=True, last_proof=last_proof.recall(host))
+    verdict = assess(last_proof.answering(host, node.reply, remember=False), node, needs_of(host, cluster, node))
     return Outcome(verdict.findings, detail=verdict.detail)
 
 

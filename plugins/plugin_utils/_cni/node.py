@@ -130,7 +130,9 @@ class Node:
         return names | {"loopback"} if names and self.runtime.needs_loopback else names
 
 
-def look_at(host: Host, always_hash: bool, reply: Mapping[str, Any] | None = None) -> Node:
+def look_at(
+    host: Host, always_hash: bool, reply: Mapping[str, Any] | None = None, last_proof: dict[str, Any] | None = None
+) -> Node:
     """One module call, unless the runtime's files are written in a way that the node could not follow.
 
     A module that changes the node sends a fresh survey along, which is given as `reply`.
@@ -141,6 +143,7 @@ def look_at(host: Host, always_hash: bool, reply: Mapping[str, Any] | None = Non
         "arch": host.inputs[variables.ARCH],
         "standard": sorted(STANDARD),
         "always_hash": always_hash,
+        "last_proof": last_proof,
         "configs": list(runtime.CONFIG_PATTERNS),
         "conf_dirs": [runtime.DEFAULT_CONF_DIR, networks.MULTUS_CONF_DIR],
         "bin_dirs": [runtime.DEFAULT_BIN_DIR, bin_dir],

@@ -5,7 +5,8 @@ import os
 import tempfile
 from pathlib import Path
 
-from ansible_collections.nodeready.k8s.plugins.module_utils._cni import fetch, survey, transaction
+from ansible_collections.nodeready.k8s.plugins.module_utils._cni import fetch, transaction
+from ansible_collections.nodeready.k8s.plugins.module_utils._cni.survey_and_prove import survey_and_prove
 from ansible_collections.nodeready.k8s.plugins.module_utils._node.errors import NodeError
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._cni import converge, look
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._core.codes import NODE_FAILED
@@ -16,7 +17,7 @@ from ansible_collections.nodeready.k8s.plugins.plugin_utils._core.step import Ho
 
 from ...support import plugins
 
-MODULES = {"_cni_survey": survey.survey, "_cni_apply": transaction.apply, "_cni_fetch": fetch.fetch}
+MODULES = {"_cni_survey": survey_and_prove, "_cni_apply": transaction.apply, "_cni_fetch": fetch.fetch}
 
 
 def found(outcome, *severities):
