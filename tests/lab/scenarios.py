@@ -19,7 +19,7 @@ SILENT_FAULTS = ("Missing playbook", "no hosts matched", "DEPRECATION WARNING")
 
 
 def uses_lab(name):
-    return "shared/create.yml" in (SCENARIOS / name / "molecule.yml").read_text()
+    return "common/create.yml" in (SCENARIOS / name / "molecule.yml").read_text()
 
 
 def molecule_test(name):

@@ -4,7 +4,7 @@
   gather_facts: false
   tasks:
     - name: Compare the plugins with their source
-      ansible.builtin.import_tasks: ../shared/tasks/compare_plugins.yml
+      ansible.builtin.import_tasks: ../common/tasks/compare_plugins.yml
 
     - name: List the sandbox
       ansible.builtin.find:

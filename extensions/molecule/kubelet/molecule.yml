@@ -2,8 +2,8 @@
 # Real containerd and kubelet: a pod with a hostPort fails for lack of portmap, until site has run.
 ansible:
   playbooks:
-    create: ../shared/create.yml
-    destroy: ../shared/destroy.yml
+    create: ../common/create.yml
+    destroy: ../common/destroy.yml
 scenario:
   test_sequence:
     - destroy

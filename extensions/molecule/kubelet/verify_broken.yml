@@ -11,7 +11,7 @@
       become: true
 
     - name: Run audit
-      ansible.builtin.import_tasks: ../shared/tasks/run_to_fail.yml
+      ansible.builtin.import_tasks: ../common/tasks/run_to_fail.yml
       vars:
         failing_arguments: [audit.yml]
       delegate_to: localhost

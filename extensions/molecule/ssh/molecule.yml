@@ -2,8 +2,8 @@
 # Real sshd and sudo: install, upgrade beside an unreachable node, roll back.
 ansible:
   playbooks:
-    create: ../shared/create.yml
-    destroy: ../shared/destroy.yml
+    create: ../common/create.yml
+    destroy: ../common/destroy.yml
 scenario:
   test_sequence:
     - destroy

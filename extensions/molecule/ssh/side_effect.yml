@@ -12,7 +12,7 @@
       changed_when: true
 
     - name: Run site with the new release, and without pipelining, as Ansible's default is
-      ansible.builtin.import_tasks: ../shared/tasks/run_to_fail.yml
+      ansible.builtin.import_tasks: ../common/tasks/run_to_fail.yml
       vars:
         failing_arguments: [site.yml, -e, "{{ overrides | to_json }}"]
         overrides:
@@ -40,7 +40,7 @@
     expected_dir: "{{ new_plugins }}"
   tasks:
     - name: Compare the plugins with their source
-      ansible.builtin.import_tasks: ../shared/tasks/compare_plugins.yml
+      ansible.builtin.import_tasks: ../common/tasks/compare_plugins.yml
 
 - name: Roll back the nodes that were upgraded
   ansible.builtin.import_playbook: nodeready.k8s.rollback

@@ -6,7 +6,7 @@
     expected_dir: "{{ old_plugins }}"
   tasks:
     - name: Compare the plugins with their source
-      ansible.builtin.import_tasks: ../shared/tasks/compare_plugins.yml
+      ansible.builtin.import_tasks: ../common/tasks/compare_plugins.yml
 
     - name: We came in as a user, and root owns the plugins
       ansible.builtin.assert:
