@@ -15,6 +15,12 @@
   vars:
     __nodeready_playbook: rollback
   tasks:
+    # As the next batch begins: at the end of its own, under the free strategy, it would cut slower hosts off.
+    - name: Stop after a batch with an error
+      ansible.builtin.meta: end_play
+      when: lookup('nodeready.k8s._batch_failed')
+      tags: always
+
     - name: Roll the CNI plugins back
       tags: cni_plugins
       block:
@@ -27,11 +33,6 @@
         - name: Keep the failure for the report
           ansible.builtin.import_tasks: tasks/keep_failure.yml
           vars: {__nodeready_role: cni_plugins}
-
-    - name: Stop after a batch with an error
-      ansible.builtin.meta: end_play
-      when: lookup('nodeready.k8s._batch_failed')
-      tags: always
 
 - name: Report
   hosts: "{{ query('nodeready.k8s._play', 'report_hosts') }}"

@@ -15,6 +15,12 @@
   vars:
     __nodeready_playbook: site
   tasks:
+    # As the next batch begins: at the end of its own, under the free strategy, it would cut slower hosts off.
+    - name: Stop after a batch with an error
+      ansible.builtin.meta: end_play
+      when: lookup('nodeready.k8s._batch_failed')
+      tags: always
+
     - name: Install and prove the CNI plugins
       tags: cni_plugins
       block:
@@ -50,11 +56,6 @@
         - name: Keep the failure for the report
           ansible.builtin.import_tasks: tasks/keep_failure.yml
           vars: {__nodeready_role: node_features}
-
-    - name: Stop after a batch with an error
-      ansible.builtin.meta: end_play
-      when: lookup('nodeready.k8s._batch_failed')
-      tags: always
 
 - name: Report
   hosts: "{{ query('nodeready.k8s._play', 'report_hosts') }}"

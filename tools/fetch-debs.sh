@@ -1,7 +1,9 @@
 #!/bin/sh
 # Unpack Debian packages into a directory, without root and without installing them.
-#   fetch-debs.sh DIRECTORY PACKAGE...
+#   fetch-debs.sh [--suite SUITE] DIRECTORY PACKAGE...     a suite such as sid, of the machine's own mirror
 set -eu
+suite=
+if [ "$1" = --suite ]; then suite=$2 && shift 2; fi
 target=$1
 shift
 work=$(mktemp -d)
@@ -11,8 +13,19 @@ own_apt() {
     apt-get -qq -o "Dir::State::lists=$work/lists" -o "Dir::Cache=$work/cache" \
         -o "APT::Sandbox::User=$(id -un)" "$@"
 }
+suite_apt() {
+    own_apt -o "Dir::Etc::sourcelist=$work/sources.list" -o Dir::Etc::sourceparts=- -o Dir::State::status=/dev/null "$@"
+}
+from_suite() {
+    # shellcheck disable=SC2016
+    mirror=$(apt-get indextargets --no-release-info --format '$(REPO_URI)' 'Identifier: Packages' |
+        grep -E '/debian/?$' | head -n 1 | grep .) || { echo "apt's sources name no mirror of Debian" >&2; exit 1; }
+    echo "deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $mirror $suite main" >"$work/sources.list"
+    suite_apt update && suite_apt download "$@"
+}
 # A new machine has no package lists, or stale ones, and only root may refresh the system's.
-(cd "$work/debs" && { apt-get -qq download "$@" 2>/dev/null || { own_apt update && own_apt download "$@"; }; })
+from_own_suite() { apt-get -qq download "$@" 2>/dev/null || { own_apt update && own_apt download "$@"; }; }
+(cd "$work/debs" && if [ -n "$suite" ]; then from_suite "$@"; else from_own_suite "$@"; fi)
 for deb in "$work"/debs/*.deb; do
     dpkg-deb --extract "$deb" "$target"
 done

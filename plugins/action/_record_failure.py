@@ -8,6 +8,7 @@ from ansible.plugins.action import ActionBase
 
 from ..plugin_utils._ansible.edge import run_store
 from ..plugin_utils._ansible.failures import explain
+from ..plugin_utils._ansible.step_action import report_will_judge
 from ..plugin_utils._core.ledger import Ledger
 from ..plugin_utils._core.step import Outcome
 
@@ -19,10 +20,10 @@ class ActionModule(ActionBase):
         super().run(tmp, task_vars)
         ledger = Ledger(run_store())
         host, role = str(task_vars["inventory_hostname"]), str(self._task.args["role"])
-        outcome = ledger.read(host).outcomes.get(role, Outcome())
-        # A step that refused has recorded its own reasons.
-        if not outcome.failed:
-            outcome.findings.append(explain(task_vars["ansible_failed_result"]))
-            outcome.failed, outcome.skipped = True, False
-            ledger.record(host, role, outcome)
-        return {"changed": False}
+        failed = task_vars["ansible_failed_result"]
+        # A step that has findings has recorded them itself.
+        if "findings" not in failed:
+            ledger.record(host, role, Outcome([explain(failed)], failed=True))
+        if report_will_judge(task_vars):
+            return {"changed": False}
+        return {"changed": False, "failed": True, "msg": failed.get("msg")}

@@ -37,6 +37,7 @@ class ActionModule(ActionBase):
             bool(self._task.check_mode),
             tuple(name for name in fleet if name not in in_play),
             play.roles_left_out(playbook, set(task_vars["ansible_run_tags"]), set(task_vars["ansible_skip_tags"])),
+            play.unknown_tags(set(task_vars["ansible_run_tags"])),
         )
         ledger = Ledger(run_store())
         hosts = [name for name in fleet if name in in_play]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 name: _batch_failed
-short_description: Whether the play runs in batches, and a host of this one has an error
+short_description: Whether a host of an earlier batch of the play has an error
 version_added: 1.0.0
 author: The nodeready.k8s maintainers (!UNKNOWN)
 description:
@@ -23,6 +23,7 @@ _list:
   elements: bool
 """
 
+from itertools import takewhile
 from typing import Any
 
 from ansible.plugins.lookup import LookupBase
@@ -33,7 +34,6 @@ from ..plugin_utils._core.ledger import Ledger
 
 class LookupModule(LookupBase):
     def run(self, terms: Any, variables: Any = None, **kwargs: Any) -> list[bool]:
-        ledger, batch = Ledger(run_store()), variables["ansible_play_batch"]
-        if len(batch) == len(variables["ansible_play_hosts"]):
-            return [False]
-        return [any(ledger.read(str(name)).has_error for name in batch)]
+        ledger, batch = Ledger(run_store()), set(variables["ansible_play_batch"])
+        earlier = takewhile(lambda name: name not in batch, variables["ansible_play_hosts_all"])
+        return [any(ledger.read(str(name)).has_error for name in earlier)]

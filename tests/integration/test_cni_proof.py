@@ -4,12 +4,24 @@ import json
 import subprocess
 
 import pytest
-from ansible_collections.nodeready.k8s.plugins.plugin_utils._cni.proof import prove
-from ansible_collections.nodeready.k8s.plugins.plugin_utils._cni.proof_chains import plan
+from ansible_collections.nodeready.k8s.plugins.plugin_utils._cni.proof.plan import plan
 
 from ..lab.processes import wait_until
 from ..support import ansible, tools
-from ..support.proof import BIN_DIR, BRIDGE, HOST_LOCAL, PORTMAP, fake, host, network, paths, refusing, summary
+from ..support.lab_steps import send_code
+from ..support.proof import (
+    BIN_DIR,
+    BRIDGE,
+    HOST_LOCAL,
+    PORTMAP,
+    fake,
+    network,
+    paths,
+    prove_with,
+    refusing,
+    subject,
+    summary,
+)
 
 pytestmark = [pytest.mark.lab, pytest.mark.long]
 
@@ -57,10 +69,9 @@ NO_NAMESPACES = ["unshare", "-Ur", "sh", "-c", 'echo 0 >/proc/sys/user/max_net_n
 @pytest.fixture(scope="module")
 def lab(make_module_lab):
     lab = make_module_lab(3)
-    code = subprocess.check_output(["tar", "-c", "--exclude=__pycache__", "module_utils"], cwd=tools.REPO / "plugins")
     for node in lab.nodes:
         node.put_plugins(tools.need(tools.DEBIAN_PLUGINS), *NAMES)
-        node.sh("mkdir /opt/code; tar -xC /opt/code; chmod -R a+rX /opt/code", stdin=code)
+        send_code(node)
     return lab
 
 
@@ -95,11 +106,13 @@ def prove_on(node, standard, *networks, prefix=(), root="/", others=None):
     def handle(request):
         return json.loads(node.run(*probe_command(prefix), stdin=json.dumps(request)).stdout.splitlines()[1])
 
-    return prove(host(handle, root), standard, others or {}, networks, list(standard))
+    return prove_with(handle, root, standard | (others or {}), networks)
 
 
 def request_for(plugins):
-    return {"root": "/", "plugins": plugins, "chains": plan([FULL], NAMES, NAMES), "timeout": 600}
+    wanted = subject(plugins, [FULL])
+    chains = plan(wanted.pods, NAMES, wanted.setting).chains
+    return {"root": "/", "plugins": plugins, "copies": [], "chains": chains, "prerequisites": [], "timeout": 600}
 
 
 def state(node):
@@ -167,7 +180,7 @@ def test_without_namespaces_plugins_are_unchecked_but_still_asked_for_their_vers
         ("cni-proof-unchecked", "unchecked", "namespaces"),
         ("cni-proof-version", "error", "calico"),
     }
-    assert "(unshare: No space left on device)" in result.findings[-1].message
+    assert "(unshare: No space left on device)" in result.findings[1].message
 
 
 @pytest.mark.parametrize(
@@ -184,7 +197,7 @@ def test_missing_iptables_is_not_blamed_on_the_plugins(without_iptables, root, d
     ("networks", "prefix", "severity"),
     [
         ([], [], "unchecked"),
-        ([network({"type": "ipvlan"})], [], "error"),
+        ([network({"type": "ipvlan", "master": "eth0"})], [], "error"),
         ([network({"type": "ipvlan"})], AS_USER, "unchecked"),
     ],
     ids=["built-in", "own", "own-without-root"],

@@ -56,7 +56,7 @@ def boot_with_cloud_init(node, output):
     config = yaml.safe_load((output / "first-boot/cloud-init.yaml").read_text())
     (file,), (command,) = config["write_files"], config["runcmd"]
     node.put(file["path"], file["content"], int(file["permissions"], 8))
-    return node.run(*command, check=False)
+    return node.run("sh", "-c", f"{command}\necho a later command", check=False)
 
 
 def boot_with_bottlerocket(node, output):

@@ -73,7 +73,7 @@ def test_cloud_init_runs_it_before_the_commands_of_an_earlier_part(example, tmp_
     done = with_cloud_init(tmp_path, "-c", MERGE, "join.yaml", first_boot(example.directory) / "cloud-init.yaml")
     assert done.returncode == 0, done.stderr
     merged = yaml.safe_load((tmp_path / "merged.yaml").read_text())
-    assert merged["runcmd"] == [["/bin/sh", merged["write_files"][0]["path"]], "kubeadm join"]
+    assert merged["runcmd"] == [f"/bin/sh {merged['write_files'][0]['path']} || exit", "kubeadm join"]
     assert merged["write_files"][1] == {"path": "/join"}
 
 

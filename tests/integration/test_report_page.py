@@ -1,7 +1,6 @@
 """report.html in a real browser."""
 
 import pytest
-from ansible_collections.nodeready.k8s.plugins.plugin_utils._core.ledger import HostLog
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._core.step import Outcome
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._report import page as html
 
@@ -135,7 +134,7 @@ def test_a_plan_shows_its_plugins_downloads_and_files(browser, tmp_path):
     asset = {"arch": "arm64", "version": "1.9.0", "url": "https://mirror.example/cni.tgz", "sha256": "ab" * 32}
     plugins = fleets.REQUIRED | {"tap": [], "vlan": []}
     plan = {"provider": "cilium", "plugins": plugins, "assets": [asset], "files": ["first-boot/kops.yaml"]}
-    report = fleets.report_of({"localhost": HostLog({"plan": Outcome(detail=plan)})}, playbook="plan")
+    report = fleets.report_of({"localhost": fleets.log_of({"plan": Outcome(detail=plan)})}, playbook="plan")
     with opened(browser, saved(report, tmp_path)) as page:
         assert shown(page, "h2") == ["Problems", "Plan"]
         text = page.locator("#plan").inner_text()

@@ -1,6 +1,6 @@
 #!/bin/bash
 # Install and start containerd, with one local image. Runs in a node, at the root of a new cgroup namespace.
-#   containerd.sh IMAGE
+#   containerd.sh IMAGE DIRECTORY     the directory holds the release's programs
 set -euo pipefail
 [[ -e /etc/ssh/lab_host_key ]] || { echo "containerd.sh runs only in a node of the lab" >&2; exit 2; }
 image=$1
@@ -46,8 +46,9 @@ END
 }
 
 mount_cgroups
-for program in /lab/runtime/usr/bin/*; do
+for program in /lab/runtime/usr/bin/runc "$2"/*; do
     installed=/usr/bin/${program##*/}
+    mountpoint -q "$installed" && continue
     rm -f "$installed"
     touch "$installed"
     mount --bind "$program" "$installed"

@@ -3,7 +3,7 @@
 
 LAB_CLIENTS := chromium curl dash iproute2 iptables jq openssh-client openssl procps python3 util-linux wget
 LAB_TOOLS := build/plugins/debian build/plugins/conda build/plugins/conda.tgz build/python3.13 \
-	build/lab/python3.9 build/lab/kubernetes build/lab/runtime
+	build/lab/python3.9 build/lab/kubernetes build/lab/runtime build/lab/trixie build/lab/sid
 # Only root can start a node, or unpack its files with the owner that sudo demands.
 ifeq ($(shell id -u),0)
 LAB_TOOLS += build/lab/base
@@ -19,6 +19,16 @@ build/lab/base: | lab-clients
 
 build/lab/runtime:
 	tools/fetch-debs.sh $@.new containerd runc busybox-static
+	mv $@.new $@
+
+# containerd 1.7, and 2.x with the newest plugins. Their runc needs a newer C library than nodes have.
+build/lab/trixie:
+	tools/fetch-debs.sh --suite trixie $@.new containerd
+	mv $@.new $@
+
+build/lab/sid:
+	tools/fetch-debs.sh --suite sid $@.new containerd containernetworking-plugins
+	rm -f $@.new/usr/lib/cni/cni-bridge-fp
 	mv $@.new $@
 
 build/lab/kubernetes:

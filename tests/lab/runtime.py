@@ -4,6 +4,7 @@ import json
 from contextlib import ExitStack
 from pathlib import Path
 
+from ..support import tools
 from . import cgroups
 
 HERE = Path(__file__).parent
@@ -54,7 +55,7 @@ KUBELET_CONFIG = {
 }
 
 
-def start_containerd(node, bin_dir="/opt/cni/bin", network=NETWORK):
+def start_containerd(node, bin_dir="/opt/cni/bin", network=NETWORK, release="1.6"):
     """Start containerd with a [bridge, portmap] network, or `network`, or none. It installs no plugin."""
     node.put("/etc/containerd/config.toml", CONTAINERD_CONFIG.format(image=IMAGE, bin_dir=bin_dir))
     if network:
@@ -64,7 +65,9 @@ def start_containerd(node, bin_dir="/opt/cni/bin", network=NETWORK):
         cgroups.hand_down_controllers(group)
         cgroups.create(group / node.name)
     groups = [group / node.name for group in lab_groups(node)]
-    run_in_groups(node, groups, ["unshare", "--cgroup"], "containerd.sh", IMAGE)
+    run_in_groups(
+        node, groups, ["unshare", "--cgroup"], "containerd.sh", IMAGE, tools.in_node(tools.CONTAINERDS[release])
+    )
 
 
 def start_kubelet(node, *flags, **config):

@@ -62,6 +62,8 @@ def sandboxes(directory, hosts, **shared):
     """Write an inventory of local hosts, each confined to directory/NAME. `hosts` maps names to variables."""
     local = {"ansible_connection": "local", "ansible_become": False, "ansible_python_interpreter": sys.executable}
     entries = {name: {"nodeready_root": str(directory / name), **variables} for name, variables in hosts.items()}
+    for name in hosts:
+        (directory / name).mkdir(exist_ok=True)
     path = directory / "inventory.yml"
     path.write_text(yaml.safe_dump({"all": {"hosts": entries, "vars": local | shared}}))
     return path

@@ -2,6 +2,13 @@
 
 import json
 
+from ansible_collections.nodeready.k8s.plugins.module_utils._cni.config_files import FLANNEL_SUBNET_FILE
+from ansible_collections.nodeready.k8s.plugins.plugin_utils._cni.attachments import Attachment
+from ansible_collections.nodeready.k8s.plugins.plugin_utils._cni.node_files import NodeFiles
+from ansible_collections.nodeready.k8s.plugins.plugin_utils._cni.proof.mirror import Setting
+from ansible_collections.nodeready.k8s.plugins.plugin_utils._cni.proof.prove import Subject, prove
+from ansible_collections.nodeready.k8s.plugins.plugin_utils._cni.releases import STANDARD
+from ansible_collections.nodeready.k8s.plugins.plugin_utils._cni.runtime.model import Runtime
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._core.inputs import Inputs
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._core.step import Host
 
@@ -19,7 +26,7 @@ def fake(versions=("0.3.1", "0.4.0", "1.0.0"), **commands):
     """A shell script for a plugin. Its ADD hands back the previous result, and each command can be replaced."""
     bodies = {
         "VERSION": f"echo '{json.dumps({'supportedVersions': versions})}'",
-        "ADD": r"""sed 's/.*"prevResult": \(.*\)}$/\1/'""",
+        "ADD": "jq .prevResult",
         **commands,
     }
     cases = "".join(f"{command}) {body} ;;\n" for command, body in bodies.items())
@@ -30,14 +37,27 @@ def refusing(message):
     return f"echo '{json.dumps({'code': 999, 'msg': message})}'; exit 1"
 
 
-def host(handle, root="/"):
+def subject(plugins, networks=(), needed=None, runtime=None, is_live=False, is_running=False):
+    """`plugins` maps names to paths. Each network is that of a pod of its own."""
+    runtime = runtime or Runtime()
+    pods = [
+        [Attachment("net.conflist", n["name"], n["cniVersion"] or "", n["plugins"], is_checked=runtime.calls_check)]
+        for n in networks
+    ]
+    setting = Setting(
+        runtime, NodeFiles({"matches": {FLANNEL_SUBNET_FILE: []}, "files": {}}), STANDARD & set(plugins), is_live
+    )
+    return Subject(plugins, STANDARD & set(plugins) if needed is None else needed, pods, setting, is_running)
+
+
+def prove_with(handle, root, *what, **more):
     """`handle` takes the request and gives the reply; both pass through JSON, as they do under Ansible."""
 
     def call(module, request):
         assert module == "_cni_probe"
         return json.loads(json.dumps(handle(json.loads(json.dumps(request)))))
 
-    return Host("node", Inputs({"nodeready_root": str(root)}), None, (), call)
+    return prove(Host("node", Inputs({"nodeready_root": str(root)}), None, (), call), subject(*what, **more))
 
 
 def paths(*names, directory=BIN_DIR):
@@ -45,4 +65,6 @@ def paths(*names, directory=BIN_DIR):
 
 
 def summary(proof):
-    return {(finding.code, finding.severity, finding.subject) for finding in proof.findings}
+    return {
+        (finding.code, finding.severity, finding.subject) for finding in proof.findings if finding.severity != "info"
+    }

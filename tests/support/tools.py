@@ -15,6 +15,8 @@ CONDA_ARCHIVE = BUILD / "plugins/conda.tgz"
 LAB = BUILD / "lab"  # every node has it at /lab, read-only
 NODE_BASE = LAB / "base"
 CONTAINERD = LAB / "runtime/usr/bin/containerd"
+CONTAINERDS = {"1.6": LAB / "runtime/usr/bin", "1.7": LAB / "trixie/usr/bin", "2": LAB / "sid/usr/bin"}
+NEWEST_PLUGINS = LAB / "sid/usr/lib/cni"  # release 1.9.1 or later
 KUBELET = LAB / "kubernetes/bin/kubelet"
 PYTHON_39 = LAB / "python3.9/bin/python3.9"
 

@@ -1,28 +1,29 @@
-"""Collect the runtime's configuration and conflists, for the controller to parse.
-
-A node may have no TOML parser, so paths in the files are followed by sight. That is only a guess at what the
-controller will want: if it misses a file, the controller asks for it.
-"""
+"""Collect the runtime's configuration, the conflists and the files that they name, without their secrets."""
 
 from __future__ import annotations
 
 import base64
+import json
 import os
 import re
+from collections.abc import Callable, Collection, Iterator
 from typing import Any
 
-from .._node.root import Root
+from .._node.root import Root, shown
+from . import conf_template, masked_conflist, masked_toml
 
 CONFLIST_SUFFIXES = (".conf", ".conflist", ".json")
-_PATH_SETTING = re.compile(
-    r"(?m)^[^#\n]*?\b(imports|\w*conf_dir|network_dir|conf_template|(?:bin|plugin)_dirs?)\s*=\s*"
-)
-_VALUE = re.compile(r"\[[^\]]*|.*")
-_QUOTED = re.compile(r"[\"']([^\"'\n\0]+)[\"']")
-# Ansible prints a module's reply under -vvv.
-_SECRET = re.compile(
-    rb"""(?i)((?:password|auth|authorization|token|secret|_key)["']?\s*[=:]\s*\[?\s*)("(?:[^"\\\n]|\\.)+"|'[^'\n]+')"""
-)
+FLANNEL_SUBNET_FILE = "/run/flannel/subnet.env"
+K0S_GENERATED, K0S_DROP_INS = "/run/k0s/containerd-cri.toml", "/etc/k0s/containerd.d/*.toml"
+
+_BIN_DIR_KEYS = ("bin_dir", "bin_dirs", "plugin_dir", "plugin_dirs")
+_CONF_DIR_KEYS = ("conf_dir", "cni_conf_dir", "network_dir")
+_RUNTIME_KEYS = {
+    *_BIN_DIR_KEYS,
+    *_CONF_DIR_KEYS,
+    *("version", "imports", "disabled_plugins", "required_plugins", "conf_template", "max_conf_num"),
+    *("cni_max_conf_num", "use_internal_loopback", "default_runtime_name", "cni_default_network"),
+}
 
 
 def conflist_patterns(directory: str) -> tuple[str, str]:
@@ -35,50 +36,89 @@ def import_pattern(importer: str, path: str) -> str:
 
 
 class ConfigFiles:
-    def __init__(self, root: Root) -> None:
+    def __init__(self, root: Root, standard: Collection[str]) -> None:
         self._root = root
+        self._standard = standard
         self.matches: dict[str, list[str]] = {}
         self.files: dict[str, Any] = {}
         self.bin_dirs: set[str] = set()
-        self.texts: dict[str, str] = {}
-
-    def collect(self, pattern: str, suffixes: tuple[str, ...] = ("",)) -> list[str]:
-        """Read the files that match, and return those that were not read before."""
-        if not pattern.startswith("/"):
-            return []
-        found = [path for path in self._root.glob(pattern) if not os.path.isdir(self._root.real(path))]
-        self.matches[pattern] = found
-        fresh = [path for path in found if path.endswith(suffixes) and path not in self.files]
-        for path in fresh:
-            try:
-                content = _SECRET.sub(rb'\1""', self._root.read(path))
-            except PermissionError:
-                raise
-            except OSError as error:
-                self.files[path] = {"error": error.strerror}
-            else:
-                self.files[path] = {"base64": base64.b64encode(content).decode()}
-                self.texts[path] = content.decode(errors="replace")
-        return fresh
-
-    def collect_conflists(self, directory: str) -> None:
-        for pattern in conflist_patterns(directory):
-            self.collect(pattern, CONFLIST_SUFFIXES)
+        self.conf_dirs: set[str] = set()
 
     def collect_runtime(self, pattern: str) -> None:
-        for path in self.collect(pattern):
-            text = self.texts.get(path, "")
-            for setting in _PATH_SETTING.finditer(text):
-                value = _VALUE.match(text, setting.end())
-                for named in _QUOTED.findall(value[0] if value else ""):
-                    self._follow(setting[1], named, path)
+        self._collect(pattern, self._runtime_config)
 
-    def _follow(self, key: str, named: str, path: str) -> None:
-        if key == "imports":
-            self.collect_runtime(import_pattern(path, named))
-        elif key == "conf_template":
-            self.collect(named)
-        elif key.startswith(("bin", "plugin")):
-            self.bin_dirs.add(os.path.normpath(named))
-        else:
-            self.collect_conflists(os.path.normpath(named))
+    def collect_conflists(self, directory: str) -> None:
+        self.conf_dirs.add(directory)
+        for pattern in conflist_patterns(directory):
+            self._collect(pattern, self._conflist, CONFLIST_SUFFIXES)
+
+    def _collect(self, pattern: str, mask: Callable[[str, bytes], bytes], suffixes: tuple[str, ...] = ("",)) -> None:
+        if not pattern.startswith("/") or "\0" in pattern:
+            return
+        found = [path for path in self._root.glob(pattern) if not self._is_directory(path)]
+        self.matches[shown(pattern)] = list(map(shown, found))
+        for path in found:
+            if path.endswith(suffixes) and shown(path) not in self.files:
+                self.files[shown(path)] = {}  # A file may import itself.
+                self.files[shown(path)] = self._read(path, mask)
+
+    def _is_directory(self, path: str) -> bool:
+        try:
+            return os.path.isdir(self._root.real(path))
+        except OSError:  # a loop of links
+            return False
+
+    def _read(self, path: str, mask: Callable[[str, bytes], bytes]) -> dict[str, Any]:
+        try:
+            return {"base64": base64.b64encode(mask(path, self._root.read(path))).decode()}
+        except PermissionError:
+            raise
+        except OSError as error:
+            return {"error": f"it cannot be read ({error.strerror})"}
+        except masked_conflist.Unreadable as fault:
+            return fault.reply
+
+    def _runtime_config(self, path: str, content: bytes) -> bytes:
+        masked = masked_toml.mask(content.decode(errors="surrogateescape"), _RUNTIME_KEYS)
+        for key, named in masked.strings:
+            if key == "imports":
+                if named == K0S_GENERATED:
+                    self.collect_runtime(K0S_DROP_INS)
+                # Old releases of containerd take a glob from their working directory.
+                for importer in (path, "/") if "*" in named else (path,):
+                    self.collect_runtime(import_pattern(importer, named))
+            elif key == "conf_template":
+                self._collect(named, self._template)
+            elif key in _BIN_DIR_KEYS:
+                self.bin_dirs.add(os.path.normpath(named))
+            elif key in _CONF_DIR_KEYS:
+                self.collect_conflists(os.path.normpath(named))
+        return masked.text.encode(errors="surrogateescape")
+
+    def _template(self, path: str, content: bytes) -> bytes:
+        return self._conflist(path, conf_template.fill(content.decode(errors="replace")).encode())
+
+    def _conflist(self, _path: str, content: bytes) -> bytes:
+        network = masked_conflist.read(content, self._standard)
+        for plugin in _mappings_in(network):
+            options = {key.lower(): value for key, value in plugin.items() if isinstance(value, str)}
+            if options.get("type") == "flannel":
+                self._collect(options.get("subnetfile", FLANNEL_SUBNET_FILE), _flannel_settings)
+            if "bindir" in options:
+                self.bin_dirs.add(os.path.normpath(options["bindir"]))
+        # Go, too, replaces half of a surrogate pair.
+        return json.dumps(network, ensure_ascii=False).encode(errors="replace")
+
+
+def _flannel_settings(_path: str, content: bytes) -> bytes:
+    return b"".join(re.findall(rb"(?m)^FLANNEL_(?:(?:IPV6_)?(?:NETWORK|SUBNET)|MTU|IPMASQ)=.*\n?", content))
+
+
+def _mappings_in(network: dict[str, Any]) -> Iterator[dict[str, Any]]:
+    queue: list[Any] = [network]
+    for value in queue:
+        if isinstance(value, dict):
+            yield value
+            queue += value.values()
+        elif isinstance(value, list):
+            queue += value

@@ -11,13 +11,17 @@ import re
 import stat
 from typing import Any
 
+from .._features.membership import membership
+from .._features.process import own_processes
 from .._node.root import Root
-from . import runtimes
+from . import runtimes, selinux
 from .binaries import NoAnswer, defect_of, is_noexec, sha256_of, stamp_of, state_of, supported_versions
 from .config_files import ConfigFiles
 from .executables import go_architecture, identify
 from .record import NewerFormat, Record, locked, place
 
+PROOF_PROTOCOL = 2
+"""Raise it when the probe's request changes shape, so that one from the cache is not run."""
 _IMAGE_PROGRAMS = ("/bin/sh", "/usr/bin/env", "/usr/bin/sh", "/bin/busybox", "/bin/bash", "/usr/bin/bash", "/bin/ls")
 
 
@@ -25,37 +29,61 @@ def survey(request: dict[str, Any]) -> dict[str, Any]:
     root = Root(request["root"])
     machine = _architecture(Root("/")) or go_architecture(os.uname().machine)
     arch = request["arch"] or _architecture(root) or machine
-    processes, programs = runtimes.running(root), runtimes.installed(root)
-    config = ConfigFiles(root)
-    for pattern in [*(process["config"] for process in processes if process["config"]), *request["configs"]]:
-        config.collect_runtime(pattern)
-    for directory in request["conf_dirs"]:
-        config.collect_conflists(directory)
+    found = runtimes.find(root, can_run=arch == machine)
+    config = _config_files(root, found, request)
+    policy = selinux.Policy(root)
     with locked(root, fcntl.LOCK_SH):
         try:
             record = Record(root)
         except NewerFormat as newer:
             return {"newer_format": newer.args[0]}
-        look = _Look(root, record, request, arch, can_run=arch == machine)
+        look = _Look(root, record, policy, request, arch, can_run=arch == machine)
         wanted = {*request["bin_dirs"], *config.bin_dirs, *map(os.path.dirname, (*record.files, *record.undo))}
-        resolved = {directory: root.resolve(directory) for directory in wanted if directory.startswith("/")}
-        directories = {directory: look.at_directory(directory) for directory in set(resolved.values())}
-    containerd = next((p["program"] for p in processes if p["name"] == "containerd"), programs.get("containerd"))
-    asks_version = containerd and arch == machine and _version_matters(config)
+        named = (*wanted, *config.conf_dirs)
+        resolved = {path: root.resolve(path) for path in named if path.startswith("/") and path.isprintable()}
+        directories = {resolved[path]: look.at_directory(resolved[path]) for path in wanted if path in resolved}
+    seen = json.dumps([PROOF_PROTOCOL, config.files, directories], sort_keys=True)
     return {
         "arch": arch,
         "can_run": arch == machine,
+        "has_root": root.exists("/"),
+        "is_live": root.is_live,
         "user": [os.geteuid(), os.getegid()],
-        "processes": processes,
-        "programs": sorted(programs),
-        "containerd_version": runtimes.version_of(containerd) if containerd and asks_version else None,
+        "membership": membership(root),
+        "runtimes": found,
+        "has_firewalld": root.is_live and any(own_processes(root, {"firewalld"})),
+        "selinux": policy.mode or _selinux_at_boot(root),
         "matches": config.matches,
         "files": config.files,
-        "fingerprint": hashlib.sha256(json.dumps([config.files, directories], sort_keys=True).encode()).hexdigest(),
+        "fingerprint": hashlib.sha256(seen.encode()).hexdigest(),
         "resolved": resolved,
         "directories": directories,
         "record": dict(record.as_json(), damage=record.damage, interrupted=record.interrupted),
     }
+
+
+def _config_files(root: Root, found: list[runtimes.Found], request: dict[str, Any]) -> ConfigFiles:
+    config = ConfigFiles(root, request["standard"])
+    patterns, conf_dirs = list(request["configs"]), list(request["conf_dirs"])
+    for runtime in found:
+        flags = runtime["flags"]
+        patterns += filter(None, [runtime["config"]])
+        patterns += runtimes.crio_drop_ins(flags) if runtime["name"] == "cri-o" else ()
+        conf_dirs += map(os.path.normpath, (*flags.get("cni-conf-dir", ()), *flags.get("cni-config-dir", ())))
+        listed = ",".join([*flags.get("cni-bin-dir", ()), *flags.get("cni-plugin-dir", ())]).split(",")
+        config.bin_dirs.update(map(os.path.normpath, (*listed, *runtime["default_bin_dirs"])))
+    for pattern in patterns:
+        config.collect_runtime(pattern)
+    for directory in conf_dirs:
+        config.collect_conflists(directory)
+    return config
+
+
+def _selinux_at_boot(root: Root) -> str | None:
+    with contextlib.suppress(OSError):
+        if not root.is_live and re.search(rb"(?m)^SELINUX=enforcing", root.read("/etc/selinux/config")):
+            return "at-boot"
+    return None
 
 
 def _architecture(root: Root) -> str | None:
@@ -68,18 +96,13 @@ def _architecture(root: Root) -> str | None:
     return None
 
 
-def _version_matters(config: ConfigFiles) -> bool:
-    """Starting containerd is slow, and its releases differ only on imports, old files and plugin subdirectories."""
-    tomls = [text for path, text in config.texts.items() if path.endswith(".toml")]
-    unversioned = any(not re.search(r"(?m)^\s*version\s*=\s*[2-9]", text) for text in tomls)
-    appended = any(paths for pattern, paths in config.matches.items() if pattern.endswith("/*/*.conf"))
-    return len(tomls) > 1 or unversioned or appended
-
-
 class _Look:
-    def __init__(self, root: Root, record: Record, request: dict[str, Any], arch: str, can_run: bool) -> None:
+    def __init__(
+        self, root: Root, record: Record, policy: selinux.Policy, request: dict[str, Any], arch: str, can_run: bool
+    ) -> None:
         self._root = root
         self._record = record
+        self._policy = policy
         self._request = request
         self._arch = arch
         self._can_run = can_run
@@ -95,6 +118,7 @@ class _Look:
             "gid": status.st_gid,
             "mode": stat.S_IMODE(status.st_mode),
             "noexec_mount": _mount_point(real) if is_noexec(real) else None,
+            "label": self._policy.label(real),
             "binaries": {name: self._at_binary(os.path.join(directory, name)) for name in names},
         }
 
@@ -112,6 +136,7 @@ class _Look:
         binary: dict[str, Any] = {
             "stamp": stamp,
             "is_file": is_file,
+            "label": self._policy.label(target) if is_file else None,
             "defect": defect_of(target, self._arch) if is_file else "is not a file, or is a link to none",
         }
         if not (is_standard or entry or path in self._record.undo or not is_file):

@@ -16,7 +16,7 @@ from typing import Any
 
 from .._node.errors import NodeError
 from .._node.root import Root
-from . import archive, durable
+from . import archive, durable, selinux
 from .binaries import NoAnswer, is_noexec, same_content, stamp_of, state_of, supported_versions
 from .record import KEPT_DIR, RECORD_PATH, STATE_DIR, Record, locked, place
 from .survey import survey
@@ -41,6 +41,7 @@ class _Transaction:
         self._root = root
         self._record = record
         self._request = request
+        self._policy = selinux.Policy(root)
         self._steps = {step["path"]: step for step in request["steps"]}
         self._directories = {root.real(os.path.dirname(path)) for path in self._steps}
 
@@ -53,13 +54,29 @@ class _Transaction:
             self._set_damaged_aside()
         try:
             for directory in self._directories:
-                durable.make_directories(directory)
+                self._make(directory)
+            self._relabel()
             self._stage_uploaded()
             self._stage_kept()
+            for path in self._steps:
+                self._policy.restore(self._staged(path), as_if_at=path)
             self._commit({path: self._journal(step) for path, step in self._steps.items()})
         finally:
             with contextlib.suppress(OSError):
                 self._sweep()
+
+    def _make(self, directory: str) -> None:
+        if not os.path.lexists(parent := os.path.dirname(directory)):
+            self._make(parent)
+        durable.make_directories(directory)
+        self._policy.restore(directory)
+
+    def _relabel(self) -> None:
+        for path in self._request["relabel"]:
+            self._policy.restore(self._root.real(path))
+            entry = self._request["entries"].get(path) or self._record.files.get(path)
+            if entry:
+                entry["stamp"] = stamp_of(place(self._root, path))
 
     def _set_damaged_aside(self) -> None:
         """Without its record nothing claims the kept files, and they must not be swept.

@@ -5,7 +5,8 @@ from __future__ import annotations
 import errno
 import os
 import re
-from collections.abc import Mapping
+import shutil
+from collections.abc import Collection, Mapping
 
 from . import syscalls
 from .syscalls import BIND, NODEV, NOEXEC, NOSUID, PRIVATE, RDONLY, RECURSIVE, REMOUNT
@@ -20,7 +21,7 @@ _KEPT_FLAGS = {"nosuid": NOSUID, "nodev": NODEV, "noexec": NOEXEC}
 _OUT_OF_REACH = (errno.ENOENT, errno.ENOTDIR, errno.EACCES, errno.EINVAL, errno.ESTALE, errno.ENOTCONN)
 
 
-def confine(plugins: Mapping[str, str]) -> None:
+def confine(plugins: Mapping[str, str], copies: Collection[str]) -> None:
     """Rebuild a new mount namespace, and show each plugin's file in BIN_DIR under the plugin's name."""
     # First, or a shared mount would carry all that follows out to the node.
     syscalls.mount("none", "/", RECURSIVE | PRIVATE)
@@ -35,8 +36,11 @@ def confine(plugins: Mapping[str, str]) -> None:
         syscalls.mount("tmpfs", path, NOSUID | NODEV)
     os.makedirs(BIN_DIR)
     for name, descriptor in held.items():
-        os.mknod(f"{BIN_DIR}/{name}")
-        syscalls.mount(f"/proc/self/fd/{descriptor}", f"{BIN_DIR}/{name}", BIND)
+        os.mknod(f"{BIN_DIR}/{name}", 0o700)
+        if name in copies:
+            shutil.copyfile(f"/proc/self/fd/{descriptor}", f"{BIN_DIR}/{name}")
+        else:
+            syscalls.mount(f"/proc/self/fd/{descriptor}", f"{BIN_DIR}/{name}", BIND)
         os.close(descriptor)
     os.chdir(SCRATCH)
 

@@ -15,7 +15,7 @@ from typing import Any
 from .protocol import Cause, Fault
 
 # systemd's, which the runtime inherits; then where k3s keeps the iptables that it falls back on.
-_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin:/var/lib/rancher/k3s/data/current/bin/aux"
+PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin:/var/lib/rancher/k3s/data/current/bin/aux"
 _BUSY_PAUSES = (0.1, 0.3, 0.6)
 _MAX_TEXT = 600
 
@@ -46,11 +46,11 @@ class Runner:
         return [str(version) for version in supported]
 
     def call(self, command: str, config: dict[str, Any], environment: dict[str, str]) -> dict[str, Any]:
-        """The plugin's reply, which is empty for CHECK and DEL."""
+        """The plugin's reply, which is empty for STATUS, CHECK and DEL."""
         name = config["type"]
-        environment = {"PATH": _PATH, "CNI_COMMAND": command, **environment}
+        environment = {"PATH": PATH, "CNI_COMMAND": command, **environment}
         try:
-            status, output, errors = self._execute(name, json.dumps(config).encode(), environment)
+            status, output, errors = self._execute(name, json.dumps(config, sort_keys=True).encode(), environment)
         except OSError as error:
             raise Failure(name, command, "exec", error.strerror or str(error)) from None
         except subprocess.TimeoutExpired:

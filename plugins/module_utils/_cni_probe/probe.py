@@ -2,41 +2,50 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, cast
 
 from .._node.root import Root
 from . import chain, results, sandbox
 from .mounts import BIN_DIR
 from .plugin import Failure, Runner
-from .protocol import STAND_IN_IPAM, Chain, Fault, Head, plugins_in
+from .prerequisites import Surroundings
+from .protocol import LINKS, STAND_IN, STAND_IN_IPAM, Chain, Fault, Request, plugins_in
 
 
-def handle(request: dict[str, Any]) -> dict[str, Any]:
-    """Takes root, plugins (names to paths), chains and timeout; gives a protocol.Report."""
+def handle(message: dict[str, Any]) -> dict[str, Any]:
+    """Takes a protocol.Request, and gives a protocol.Report."""
+    request = cast(Request, message)
     root = Root(request["root"])
     paths = {name: root.real(path) for name, path in request["plugins"].items()}
+    node = Surroundings(root)
+    masters = {planned["master"] for planned in request["chains"] if planned["master"] is not None}
+    traits = chain.NodeTraits(node.has_ipv6(), {name: node.mtu_of(name) for name in masters})
 
     def confined() -> dict[str, Any]:
-        probe = _Probe(Runner({name: f"{BIN_DIR}/{name}" for name in paths}, request["timeout"]))
+        probe = _Probe(Runner({name: f"{BIN_DIR}/{name}" for name in paths}, request["timeout"]), traits)
         for planned in request["chains"]:
             probe.run(planned)
         return dict(probe.found(), no_sandbox=None, privileged=sandbox.is_privileged())
 
     try:
-        found = sandbox.run(confined, paths)
+        found = sandbox.run(confined, paths, request["copies"])
     except sandbox.NoSandbox as reason:
         # VERSION alone is safe without one.
-        found = dict(_Probe(Runner(paths, request["timeout"])).found(), no_sandbox=str(reason), privileged=False)
-    return dict(found, live=root.is_live)
+        probe = _Probe(Runner(paths, request["timeout"]), traits)
+        found = dict(probe.found(), no_sandbox=str(reason), privileged=False)
+    answers = list(map(node.answer, request["prerequisites"]))
+    return dict(found, live=root.is_live, has_ipv6=traits.has_ipv6, prerequisites=answers)
 
 
 class _Probe:
-    def __init__(self, runner: Runner) -> None:
+    def __init__(self, runner: Runner, traits: chain.NodeTraits) -> None:
         self._runner = runner
+        self._traits = traits
         self._versions: dict[str, list[str]] = {}
         self._tried: list[Chain] = []
         self._passed: set[str] = set()
         self._faults: list[Fault] = []
+        self._unrouted: list[str] = []
         for name in runner.paths:
             try:
                 self._versions[name] = runner.versions(name)
@@ -44,7 +53,8 @@ class _Probe:
                 self._faults.append(failure.fault())
 
     def found(self) -> dict[str, Any]:
-        return {"versions": self._versions, "passed": sorted(self._passed), "faults": self._faults}
+        passed = sorted(self._passed)
+        return {"versions": self._versions, "passed": passed, "faults": self._faults, "unrouted": self._unrouted}
 
     def run(self, planned: Chain) -> None:
         """A plugin that cannot take part is left out, so that it hides nothing about the others."""
@@ -52,13 +62,13 @@ class _Probe:
         if not names or planned in self._tried:
             return
         self._tried.append(planned)
-        version = planned["version"] or self._newest_version(names)
-        unfit = [name for name in names if not self._is_fit(name, version)]
+        version = self._newest_version(names) if planned["version"] is None else planned["version"]
+        unfit = [name for name in names if not self._is_fit(name, version or results.VERSIONS[0])]
         if unfit:
             self._run_without(unfit[0], planned)
             return
         try:
-            failures = chain.run(self._runner, planned, version)
+            passed = chain.run(self._runner, planned, version, self._traits)
         except Failure as failure:
             self._blame(failure, planned)
         except OSError as error:
@@ -66,7 +76,9 @@ class _Probe:
             self._faults += [Failure(name, "ADD", "setup", text).fault(planned["network"]) for name in names]
         else:
             self._passed.update(names)
-            self._faults += [failure.fault(planned["network"]) for failure in failures]
+            self._faults += [failure.fault(planned["network"]) for failure in passed.failures]
+            if passed.lacks_default_route and planned["network"] and not self._faults and _is_whole(planned):
+                self._unrouted.append(planned["network"])
 
     def _newest_version(self, names: list[str]) -> str:
         """Of those that most of these plugins support."""
@@ -78,33 +90,37 @@ class _Probe:
 
     def _blame(self, failure: Failure, planned: Chain) -> None:
         """A plugin passes its IPAM plugin's failure on as its own, so that one is tried alone first."""
-        name, *ipam = plugins_in(planned["plugins"][0])
-        if ipam and failure.plugin == name:
-            self.run(_ipam_alone(planned))
-            faults = {(fault["plugin"], fault["command"], fault["network"]) for fault in self._faults}
-            if (ipam[0], "ADD", planned["network"]) in faults:
-                self._run_without(ipam[0], planned)
-                return
+        for plugin in planned["plugins"]:
+            name, *ipam = plugins_in(plugin) or [STAND_IN]
+            if ipam and name == failure.plugin:
+                self.run(_ipam_alone(planned, plugin))
+                faults = {(fault["plugin"], fault["command"], fault["network"]) for fault in self._faults}
+                if (ipam[0], "ADD", planned["network"]) in faults:
+                    self._run_without(ipam[0], planned)
+                    return
         self._faults.append(failure.fault(planned["network"]))
         self._run_without(failure.plugin, planned)
 
     def _run_without(self, name: str, planned: Chain) -> None:
-        first, *others = planned["plugins"]
-        ipam = plugins_in(first)[1:]
-        if name in ipam:
-            self.run(_like(planned, planned["head"], [dict(first, ipam={"type": STAND_IN_IPAM}), *others]))
-        elif name == first["type"]:
-            if ipam:
-                self.run(_ipam_alone(planned))
-            self.run(_like(planned, "stand-in", others))
-        else:
-            self.run(_like(planned, planned["head"], [first, *(other for other in others if other["type"] != name)]))
+        rest: list[dict[str, Any]] = []
+        for plugin in planned["plugins"]:
+            if name in plugins_in(plugin)[1:]:
+                rest.append(dict(plugin, ipam={"type": STAND_IN_IPAM}))
+            elif plugin["type"] != name:
+                rest.append(plugin)
+            elif name in LINKS:
+                if plugins_in(plugin)[1:]:
+                    self.run(_ipam_alone(planned, plugin))
+                rest += [] if {"type": STAND_IN} in rest else [{"type": STAND_IN}]
+        if any(plugin["type"] in (STAND_IN, *LINKS) for plugin in rest):
+            self.run(cast(Chain, dict(planned, plugins=rest, after=[])))
 
 
-def _like(planned: Chain, head: Head, plugins: list[dict[str, Any]]) -> Chain:
-    return Chain(network=planned["network"], version=planned["version"], head=head, plugins=plugins)
+def _is_whole(planned: Chain) -> bool:
+    return not any((plugin.get("ipam") or {}).get("type") == STAND_IN_IPAM for plugin in planned["plugins"])
 
 
-def _ipam_alone(planned: Chain) -> Chain:
-    ipam = planned["plugins"][0]["ipam"]
-    return _like(planned, "ipam", [{"type": ipam["type"], "ipam": ipam}])
+def _ipam_alone(planned: Chain, plugin: dict[str, Any]) -> Chain:
+    """It gets the whole of its caller's configuration, as it does in the chain."""
+    alone = dict(plugin, type=plugin["ipam"]["type"])
+    return cast(Chain, dict(planned, plugins=[alone], expects=["address"], also=[], master=None, after=[]))

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import os
 import select
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from typing import Any, NoReturn
 
 from .._node.errors import NodeError
@@ -18,13 +18,13 @@ class NoSandbox(Exception):
     """The node does not let us make one, for this reason."""
 
 
-def run(work: Callable[[], dict[str, Any]], plugins: Mapping[str, str]) -> dict[str, Any]:
+def run(work: Callable[[], dict[str, Any]], plugins: Mapping[str, str], copies: Collection[str] = ()) -> dict[str, Any]:
     """What `work` returns. It runs as process 1, so the kernel ends every plugin when it ends."""
     reader, writer = os.pipe()
     child = os.fork()
     if child == 0:
         os.close(reader)
-        _answer(writer, work, plugins)
+        _answer(writer, work, lambda: mounts.confine(plugins, copies))
     os.close(writer)
     with open(reader, "rb") as pipe:
         answer = json.loads(pipe.read() or '{"broke": "it was killed"}')
@@ -40,11 +40,11 @@ def run(work: Callable[[], dict[str, Any]], plugins: Mapping[str, str]) -> dict[
     return result
 
 
-def _answer(writer: int, work: Callable[[], dict[str, Any]], plugins: Mapping[str, str]) -> NoReturn:
+def _answer(writer: int, work: Callable[[], dict[str, Any]], confine: Callable[[], None]) -> NoReturn:
     """A forked process must never return into the module, whatever is raised."""
     answer: dict[str, Any] = {}
     try:
-        _enter(writer, plugins)
+        _enter(writer, confine)
         answer = {"result": work()}
     except NoSandbox as error:
         answer = {"forbidden": str(error)}
@@ -58,7 +58,7 @@ def _answer(writer: int, work: Callable[[], dict[str, Any]], plugins: Mapping[st
             os._exit(0)
 
 
-def _enter(writer: int, plugins: Mapping[str, str]) -> None:
+def _enter(writer: int, confine: Callable[[], None]) -> None:
     try:
         _unshare()
         _follow_caller(writer)
@@ -67,7 +67,7 @@ def _enter(writer: int, plugins: Mapping[str, str]) -> None:
             os.waitpid(first, 0)
             os._exit(0)
         _follow_caller(writer)
-        mounts.confine(plugins)
+        confine()
     except OSError as error:
         raise NoSandbox(f"{error.filename or 'setup'}: {error.strerror}") from None
 

@@ -8,7 +8,7 @@ import subprocess
 from collections.abc import Iterator
 from typing import Any
 
-from .._node.root import Root
+from .._node.root import Root, shown
 from .excerpts import read_text, top_level
 from .installers import installer_of
 from .launch import Launch
@@ -90,11 +90,10 @@ def _drop_ins(root: Root, directory: str) -> Iterator[str]:
 
 
 def _excerpt(root: Root, path: str) -> dict[str, Any]:
-    shown = os.fsencode(path).decode(errors="replace")
     try:
         keys = top_level(read_text(root, path), _KEYS)
-        return {"path": shown, "keys": keys, "modified": os.stat(root.real(path)).st_mtime}
+        return {"path": shown(path), "keys": keys, "modified": os.stat(root.real(path)).st_mtime}
     except OSError as error:
-        return {"path": shown, "error": error.strerror, "absent": isinstance(error, FileNotFoundError)}
+        return {"path": shown(path), "error": error.strerror, "absent": isinstance(error, FileNotFoundError)}
     except ValueError as error:
-        return {"path": shown, "error": str(error)}
+        return {"path": shown(path), "error": str(error)}

@@ -1,10 +1,11 @@
-"""Find the kubelet that is running."""
+"""Find the node's daemons among its processes."""
 
 from __future__ import annotations
 
 import contextlib
 import os
 import re
+from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
 from .._node.root import Root
@@ -26,21 +27,35 @@ def _read(path: str) -> str:
         return file.read().decode(errors="replace")
 
 
-def running_kubelet(root: Root) -> Process | None:
+class Daemon(NamedTuple):
+    name: str
+    directory: str
+    arguments: list[str]
+
+
+def own_processes(root: Root, names: Collection[str]) -> Iterator[Daemon]:
+    """The node's own processes of these names, and not a user's or a container's."""
     proc = root.real("/proc")
     for pid in filter(str.isdigit, root.listdir("/proc") if is_the_nodes_own(root, "/proc") else ()):
         # A process may end while we look at it.
         with contextlib.suppress(OSError):
             directory = f"{proc}/{pid}" if root.is_live else root.real(f"/proc/{pid}")
-            if _read(f"{directory}/comm") == "kubelet\n" and _is_the_nodes(root, directory):
-                arguments = _read(f"{directory}/cmdline").split("\0")[:-1]
-                if arguments and "--version" not in arguments:
-                    return _describe(root, directory, arguments)
+            name = _read(f"{directory}/comm").removesuffix("\n")
+            if name in names and _is_the_nodes(root, directory):
+                arguments = _read(f"{directory}/cmdline").removesuffix("\0").split("\0")
+                if arguments[0] and "--version" not in arguments:
+                    yield Daemon(name, directory, arguments)
+
+
+def running_kubelet(root: Root) -> Process | None:
+    for process in own_processes(root, {"kubelet"}):
+        with contextlib.suppress(OSError):
+            return _describe(root, process.directory, process.arguments)
     return None
 
 
 def _is_the_nodes(root: Root, directory: str) -> bool:
-    """We run this process's binary as root, so one that a user or a container merely named kubelet must not count."""
+    """We run this process's binary as root, so one that a user or a container merely named so must not count."""
     status = _read(f"{directory}/status")
     users = re.search(r"^Uid:\s+(\d+)\s+(\d+)", status, re.M)
     if not users or not set(map(int, users.groups())) <= {0, os.geteuid()}:

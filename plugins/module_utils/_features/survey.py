@@ -7,8 +7,8 @@ from typing import Any
 
 from .._node.root import Root
 from . import cri, installers, kubelet, user_namespaces
-from .excerpts import scalars
 from .launch import Launch, is_the_nodes_own
+from .membership import runtime_endpoint
 from .process import running_kubelet
 
 _K3S_SOCKET = "/run/k3s/containerd/containerd.sock"
@@ -24,7 +24,7 @@ _SOCKETS = (
 def survey(request: dict[str, Any]) -> dict[str, Any]:
     """`running` is the kubelet's process, and `next` the kubelet that the next start would give."""
     root, versions = Root(request["root"]), kubelet.Versions()
-    reply: dict[str, Any] = {"running": None, "next": None, "unit_error": None}
+    reply: dict[str, Any] = {"running": None, "next": None, "unit_error": None, "has_root": root.exists("/")}
     process = running_kubelet(root)
     if process:
         about = versions.of(process.executable) or {"version_error": "cannot be examined without root"}
@@ -47,10 +47,7 @@ def survey(request: dict[str, Any]) -> dict[str, Any]:
 
 def _runtime(root: Root, launch: Launch, files: list[dict[str, Any]]) -> dict[str, Any] | None:
     """Only the runtime that the kubelet names is asked, since a node may have several."""
-    values = (file.get("keys", {}).get("containerRuntimeEndpoint") for file in files)
-    configured = [endpoint for value in values if value for endpoint in scalars(value["text"])]
-    endpoint = launch.value("container-runtime-endpoint") or next(reversed(configured), "")
-    named = endpoint.removeprefix("unix://")
+    named = runtime_endpoint(launch, files).removeprefix("unix://")
     if "://" in named:
         return {"socket": "its endpoint", "error": "is not on a Unix socket"}
     usual = (_K3S_SOCKET,) if launch.installer == "k3s" else _SOCKETS

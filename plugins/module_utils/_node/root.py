@@ -12,6 +12,11 @@ MAX_LINKS = 40
 MAX_TEXT_BYTES = 1 << 20
 
 
+def shown(name: str) -> str:
+    """A name of the node's as text that can be sent: bytes that are not UTF-8 are spelt out."""
+    return os.fsencode(name).decode(errors="backslashreplace")
+
+
 class Root:
     """Resolves paths as chroot would, so that no link leads out of an image or a sandbox."""
 
@@ -51,6 +56,9 @@ class Root:
     def real(self, path: str) -> str:
         """The name to open."""
         return os.path.normpath(os.path.join(self.prefix, self.resolve(path)[1:]))
+
+    def exists(self, path: str) -> bool:
+        return os.path.exists(self.real(path))
 
     def glob(self, pattern: str) -> list[str]:
         """Existing paths that match, sorted. As in Go, a wildcard matches a leading dot."""

@@ -2,6 +2,10 @@
 
 from __future__ import annotations
 
+import time
+import uuid
+from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any, ClassVar
@@ -9,7 +13,7 @@ from typing import Any, ClassVar
 from ansible.errors import AnsibleConnectionFailure, AnsibleError
 from ansible.plugins.action import ActionBase
 
-from .._core import convert, variables
+from .._core import convert, roots, variables
 from .._core.codes import NODE_FAILED, VARIABLE_INVALID
 from .._core.findings import Policy, Refusal
 from .._core.inputs import Inputs, Variable
@@ -24,6 +28,12 @@ PLAYBOOK = "__nodeready_playbook"
 ENFORCE = Variable("enforce", False, convert.boolean)
 
 
+def report_will_judge(task_vars: Any) -> bool:
+    """Without the report, a node must fail in its own task. A plan's report cannot be skipped alone."""
+    is_skipped = {"report", "always"} & set(task_vars.get("ansible_skip_tags") or ())
+    return PLAYBOOK in task_vars and (task_vars[PLAYBOOK] == "plan" or not is_skipped)
+
+
 class StepAction(ActionBase):
     role: ClassVar[str | None] = None
     """The name under which the report shows the outcome; None keeps it out."""
@@ -33,39 +43,45 @@ class StepAction(ActionBase):
     """All of the domain's variables, to catch misspelt ones."""
 
     _supports_async = False
+    _task_run: str | None = None
+    """Ansible makes an action for each task or loop item, and runs that one again under `until`."""
 
     def step(self, host: Host) -> Outcome:
         raise NotImplementedError
 
     def run(self, tmp: Any = None, task_vars: Any = None) -> dict[str, Any]:
         super().run(tmp, task_vars)
-        store = run_store()
+        store = replace(run_store(), task=self._task._uuid, retried_at=time.monotonic() if self._task_run else 0)
+        self._task_run = self._task_run or uuid.uuid4().hex
         ledger = Ledger(store)
         name = str(task_vars["inventory_hostname"])
-        in_playbook = PLAYBOOK in task_vars
-        if in_playbook and ledger.read(name).unreachable:
+        playbook = plain(task_vars.get(PLAYBOOK))
+        if playbook and ledger.read(name).unreachable:
             return {"changed": False, "skipped": True, "msg": "The node is unreachable."}
         inputs = Inputs(TemplatedVariables(task_vars, self._templar), plain(self._task.args))
         call = partial(self._call, task_vars)
-        host = Host(name, inputs, store, search_dirs(task_vars), call, bool(self._task.check_mode))
+        host = Host(name, inputs, store, search_dirs(task_vars), call, bool(self._task.check_mode), playbook)
         policy, enforce = Policy(), False
         try:
-            enforce = inputs[ENFORCE] and not in_playbook
+            enforce = inputs[ENFORCE] and not report_will_judge(task_vars)
             policy = variables.policy(inputs)
             outcome = self._guarded_step(host, policy)
         except Refusal as refusal:
             outcome = Outcome(list(refusal.findings), failed=True)
         except AnsibleConnectionFailure as error:
             outcome = Outcome([failures.unreachable(str(error))], failed=True)
-            if not (in_playbook or self._task.ignore_unreachable):
-                self._record(ledger, name, outcome, policy)
+            if not (playbook or self._task.ignore_unreachable):
+                self._record(ledger, host, outcome, policy)
                 raise
-        self._record(ledger, name, outcome, policy)
+        self._record(ledger, host, outcome, policy)
         return self._result(outcome, policy, enforce)
 
-    def _record(self, ledger: Ledger, name: str, outcome: Outcome, policy: Policy) -> None:
+    def _record(self, ledger: Ledger, host: Host, outcome: Outcome, policy: Policy) -> None:
+        with suppress(Refusal):
+            if variables.ROOT in self.options and not host.is_bottlerocket:
+                outcome.root = roots.named(host)
         if self.role:
-            ledger.record(name, self.role, outcome, policy)
+            ledger.record(host.name, self.role, outcome, policy, self._task_run)
 
     def _guarded_step(self, host: Host, policy: Policy) -> Outcome:
         known = sorted(option.option for option in (*self.options, ENFORCE))
@@ -85,9 +101,11 @@ class StepAction(ActionBase):
         result = outcome.detail | {
             "changed": bool(outcome.changes),
             "changes": outcome.changes,
-            "findings": [finding.as_dict() for finding in findings],
-            "ready": not (blocking or outcome.failed),
+            "findings": [finding.as_dict() for finding in policy.apply([*findings, *outcome.aftermath])],
+            "ready": not (blocking or outcome.failed or policy.blocking(outcome.aftermath)),
         }
+        if outcome.root:
+            result["root"] = outcome.root
         if outcome.skipped:
             result |= {"skipped": True, "msg": "Not for this kind of host."}
         if outcome.diff and self._task.diff:

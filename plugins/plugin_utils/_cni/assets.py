@@ -7,7 +7,8 @@ from typing import Any
 from .._core import convert
 from .._core.documents import flatten
 from .._core.inputs import Inputs, checked
-from . import claims, variables
+from . import variables
+from .claims.documents import read
 from .releases import Release, vulnerabilities
 from .requirements import combine
 
@@ -21,7 +22,7 @@ def cni_assets(
 ) -> dict[str, Any]:
     inputs = Inputs({}, {"version": version, "mirror": mirror, "selection": selection})
     architectures = checked("arch", lambda value: list(map(variables.architecture, convert.words(value))), arch)
-    needs = combine(claims.read(flatten(documents)))
+    needs = combine(read(flatten(documents)))
     release = Release.choose(inputs[variables.VERSION], inputs[variables.MIRROR], needs.kops_clusters)
     plugins = release.plugins if needs.installs_everything(inputs[variables.SELECTION]) else needs.ours_to_supply()
     findings = [*needs.findings, *(vulnerabilities(release.version) if plugins else ())]

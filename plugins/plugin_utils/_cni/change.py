@@ -39,6 +39,8 @@ class Change:
     """By path, the digests to record as having failed the proof."""
     chown: str | None = None
     """A directory to give to root."""
+    relabel: list[str] = field(default_factory=list)
+    """Paths to give the SELinux label that the policy wants."""
     is_rollback: bool = False
     is_held_back: bool = False
     """Whether steps were left out because their files failed an earlier proof."""
@@ -49,6 +51,7 @@ class Change:
         lines += [f"forget {path}, which is not as we left it and not in the source" for path in self.forgotten]
         if self.chown:
             lines.append(f"give {self.chown} to root")
+        lines += [f"correct the SELinux label of {path}" for path in self.relabel]
         if node.record["damage"]:
             lines.append("start a new install record")
         if node.record["interrupted"] and not self.steps:
@@ -64,13 +67,15 @@ class Change:
         return [posixpath.basename(step.path) for step in self.steps if step.origin == "upload"]
 
     def request(self, node: Node) -> dict[str, Any]:
-        paths = (*(step.path for step in self.steps), *self.entries)
+        files = (path for path in self.relabel if path in node.record["files"])
+        paths = (*(step.path for step in self.steps), *self.entries, *files)
         return {
             "steps": list(map(vars, self.steps)),
             "entries": self.entries,
             "stamps": {path: getattr(node.binary(path), "stamp", None) for path in paths},
             "rejected": self.rejected,
             "chown": self.chown,
+            "relabel": self.relabel,
             "is_rollback": self.is_rollback,
         }
 
@@ -95,6 +100,9 @@ class Change:
             if step.after:
                 seen = {"state": step.after, "sha256": step.after.get("sha256")}
                 binaries[name] = {"stamp": None, "is_file": True, "defect": None, **seen}
+        for path in self.relabel:
+            directory, name = posixpath.split(path)
+            (reply["directories"].get(path) or reply["directories"][directory]["binaries"][name])["label"] = None
         entries = record["files"] | {step.path: step.entry for step in self.steps} | self.entries
         record.update(files={path: entry for path, entry in entries.items() if entry}, damage=None, interrupted=False)
         if self.chown:

@@ -8,10 +8,10 @@ from dataclasses import replace
 
 from ...module_utils._cni.record import RECORD_PATH
 from .._core.findings import Finding, Severity
-from . import codes
-from .node import Binary, Node, is_malformed, never_supported
+from . import codes, labels, network_checks, placement
+from .node import Binary, Node
 from .providers import BY_BINARY
-from .releases import STANDARD, lowest_spec, vulnerabilities
+from .releases import STANDARD, vulnerabilities
 from .requirements import Requirements
 
 
@@ -24,10 +24,12 @@ def check(node: Node, needs: Requirements) -> list[Finding]:
         *record_findings(node),
         *(finding for name in sorted(expected) for finding in _expected_plugin(node, needs, name)),
         *(finding for name in sorted(node.ours - expected) for finding in _spare_plugin(node, needs, name)),
-        *_impossible_versions(node),
+        *network_checks.check(node),
         *_empty_bundle(node, needs),
         *_unread_directory(node, needs, expected),
+        *placement.check(node, needs),
         *_unusable_directories(node, needs),
+        *labels.check(node, expected),
         *_vulnerable_releases(node),
     ]
 
@@ -52,7 +54,7 @@ def _reason(node: Node, needs: Requirements, name: str) -> str:
 
 def _expected_plugin(node: Node, needs: Requirements, name: str) -> Iterator[Finding]:
     binary, reason = node.find(name), _reason(node, needs, name)
-    absent = f"{name} is not in {', '.join(node.search_dirs)}, but {reason}"
+    absent = f"{name} is not in {', '.join(node.dirs_for(name))}, but {reason}"
     if name not in needs.required and name not in node.ours:
         if binary is None or binary.defect:
             provider = f" ({BY_BINARY[name]})" if name in BY_BINARY else ""
@@ -102,18 +104,6 @@ def _vulnerable_releases(node: Node) -> Iterator[Finding]:
             yield replace(finding, fix=fix) if len(paths) > 1 else finding
 
 
-def _impossible_versions(node: Node) -> Iterator[Finding]:
-    malformed = {network.file: use.cni_version for network, use in node.uses if is_malformed(use.cni_version)}
-    for file, version in malformed.items():
-        message = f"{file} has cniVersion {version!r}, which no plugin supports"
-        yield codes.NETWORK_INVALID(file, message, "Write three numbers, such as 1.0.0; no upgrade fixes this.")
-    for network, use in node.uses:
-        if network.file not in malformed and never_supported(use.plugin, use.cni_version):
-            lowest = lowest_spec(use.plugin)
-            message = f"{network.file} has cniVersion {use.cni_version}, but {use.plugin} needs {lowest} or later"
-            yield codes.NETWORK_INVALID(use.plugin, message, f"Raise cniVersion to {lowest}; no upgrade fixes this.")
-
-
 def _empty_bundle(node: Node, needs: Requirements) -> Iterator[Finding]:
     is_unknown = needs.install_bundle and not (node.ours or node.uses or needs.ours_to_supply())
     if is_unknown and not any(map(node.find, STANDARD)):
@@ -122,22 +112,15 @@ def _empty_bundle(node: Node, needs: Requirements) -> Iterator[Finding]:
 
 def _unread_directory(node: Node, needs: Requirements, expected: set[str]) -> Iterator[Finding]:
     runtime = node.runtime
-    file = runtime.bin_dirs_set_by
-    reads = f"{runtime.name} reads {', '.join(runtime.bin_dirs)} ({f'set in {file}' if file else 'its default'})"
     for directory in (*runtime.bin_dirs, runtime.conf_dir):
         if not directory.startswith("/"):
             yield codes.RUNTIME_UNCHECKED(directory, f"{runtime.name} is given {directory}, which is not a full path")
     if node.bin_dir not in node.search_dirs:
-        lacking = sorted(name for name in expected if not node.find(name))
-        if lacking or node.ours:
+        lacking = sorted(name for name in expected if not node.find(name) and node.bin_dir not in node.dirs_for(name))
+        if lacking or (node.ours and node.bin_dir not in node.read_dirs):
             cost = f", so it will not find {', '.join(lacking)}" if lacking else ""
-            message = f"{reads}, but the plugins go to {node.bin_dir}{cost}"
+            message = f"{runtime.reads}, but the plugins go to {node.bin_dir}{cost}"
             yield codes.DIRECTORY_MISMATCH(node.bin_dir, message, severity="error" if lacking else "warning")
-    for choice in needs.choices if runtime.name else ():
-        directory = posixpath.normpath(choice.bin_dir or node.bin_dir)
-        if directory not in (node.bin_dir, *runtime.bin_dirs, *node.search_dirs):
-            message = f"{reads}, but {choice.reason} and installs to {directory}"
-            yield codes.DIRECTORY_MISMATCH(directory, message, "Set both to the same directory.", "warning")
 
 
 def blocks_cilium(node: Node, needs: Requirements, path: str) -> bool:
@@ -155,7 +138,7 @@ def blocks_cilium(node: Node, needs: Requirements, path: str) -> bool:
 
 
 def _unusable_directories(node: Node, needs: Requirements) -> Iterator[Finding]:
-    for path in dict.fromkeys((*node.search_dirs, node.bin_dir)):
+    for path in dict.fromkeys((*node.read_dirs, node.bin_dir)):
         directory = node.directory(path) or {}
         if directory.get("noexec_mount") and (directory["binaries"] or path == node.bin_dir):
             yield codes.DIRECTORY_NOEXEC(path, f"{path} is on the mount {directory['noexec_mount']}, which is noexec")

@@ -87,8 +87,8 @@ PLUGIN_FOREIGN = Code(
 PLUGIN_RESTORED = Code(
     "cni-plugin-restored",
     "error",
-    "The proof failed after we replaced working plugins, so the old ones were put back. If those do better, later"
-    " runs do not try the same files again unless cni_plugins_force is true.",
+    "The proof failed with new plugins where it did not with the old ones, so those were put back. Later runs"
+    " do not try the same files again unless cni_plugins_force is true.",
     "See the node's other findings for the cause, and choose another version or source.",
 )
 PROVIDER_BINARY = Code(
@@ -106,7 +106,8 @@ BUNDLE_MISSING = Code(
 DIRECTORY_MISMATCH = Code(
     "cni-directory-mismatch",
     "error",
-    "The runtime does not read the directory that we, or the provider, fill. A warning if no plugin is lacking.",
+    "The runtime does not read a directory that we or the provider fill. A warning if no plugin is lacking, and for"
+    " the provider's unless the node is running and the manifests leave no doubt.",
     "Set the runtime's plugin directory to it and restart the runtime, or set cni_plugins_bin_dir to runtime.",
 )
 DIRECTORY_NOEXEC = Code(
@@ -130,19 +131,61 @@ NETWORK_INVALID = Code(
 NETWORK_SKIPPED = Code(
     "cni-network-skipped",
     "error",
-    "CRI-O silently skips the first network configuration, so pods get another network or none.",
+    "CRI-O or cri-dockerd silently skips the first network configuration, so pods get another network or none. A"
+    " warning for a file that cannot be parsed, if a later one loads.",
     "Correct or remove the file, or install the plugin that it names.",
+)
+NETWORK_NO_ADDRESS = Code(
+    "cni-network-no-address",
+    "error",
+    "No plugin of the network that the runtime loads gives a pod an interface with an address. A warning unless the"
+    " node is running.",
+    "Start the chain with a plugin such as bridge that has an ipam, or remove the file so that the next is read.",
+)
+CAPABILITY_MISSING = Code(
+    "cni-capability-missing",
+    "warning",
+    "The network runs portmap, but does not ask the runtime for a pod's port mappings. Pods start without their"
+    " hostPorts.",
+    'Add "capabilities": {"portMappings": true} to that entry.',
+)
+PROVIDER_EXCLUSIVE = Code(
+    "cni-provider-exclusive",
+    "warning",
+    "Cilium keeps the network directory to itself, which puts Multus, Istio CNI or Linkerd CNI out of action.",
+    "Set cni.exclusive to false in Cilium's values, or cniExclusive in a kops Cluster.",
+)
+LABEL_WRONG = Code(
+    "cni-selinux-label",
+    "error",
+    "A plugin or its directory lacks the SELinux label that the policy wants, or has one that the runtime may not"
+    " execute. A warning unless SELinux enforces that against a needed plugin.",
+    "Run the site playbook, which labels our files; for the others, run restorecon -R on the directory.",
+)
+NOTHING_TO_UNDO = Code(
+    "cni-nothing-to-undo",
+    "info",
+    "A rollback or removal found no change of ours on the node.",
+    "None is needed. A node remembers only its last change, and only until that is rolled back.",
+)
+RUNTIME_CRI_OFF = Code(
+    "cni-runtime-cri-off",
+    "error",
+    "containerd's CRI plugin is switched off, and the node has no other runtime for the kubelet. A warning unless the"
+    " node is running.",
+    "Take CRI out of disabled_plugins, and restart containerd.",
 )
 RUNTIME_CONFIG_INVALID = Code(
     "cni-runtime-config-invalid",
     "error",
-    "The runtime's configuration cannot be parsed, so the runtime will not start.",
+    "The runtime's release refuses its configuration, so it will not start, or will not serve the kubelet.",
     "Correct the file before the runtime restarts.",
 )
 RUNTIME_UNCHECKED = Code(
     "cni-runtime-unchecked",
     "unchecked",
-    "A directory in the runtime's configuration is no usable path, or a network that Multus names was not found.",
+    "A directory in the runtime's configuration is no usable path or depends on a release that we could not tell, or"
+    " a network that Multus names was not found.",
     "Check that directory or network by hand.",
 )
 NOT_RUN = Code(

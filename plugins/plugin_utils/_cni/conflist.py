@@ -2,17 +2,21 @@
 
 from __future__ import annotations
 
+import posixpath
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from .._core.convert import describe
+from .providers import BY_BINARY
 
 Config = dict[str, Any]
 
 # By plugin: IPAM that it handles in its own process or in its agent's container.
 _BUILT_IN_IPAM = {"azure-vnet": "azure-cns", "antrea": "host-local"}
 _KNOWN_SPECS = ("0.1.0", "0.2.0", "0.3.0", "0.3.1", "0.4.0", "1.0.0", "1.1.0")
+OLDEST_SPEC = _KNOWN_SPECS[0]
+MULTUS_BIN_DIR = "/opt/cni/bin"
 
 
 class InvalidNetwork(Exception):
@@ -28,6 +32,8 @@ class Use:
     """Where the configuration names or implies it."""
     cni_version: str
     is_top_level: bool = False
+    first_dir: str | None = None
+    """Where Multus looks for it, before the runtime's directories."""
 
 
 def is_network(document: Mapping[str, Any]) -> bool:
@@ -40,13 +46,26 @@ def is_network(document: Mapping[str, Any]) -> bool:
     )
 
 
-def cni_version(config: Config) -> str:
-    """The highest version that the configuration offers and libcni knows; with none, the first of all."""
-    offered = config.get("cniVersions")
-    known = [
-        spec for spec in _KNOWN_SPECS if isinstance(offered, list) and spec in (*offered, config.get("cniVersion"))
-    ]
-    return known[-1] if known else str(config.get("cniVersion") or _KNOWN_SPECS[0])
+def requested_version(config: Config, knows_lists: bool | None) -> str:
+    """What libcni tells the plugins: of cniVersions, if it knows that key, the highest, without asking them."""
+    single, offered = config.get("cniVersion"), config.get("cniVersions")
+    if isinstance(offered, list) and "plugins" in config and (knows_lists or (knows_lists is None and not single)):
+        return next((spec for spec in reversed(_KNOWN_SPECS) if spec in (*offered, single)), str(single or ""))
+    return str(single or "")
+
+
+def is_multus(plugin: Config) -> bool:
+    return BY_BINARY.get(plugin["type"]) == "multus"
+
+
+def multus_bin_dir(multus: Config) -> str:
+    named = multus.get("binDir")
+    return posixpath.normpath(named) if isinstance(named, str) and named.startswith("/") else MULTUS_BIN_DIR
+
+
+def asks_for(plugin: Config, capability: str) -> bool:
+    capabilities = plugin.get("capabilities")
+    return isinstance(capabilities, dict) and capabilities.get(capability) is True
 
 
 def plugins_of(config: Config, prefix: str = "") -> list[tuple[str, Config]]:
@@ -64,18 +83,24 @@ def delegates_of(plugin: Config) -> list[Config]:
     return [item for item in delegates if isinstance(item, dict)] if isinstance(delegates, list) else []
 
 
-def uses(config: Config, prefix: str = "") -> Iterator[Use]:
-    """Every plugin that the network runs, IPAM and delegates included, in order of mention."""
-    version = cni_version(config)
+def uses(
+    config: Config, prefix: str = "", knows_lists: bool | None = None, multus: Config | None = None
+) -> Iterator[Use]:
+    """Every plugin that the network runs, IPAM and delegates included, in order of mention.
+
+    `multus` is the entry that delegates to this network. It brings a libcni of its own.
+    """
+    version = requested_version(config, True if multus else knows_lists) or OLDEST_SPEC
+    first_dir = multus_bin_dir(multus) if multus else None
     for key, plugin in plugins_of(config, prefix):
         name = _type(plugin, key)
-        yield Use(name, f"{key}type", version, is_top_level=not prefix)
+        yield Use(name, f"{key}type", version, not multus, first_dir)
         if name == "flannel":
-            yield from _flannel_uses(plugin, key, version)
+            yield from (replace(use, first_dir=first_dir) for use in _flannel_uses(plugin, key, version))
         elif (ipam := _ipam(plugin, key)) and ipam != _BUILT_IN_IPAM.get(name):
-            yield Use(ipam, f"{key}ipam.type", version)
+            yield Use(ipam, f"{key}ipam.type", version, False, first_dir)
         for number, delegate in enumerate(delegates_of(plugin)):
-            yield from uses(delegate, f"{key}delegates[{number}].")
+            yield from uses(delegate, f"{key}delegates[{number}].", multus=plugin)
 
 
 def _flannel_uses(plugin: Config, key: str, version: str) -> Iterator[Use]:

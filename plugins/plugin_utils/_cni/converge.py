@@ -3,19 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
+from .._core import roots
 from .._core.codes import NODE_FAILED
 from .._core.findings import Refusal
 from .._core.step import Host, Outcome
 from .._core.variables import ROOT
 from . import checks, codes, last_proof, variables
-from .assess import assess, describe
+from .assess import assess, describe, failures_before
 from .change import Change
-from .claims import Claim
+from .claims.model import Claim
 from .install_plan import plan_install, wants_a_source
 from .node import Node, look_at
-from .node_needs import cluster_claims, needs_of
+from .node_needs import cluster_claims, needs_of, provider_dirs
 from .releases import vulnerabilities
 from .source import choose_source
 from .supply import Supply
@@ -52,48 +54,58 @@ def _install(host: Host, cluster: list[Claim], outcome: Outcome) -> None:
             supply = Supply(host, source, node.record["source"])
         return plan_install(node, needs, host.inputs, supply), supply
 
-    before = look_at(host, always_hash=False, last_proof=last_proof.recall(host))
+    before = look_at(host, False, provider_dirs(cluster), last_proof=last_proof.recall(host))
+    outcome.findings += roots.absent(host, before.reply["has_root"], is_audit=False)
     change, node = _carry_out(host, before, plan, outcome)
     outcome.failed = change.is_held_back
-    prover = last_proof.answering(host, node.reply, remember=not host.check_mode)
-    verdict = assess(prover, node, needs_of(host, cluster, node), is_foreseen=host.check_mode and bool(change.steps))
+    prover, needs = last_proof.answering(host, node.reply, remember=not host.check_mode), needs_of(host, cluster, node)
+    verdict = assess(prover, node, needs, is_foreseen=host.check_mode and bool(change.steps))
     outcome.findings += verdict.findings
     outcome.detail = verdict.detail
     is_last_change = (change.steps or before.record["interrupted"]) and not host.check_mode
-    if verdict.failed and is_last_change and (replaced := replaced_so_far(node, change.replacements(before))):
-        _restore(host, cluster, node, replaced, verdict.failed, outcome)
+    replaced = replaced_so_far(node, change.replacements(before)) if verdict.failures and is_last_change else {}
+    # A fault that the old plugins share is the network's or the node's, and going back would mend nothing.
+    if replaced and verdict.failures - failures_before(host, node, needs, plan_rollback(node, only=replaced)):
+        _restore(host, cluster, node, replaced, outcome)
 
 
-def _restore(
-    host: Host, cluster: list[Claim], node: Node, replaced: dict[str, str], failed: set[str], outcome: Outcome
-) -> None:
-    """Put the old plugins back and prove those, which tells whether the new ones are to blame."""
+def _restore(host: Host, cluster: list[Claim], node: Node, replaced: dict[str, str], outcome: Outcome) -> None:
     outcome.failed = True
-    _change, node = _carry_out(host, node, lambda now: (plan_rollback(now, only=replaced), None), outcome)
-    verdict = assess(host, node, needs_of(host, cluster, node))
-    outcome.detail = verdict.detail
+
+    def plan(now: Node) -> tuple[Change, None]:
+        return replace(plan_rollback(now, only=replaced), rejected=replaced), None
+
+    _change, node = _carry_out(host, node, plan, outcome)
+    outcome.detail = assess(host, node, needs_of(host, cluster, node)).detail
     message = f"The proof failed with the new plugins, so we rolled back: the old {', '.join(replaced)} restored"
-    if failed <= verdict.failed:
-        fix = "Correct what the node's other findings name, and run again."
-        outcome.findings.append(codes.PLUGIN_RESTORED(node.bin_dir, f"{message}. It fails with them too", fix))
-    else:
-        outcome.findings.append(codes.PLUGIN_RESTORED(node.bin_dir, message))
-        _apply(host, node, Change(rejected=replaced), None)
+    outcome.findings.append(codes.PLUGIN_RESTORED(node.bin_dir, message))
 
 
 def _undo(host: Host, outcome: Outcome) -> None:
-    """Reads no manifest and no source, so that it works when those are what went wrong."""
+    """Needs no manifest and no source, so that it works when those are what went wrong."""
+    is_rollback = host.inputs[variables.STATE] == "rollback"
 
     def plan(node: Node) -> tuple[Change, None]:
         if node.record["damage"]:
             raise Refusal(*checks.record_findings(node, severity="error"))
-        change = plan_rollback(node) if host.inputs[variables.STATE] == "rollback" else plan_removal(node)
+        change = plan_rollback(node) if is_rollback else plan_removal(node)
         if not host.inputs[variables.FORCE]:
             refuse_to_break_the_network(change, node)
         return change, None
 
-    _change, node = _carry_out(host, look_at(host, always_hash=True), plan, outcome)
-    outcome.detail = describe(node, needs_of(host, [], node), {})
+    try:
+        cluster = cluster_claims(host)
+    except Refusal as refusal:
+        cluster, outcome.aftermath = [], [replace(finding, severity="unchecked") for finding in refusal.findings]
+    before = look_at(host, True, provider_dirs(cluster))
+    outcome.findings += roots.absent(host, before.reply["has_root"], is_audit=False)
+    change, node = _carry_out(host, before, plan, outcome)
+    if not (outcome.changes or change.findings):
+        message = "There is no change of ours to undo" if is_rollback else "There is no plugin of ours to remove"
+        outcome.aftermath.append(codes.NOTHING_TO_UNDO("plugins", message))
+    verdict = assess(host, node, needs_of(host, cluster, node), is_foreseen=host.check_mode and bool(change.steps))
+    outcome.aftermath += verdict.findings
+    outcome.detail = verdict.detail
 
 
 def _carry_out(host: Host, node: Node, plan: Planner, outcome: Outcome) -> tuple[Change, Node]:
@@ -127,4 +139,4 @@ def _apply(host: Host, node: Node, change: Change, supply: Supply | None) -> tup
     }
     delivery: dict[str, Any] = supply.deliver(change.uploads()) if supply and change.uploads() else {}
     reply = host.call("_cni_apply", request, **delivery)
-    return reply["stale"], look_at(host, always_hash=False, reply=reply["survey"])
+    return reply["stale"], look_at(host, always_hash=False, reply=reply["survey"] | {"request": node.request})

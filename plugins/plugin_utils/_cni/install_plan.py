@@ -8,7 +8,7 @@ from typing import Any
 from .._core.codes import NODE_FAILED
 from .._core.findings import Refusal
 from .._core.inputs import Inputs
-from . import codes, variables
+from . import codes, labels, variables
 from .change import Change, Step
 from .checks import blocks_cilium
 from .node import Binary, Node, never_supported
@@ -30,6 +30,8 @@ def wants_a_source(node: Node, needs: Requirements, inputs: Inputs) -> bool:
 def _named(node: Node, needs: Requirements, inputs: Inputs) -> set[str]:
     """The plugins to take from the source, if it has them, when it is not taken whole."""
     names = must_have(node, needs) | node.ours | (set() if node.runtime.name else needs.companions())
+    if inputs[variables.REPLACE]:
+        names |= {name for name in needs.required.keys() - needs.never_taken_over if node.installed(name)}
     # The operator's own source may hold a plugin that no release has.
     if inputs.is_set(variables.SOURCE):
         names |= {name for name in node.needed_now - needs.provided if not _serves(node, node.find(name))}
@@ -48,6 +50,8 @@ def plan_install(node: Node, needs: Requirements, inputs: Inputs, supply: Supply
         change.chown = node.bin_dir
     if supply:
         _Planner(node, needs, inputs, supply, change).plan()
+    replaced = {step.path for step in change.steps}
+    change.relabel = [path for path in labels.ours_to_correct(node, bool(replaced)) if path not in replaced]
     return change
 
 
@@ -75,7 +79,7 @@ class _Planner:
             self._reclaim(name)
         for name in sorted(node.ours - available):
             self._let_go(name)
-        self._tell_of_others(sorted(stays - self._needs.never_taken_over))
+        self._tell_of_others(sorted(stays - self._needs.never_taken_over - self._needs.provided))
         self._hold_back_rejected()
 
     def _stays(self, binary: Binary | None) -> bool:

@@ -3,15 +3,21 @@
 from __future__ import annotations
 
 import posixpath
-from dataclasses import asdict
 from typing import Any
 
+from .._core import roots
 from .._core.step import Host, Outcome
-from . import conflist, last_proof, variables
+from . import last_proof, variables
 from .assess import assess
 from .networks import Network
 from .node import Binary, Node, look_at
-from .node_needs import cluster_claims, needs_of
+from .node_needs import cluster_claims, needs_of, provider_dirs
+from .runtime.model import Runtime
+
+_RUNTIME_KEYS = (
+    *("name", "config_files", "config_version", "bin_dirs", "bin_dirs_set_by", "conf_dir", "max_conf_num"),
+    *("conf_template", "handler_conf_dirs", "default_network", "needs_loopback", "appends_plugins"),
+)
 
 
 def check(host: Host) -> Outcome:
@@ -19,27 +25,34 @@ def check(host: Host) -> Outcome:
         return Outcome(skipped=True)
     host.inputs.check(variables.VARIABLES)
     cluster = cluster_claims(host)
-    node = look_at(host, always_hash=True, last_proof=last_proof.recall(host))
+    node = look_at(host, always_hash=True, directories=provider_dirs(cluster), last_proof=last_proof.recall(host))
     verdict = assess(last_proof.answering(host, node.reply, remember=False), node, needs_of(host, cluster, node))
-    return Outcome(verdict.findings, detail=verdict.detail)
+    absent_root = roots.absent(host, node.reply["has_root"], is_audit=True)
+    return Outcome([*absent_root, *verdict.findings], detail=verdict.detail)
 
 
 def info(host: Host) -> Outcome:
     if host.is_bottlerocket:
         return Outcome(skipped=True)
     node = look_at(host, always_hash=True)
-    directories = dict.fromkeys((*node.search_dirs, node.bin_dir))
+    directories = dict.fromkeys((*node.read_dirs, node.bin_dir))
     binaries = (node.binary(posixpath.join(path, name)) for path in directories for name in node.names_in(path))
     loaded = [network for network in node.networks.wanted if network.state == "loaded"]
     detail = {
         "arch": node.arch,
         "provider": needs_of(host, [], node).provider,
-        "runtime": {key: value for key, value in asdict(node.runtime).items() if key != "findings"},
+        "runtime": _runtime(node.runtime),
         "network": _network(node, loaded[0]) if loaded else None,
         "networks": [_network(node, network) for network in node.networks.wanted],
         "binaries": [_binary(binary) for binary in binaries if binary],
     }
-    return Outcome([*node.runtime.findings, *node.networks.findings], detail=detail)
+    absent_root = roots.absent(host, node.reply["has_root"], is_audit=False)
+    return Outcome([*absent_root, *node.runtime.findings, *node.networks.findings], detail=detail)
+
+
+def _runtime(runtime: Runtime) -> dict[str, Any]:
+    release = ".".join(map(str, runtime.release)) if runtime.release else None
+    return {key: getattr(runtime, key) for key in _RUNTIME_KEYS} | {"release": release}
 
 
 def _network(node: Node, network: Network) -> dict[str, Any]:
@@ -48,7 +61,7 @@ def _network(node: Node, network: Network) -> dict[str, Any]:
     return {
         "file": network.file,
         "name": network.config.get("name"),
-        "cni_version": conflist.cni_version(network.config),
+        "cni_version": network.uses[0].cni_version,
         "state": network.state,
         "plugins": names,
         "missing": [name for name in names if not node.find(name)],

@@ -4,20 +4,23 @@ from __future__ import annotations
 
 import posixpath
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 from ...module_utils._cni.record import FORMAT, RECORD_PATH
+from ...module_utils._cni.selinux import Label
 from .._core.codes import NODE_FAILED
 from .._core.findings import Refusal
 from .._core.step import Host
 from .._core.variables import ROOT
-from . import codes, networks, runtime, variables
+from . import attachments, codes, networks, variables
 from .conflist import Use
 from .node_files import NodeFiles, Unsurveyed
 from .releases import STANDARD, lowest_spec, numbers
+from .runtime.detect import detect
+from .runtime.model import DEFAULT_BIN_DIR, DEFAULT_CONF_DIR
 
 _MAX_SURVEYS = 10
 
@@ -34,6 +37,7 @@ class Binary:
     state: dict[str, Any] | None = None
     sha256: str | None = None
     cni_versions: list[str] | None = None
+    label: Label | None = None
 
     @property
     def name(self) -> str:
@@ -65,17 +69,24 @@ class Node:
         self.request: dict[str, Any] = reply["request"]
         self.arch: str = reply["arch"]
         self.record: dict[str, Any] = reply["record"]
-        files = NodeFiles(reply)
-        self.runtime = runtime.detect(files, reply)
+        self.is_running: bool = reply["membership"]["is_running"]
+        """It has joined a cluster, or runs a kubelet."""
+        self.files = files = NodeFiles(reply)
+        self.runtime = detect(files, reply["runtimes"], reply["membership"])
         self.search_dirs = [self._resolved(path) for path in self.runtime.bin_dirs if path.startswith("/")]
-        if bin_dir == "runtime" and (self.runtime.findings or not self.search_dirs):
+        if bin_dir == "runtime" and not (self.runtime.is_understood and self.search_dirs):
             message = "cni_plugins_bin_dir is runtime, but the runtime's configuration gives no usable directory"
             raise Refusal(*self.runtime.findings, NODE_FAILED("cni_plugins_bin_dir", message, "Give it a path."))
         self.bin_dir = self.search_dirs[0] if bin_dir == "runtime" else self._resolved(bin_dir)
-        if self.runtime.name is None or self.runtime.findings or not self.search_dirs:
+        if not (self.runtime.name and self.runtime.is_understood and self.search_dirs):
             # With no runtime to ask, the best guess is that it will read the directory that we fill.
             self.search_dirs = [self.bin_dir]
+        self._first_dirs: dict[str, str] = {}
         self.networks = networks.load(files, self.runtime, self._unusable)
+        self.pods = attachments.pods(self.networks.wanted, self.runtime)
+        by_runtime = {use.plugin for _network, use in self.uses if use.first_dir is None}
+        by_multus = (use for _network, use in self.uses if use.plugin not in by_runtime)
+        self._first_dirs = {use.plugin: self._resolved(use.first_dir) for use in by_multus if use.first_dir}
 
     def _resolved(self, directory: str) -> str:
         if directory not in self.reply["resolved"]:
@@ -106,9 +117,22 @@ class Node:
         """What stands in the directory that we fill."""
         return self.binary(posixpath.join(self.bin_dir, name))
 
+    def dirs_for(self, name: str) -> list[str]:
+        """Where this plugin is sought."""
+        return list(dict.fromkeys([*filter(None, [self._first_dirs.get(name)]), *self.search_dirs]))
+
+    @property
+    def read_dirs(self) -> list[str]:
+        """Where any plugin is sought."""
+        return list(dict.fromkeys([*self.search_dirs, *self._first_dirs.values()]))
+
+    def resolved(self, directory: str) -> str:
+        """Without links, if the survey followed them."""
+        return str(self.reply["resolved"].get(directory, directory))
+
     def find(self, name: str) -> Binary | None:
         """As libcni looks: the first regular file wins, executable or not."""
-        binaries = (self.binary(posixpath.join(directory, name)) for directory in self.search_dirs)
+        binaries = (self.binary(posixpath.join(directory, name)) for directory in self.dirs_for(name))
         return next((binary for binary in binaries if binary and binary.is_file), None)
 
     @cached_property
@@ -131,7 +155,11 @@ class Node:
 
 
 def look_at(
-    host: Host, always_hash: bool, reply: Mapping[str, Any] | None = None, last_proof: dict[str, Any] | None = None
+    host: Host,
+    always_hash: bool,
+    directories: Iterable[str] = (),
+    reply: Mapping[str, Any] | None = None,
+    last_proof: dict[str, Any] | None = None,
 ) -> Node:
     """One module call, unless the runtime's files are written in a way that the node could not follow.
 
@@ -144,9 +172,9 @@ def look_at(
         "standard": sorted(STANDARD),
         "always_hash": always_hash,
         "last_proof": last_proof,
-        "configs": list(runtime.CONFIG_PATTERNS),
-        "conf_dirs": [runtime.DEFAULT_CONF_DIR, networks.MULTUS_CONF_DIR],
-        "bin_dirs": [runtime.DEFAULT_BIN_DIR, bin_dir],
+        "configs": [],
+        "conf_dirs": [DEFAULT_CONF_DIR, networks.MULTUS_CONF_DIR],
+        "bin_dirs": [DEFAULT_BIN_DIR, bin_dir, *directories],
     }
     for _survey in range(_MAX_SURVEYS):
         reply = {"request": request, **(reply or host.call("_cni_survey", request))}
@@ -157,5 +185,5 @@ def look_at(
             return Node(reply, bin_dir)
         except Unsurveyed as missed:
             request[missed.key].append(missed.value)
-            reply = None
-    raise Refusal(NODE_FAILED("runtime", f"Cannot follow the runtime's configuration to {request['configs'][-1]}"))
+            reply, lacking = None, missed.value
+    raise Refusal(NODE_FAILED("runtime", f"Cannot follow the runtime's configuration to {lacking}"))

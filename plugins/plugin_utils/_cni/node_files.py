@@ -22,7 +22,7 @@ class Unsurveyed(Exception):
 class NodeFiles:
     def __init__(self, reply: Mapping[str, Any]) -> None:
         self._matches: dict[str, list[str]] = reply["matches"]
-        self._files: dict[str, dict[str, str]] = reply["files"]
+        self._files: dict[str, dict[str, Any]] = reply["files"]
 
     def glob(self, pattern: str) -> list[str]:
         if pattern.startswith("/") and pattern not in self._matches:
@@ -39,6 +39,7 @@ class NodeFiles:
     def read(self, path: str) -> bytes:
         if path not in self._files:
             raise Unsurveyed("configs", path)
-        if "error" in self._files[path]:
-            raise ParseError(f"it cannot be read ({self._files[path]['error']})")
-        return base64.b64decode(self._files[path]["base64"])
+        file = self._files[path]
+        if "error" in file:
+            raise ParseError(file["error"], file.get("line"), file.get("fix"))
+        return base64.b64decode(file["base64"])

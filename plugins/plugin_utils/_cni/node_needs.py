@@ -2,25 +2,33 @@
 
 from __future__ import annotations
 
+import posixpath
 from dataclasses import replace
 
 from .._core.step import Host
-from . import claims, variables
-from .claims import Choice, Claim, Need
+from . import variables
+from .claims import conflists, documents
+from .claims.model import Choice, Claim, Need, Placement
 from .node import Node
 from .providers import PROVIDERS
-from .requirements import Requirements, combine
+from .requirements import Requirements, combine, exclusive_conflicts
 
 
 def cluster_claims(host: Host) -> list[Claim]:
     """Read and check the manifests, so that a fault in them is found before the node is contacted."""
-    found = host.manifests().extract(claims.read)
+    found = host.manifests().extract(documents.read)
     combine(found)
     return found
 
 
+def provider_dirs(cluster: list[Claim]) -> list[str]:
+    """For the survey, since a link may make one of them the runtime's."""
+    places = (claim for claim in cluster if isinstance(claim, Choice | Placement))
+    return sorted({posixpath.normpath(claim.bin_dir) for claim in places if claim.bin_dir})
+
+
 def needs_of(host: Host, cluster: list[Claim], node: Node) -> Requirements:
-    by_network = [claims.from_uses(list(network.uses), network.file) for network in node.networks.wanted]
+    by_network = [conflists.from_uses(list(network.uses), network.file) for network in node.networks.wanted]
     own: list[Claim] = [claim for found in by_network for claim in found if isinstance(claim, Need)]
     if node.runtime.needs_loopback and (node.runtime.name or node.networks.wanted):
         own.append(Need("loopback", f"{node.runtime.name or 'containerd'} runs loopback for every pod"))
@@ -30,8 +38,12 @@ def needs_of(host: Host, cluster: list[Claim], node: Node) -> Requirements:
         own += next((found[:1] + _chained(found[1:]) for found in _without_secondary(seen) if found), [])
     needs = combine([*cluster, *own], host.inputs[variables.EXTRA])
     # Whatever the manifests say, a provider that runs on the node would take turns with us.
-    running = [combine([choice]).never_taken_over for found in seen for choice in found if _is_stranger(choice, needs)]
-    return replace(needs, never_taken_over=needs.never_taken_over.union(*running))
+    strangers = [choice for found in seen for choice in found if _is_stranger(choice, needs)]
+    return replace(
+        needs,
+        never_taken_over=needs.never_taken_over.union(*(combine([choice]).never_taken_over for choice in strangers)),
+        findings=(*needs.findings, *exclusive_conflicts(needs.choices, {choice.provider for choice in strangers})),
+    )
 
 
 def _is_primary(claim: Claim) -> bool:

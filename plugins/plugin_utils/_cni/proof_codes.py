@@ -30,7 +30,7 @@ PROOF_VERSION = Code(
 PROOF_REFUSED = Code(
     "cni-proof-refused",
     "error",
-    "A plugin answered ADD or DEL with an error.",
+    "A plugin answered STATUS, ADD or DEL with an error.",
     "Correct the option that the message names in the network's conflist, or install a release that accepts it.",
 )
 PROOF_NO_EFFECT = Code(
@@ -41,8 +41,8 @@ PROOF_NO_EFFECT = Code(
 )
 PROOF_CHECK_FAILED = Code(
     "cni-proof-check-failed",
-    "warning",
-    "A plugin's CHECK rejects a pod network that works. containerd never calls CHECK; CRI-O does.",
+    "error",
+    "A plugin's CHECK rejects a pod network that works. CRI-O calls it for every new pod, and fails that pod.",
     "Upgrade the plugin, or set disableCheck to true in the network's conflist.",
 )
 PROOF_NO_FIREWALL_TOOL = Code(
@@ -64,4 +64,23 @@ PROOF_UNCHECKED = Code(
     "unchecked",
     "Plugins could not be run for real: the node does not allow namespaces, or the sandbox stood in their way.",
     "Run as root on the node itself, where mount, network and PID namespaces are allowed.",
+)
+PREREQUISITE_MISSING = Code(
+    "cni-prerequisite-missing",
+    "error",
+    "The node lacks something that a network needs, such as its `master` link or the DHCP daemon. A warning unless"
+    " the node is running and every pod gets that network.",
+    "Give the node what the message names, or correct the network's conflist.",
+)
+NOT_PROVEN = Code(
+    "cni-not-proven",
+    "info",
+    "A part of the network was neither run nor checked, such as a provider's own plugin.",
+    "None is needed. Only a real pod can prove this part.",
+)
+NO_DEFAULT_ROUTE = Code(
+    "cni-no-default-route",
+    "info",
+    "A network works, but its pods have no default route.",
+    'If they must reach Services or other networks, add {"dst": "0.0.0.0/0"} to ipam.routes.',
 )

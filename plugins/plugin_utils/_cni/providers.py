@@ -13,11 +13,17 @@ class Provider:
     """One entry of data/providers.yml, which explains the fields."""
 
     name: str
+    title: str
     kops: Sequence[str] = ()
     configmaps: Sequence[str] = ()
+    daemonsets: Sequence[str] = ()
+    bin_volume: str | None = None
+    conf_volume: str | None = None
     binaries: Sequence[str] = ()
     brings: Sequence[str] = ()
     brings_under_kops: Sequence[str] | None = None
+    brings_when_chained: Sequence[str] | None = None
+    overwrites: bool = True
     may_bring: Sequence[str] = ()
     requires: Sequence[str] = ()
     bundle: bool = True
@@ -26,7 +32,8 @@ class Provider:
     chaining: Mapping[str, Sequence[str]] = field(default_factory=dict)
 
 
-PROVIDERS = {name: Provider(name, **facts) for name, facts in load("providers.yml").items()}
+PROVIDERS = {name: Provider(name, **{"title": name, **facts}) for name, facts in load("providers.yml").items()}
 BY_KOPS_KEY = {key: provider.name for provider in PROVIDERS.values() for key in provider.kops}
 BY_CONFIGMAP = {name: provider.name for provider in PROVIDERS.values() for name in provider.configmaps}
+BY_DAEMONSET = {name: provider.name for provider in PROVIDERS.values() for name in provider.daemonsets}
 BY_BINARY = {name: provider.name for provider in PROVIDERS.values() for name in provider.binaries}

@@ -12,7 +12,7 @@ from .._core import convert
 from .._core.codes import MANIFEST_INVALID, VARIABLE_INVALID
 from .._core.findings import Finding, Refusal
 from . import codes
-from .claims import KopsCluster
+from .claims.model import KopsCluster
 from .knowledge import load
 from .variables import http_url
 

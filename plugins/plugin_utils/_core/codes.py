@@ -70,3 +70,9 @@ OUTPUT_UNWRITABLE = Code(
     "A file could not be written on the controller.",
     "Make the directory writable, or choose another with nodeready_output_dir or nodeready_cache_dir.",
 )
+ROOT_MISSING = Code(
+    "root-missing",
+    "error",
+    "`nodeready_root` does not exist. A warning outside `audit`, since `site` makes the directory.",
+    "Correct nodeready_root, or mount the image there.",
+)

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import pickle
 import shutil
-from dataclasses import dataclass, field
+import uuid
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from .codes import NODE_UNREACHABLE
@@ -16,9 +17,27 @@ from .step import Outcome
 
 @dataclass
 class HostLog:
-    outcomes: dict[str, Outcome] = field(default_factory=dict)
-    """By role name. A role that did not run has no key."""
+    entries: dict[str, tuple[str, Outcome]] = field(default_factory=dict)
+    """For each run of a task or loop item, in order, its role and its outcome."""
     policy: Policy = field(default_factory=Policy)
+
+    def add(self, role: str, outcome: Outcome, task_run: str | None = None) -> None:
+        """Another try under `until` takes the place of the last, but what that changed stays changed."""
+        task_run = task_run or uuid.uuid4().hex
+        _role, last_try = self.entries.get(task_run, (role, Outcome()))
+        self.entries[task_run] = role, replace(outcome, changes=[*last_try.changes, *outcome.changes])
+
+    @property
+    def outcomes(self) -> dict[str, Outcome]:
+        """By role name. A role that did not run has no key."""
+        by_role: dict[str, Outcome] = {}
+        for role, outcome in self.entries.values():
+            by_role[role] = by_role[role].followed_by(outcome) if role in by_role else outcome
+        return by_role
+
+    @property
+    def roots(self) -> list[str]:
+        return list(dict.fromkeys(outcome.root for _role, outcome in self.entries.values() if outcome.root))
 
     @property
     def findings(self) -> list[Finding]:
@@ -53,9 +72,11 @@ class Ledger:
             return HostLog()
         return log
 
-    def record(self, host: str, role: str, outcome: Outcome, policy: Policy | None = None) -> None:
+    def record(
+        self, host: str, role: str, outcome: Outcome, policy: Policy | None = None, task_run: str | None = None
+    ) -> None:
         log = self.read(host)
-        log.outcomes[role] = outcome
+        log.add(role, outcome, task_run)
         log.policy = policy or log.policy
         with replacing(self._path(host), durable=False) as file:
             pickle.dump(log, file)

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import hashlib
 import pickle
+import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeVar, cast
+from typing import NamedTuple, TypeVar, cast
 
 from .files import locked, replacing
 from .findings import Refusal
@@ -19,25 +20,37 @@ def fingerprint(value: object) -> str:
     return hashlib.sha256(ascii(value).encode()).hexdigest()
 
 
+class _Stored(NamedTuple):
+    value: object
+    task: str
+    at: float
+
+
 @dataclass(frozen=True)
 class RunStore:
     """Files in the run's own directory, which has mode 0700 and goes at exit; that makes pickle safe."""
 
     directory: Path
+    task: str = ""
+    """Hosts share a refusal only within one task, since its cause may be gone by the next."""
+    retried_at: float = 0
+    """When this try under `until` began. An older refusal is not taken for its answer."""
 
     def once(self, key: object, compute: Callable[[], T]) -> T:
         """Compute a value, or its refusal, in one fork for all."""
         path = self.directory / "once" / fingerprint(key)
-        value: object
         with locked(path.with_suffix(".lock")):
-            if not path.exists():
+            stored = pickle.loads(path.read_bytes()) if path.exists() else None
+            if stored is None or self._is_outdated(stored):
                 try:
-                    value = compute()
+                    stored = _Stored(compute(), self.task, time.monotonic())
                 except Refusal as refusal:
-                    value = refusal
+                    stored = _Stored(refusal, self.task, time.monotonic())
                 with replacing(path, durable=False) as file:
-                    pickle.dump(value, file)
-        value = pickle.loads(path.read_bytes())
-        if isinstance(value, Refusal):
-            raise value
-        return cast(T, value)
+                    pickle.dump(stored, file)
+        if isinstance(stored.value, Refusal):
+            raise stored.value
+        return cast(T, stored.value)
+
+    def _is_outdated(self, stored: _Stored) -> bool:
+        return isinstance(stored.value, Refusal) and (stored.task != self.task or stored.at < self.retried_at)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Protocol
@@ -39,6 +39,8 @@ class Host:
     """Where a relative path on the controller is tried, in order."""
     call: NodeCall
     check_mode: bool = False
+    playbook: str | None = None
+    """Which of ours is running; None in the operator's own."""
     warnings: list[Finding] = field(default_factory=list)
     """About the inputs that the step has read."""
 
@@ -72,3 +74,21 @@ class Outcome:
     """The step could not do its job, which fails the host whatever nodeready_fail_on says."""
     skipped: bool = False
     """The step is not for this kind of host."""
+    aftermath: list[Finding] = field(default_factory=list)
+    """What is wrong with the node after an undoing. It decides the node's status, and fails nothing."""
+    root: str | None = None
+    """nodeready_root, where the step looked under another than /."""
+
+    def followed_by(self, later: Outcome) -> Outcome:
+        """Two tasks of one role as one. The later describes the node, and takes nothing back."""
+        if later.skipped or self.skipped:
+            return self if later.skipped else later
+        return replace(
+            later,
+            findings=[*self.findings, *later.findings],
+            fleet_findings=[*self.fleet_findings, *later.fleet_findings],
+            aftermath=[*self.aftermath, *later.aftermath],
+            changes=[*self.changes, *later.changes],
+            detail=later.detail or self.detail,
+            failed=self.failed or later.failed,
+        )

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import asdict
 from typing import Any
 
+from .._core import roots
 from .._core import variables as core
 from .._core.findings import Finding
 from .._core.step import Host, Outcome
@@ -33,13 +34,14 @@ def examine(host: Host) -> Outcome:
     else:
         reply = host.call(_MODULE, {"root": host.inputs[core.ROOT]})
         node = Examination(reply, host.inputs, found, cluster.kubelet_settings)
+    absent_root = roots.absent(host, node.reply.get("has_root", True), is_audit=host.playbook == "audit")
     in_doubt = restart.doubts(node)
     listed = found.declared if found else None
     fatal = startup.fatal_gaps(node)
     abilities = Abilities(node.now.kubelet, node.runtime, node.kernel, listed, tuple(in_doubt.items()), fatal)
     member = Node(host.name, name, abilities, found.labels if found else None, found.taints if found else ())
     return Outcome(
-        findings=[*node.findings(), *startup.findings(node), *restart.findings(node, in_doubt)],
+        findings=[*absent_root, *node.findings(), *startup.findings(node), *restart.findings(node, in_doubt)],
         fleet_findings=[*cluster.invalid, *_caveats(node)],
         detail=_detail(node, abilities),
         carry=Member(member, manifests, cluster.demands_key, _control_plane(host, cluster)),

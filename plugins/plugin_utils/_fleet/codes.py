@@ -16,6 +16,12 @@ NO_ROLES = Code(
     "`--tags` and `--skip-tags` leave none of the playbook's roles, so nothing was examined.",
     "Each role's tag is its name: cni_plugins, bottlerocket or node_features.",
 )
+NOT_EXAMINED = Code(
+    "not-examined",
+    "unchecked",
+    "A role did not run on some nodes, as after `--start-at-task` or a misspelt tag. The verdict is `incomplete`.",
+    "Run the whole playbook, or choose its roles by their tags: cni_plugins, bottlerocket and node_features.",
+)
 RUN_STOPPED = Code(
     "run-stopped",
     "unchecked",

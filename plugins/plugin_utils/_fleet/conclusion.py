@@ -27,7 +27,7 @@ def gather(ledger: Ledger, hosts: Sequence[str], dropped: Collection[str]) -> di
     for name, log in logs.items():
         if name in dropped and not (log.has_error or log.policy.blocking(log.findings) or _has_fleet_failure(log)):
             message = "Another task of the playbook failed on the node, or could not reach it"
-            log.outcomes["playbook"] = refused(Refusal(NODE_FAILED("task", message, "See Ansible's output.")))
+            log.add("playbook", refused(Refusal(NODE_FAILED("task", message, "See Ansible's output."))))
     return logs
 
 

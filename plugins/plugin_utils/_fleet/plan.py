@@ -8,8 +8,8 @@ from typing import Any
 from .._bottlerocket import variables as bottlerocket_variables
 from .._bottlerocket.check import check_documents
 from .._bottlerocket.sources.catalog import find_candidates
-from .._cni import claims
 from .._cni import variables as cni_variables
+from .._cni.claims.documents import read as read_claims
 from .._cni.requirements import Requirements, combine
 from .._core import variables
 from .._core.findings import Refusal
@@ -56,7 +56,7 @@ def _files(inputs: Inputs, script: str | None) -> FirstBootFiles:
 def _plan_cni(host: Host, outcome: Outcome) -> str | None:
     """Fill in the outcome, and give the script's text if the cluster needs one."""
     host.inputs.check(cni_variables.VARIABLES)
-    found = host.manifests().extract(claims.read)
+    found = host.manifests().extract(read_claims)
     needs = combine(found, host.inputs[cni_variables.EXTRA])
     if not found and not find_candidates(host.manifests().documents()):
         cause = "holds nothing about the network or Bottlerocket" if host.inputs[variables.MANIFESTS] else "is not set"

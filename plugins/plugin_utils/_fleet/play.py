@@ -62,3 +62,7 @@ def roles_left_out(playbook: str | None, tags: set[str], skip_tags: set[str]) ->
     """Each role is tagged with its name."""
     roles = PLAYBOOK_ROLES.get(playbook or "", ())
     return tuple(role for role in roles if role in skip_tags or not tags & {role, "all", "tagged"})
+
+
+def unknown_tags(tags: set[str]) -> tuple[str, ...]:
+    return tuple(sorted(tags - {*PLAYBOOK_ROLES["site"], "report", "all", "always", "never", "tagged", "untagged"}))

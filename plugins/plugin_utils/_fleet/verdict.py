@@ -15,7 +15,7 @@ from .._features.fleet import check_fleet
 from .._report.model import Node, Report, Run, Status
 from .._report.text import counted, some
 from .catalogue import code_names
-from .codes import IGNORE_UNUSED, NO_ROLES, RUN_STOPPED
+from .codes import IGNORE_UNUSED, NO_ROLES, NOT_EXAMINED, RUN_STOPPED
 from .play import PLAYBOOK_ROLES
 
 
@@ -63,12 +63,16 @@ def _node(log: HostLog, needed: Collection[str]) -> Node:
     fatal = [finding for outcome in outcomes.values() for finding in _causes(outcome)]
     found = [finding for outcome in log.outcomes.values() for finding in outcome.findings]
     findings, blocking = _weigh(found, fatal, log.policy)
+    aftermath = [finding for outcome in outcomes.values() for finding in outcome.aftermath if finding not in found]
+    aftermath, unwanted = _weigh(aftermath, (), log.policy)
+    is_broken = unwanted or any(finding.severity == "error" and finding.ignored is None for finding in aftermath)
     return Node(
-        _status(log, bool(blocking), outcomes, needed),
-        findings,
+        _status(log, bool(blocking or is_broken), outcomes, needed),
+        [*findings, *aftermath],
         blocking,
         [_scrubbed(change) for outcome in outcomes.values() for change in outcome.changes],
         {role: _scrubbed(outcome.detail) for role, outcome in outcomes.items()},
+        log.roots,
     )
 
 
@@ -98,7 +102,24 @@ def _work_not_done(logs: Mapping[str, HostLog], run: Run) -> Iterator[Finding]:
         left = f"{counted(len(waiting), 'node')}: {some(waiting)}"
         yield RUN_STOPPED("nodeready_serial", f"A batch had an error, so the run stopped before {left}")
     if run.roles_left_out and run.roles_left_out == PLAYBOOK_ROLES.get(run.playbook or ""):
-        yield NO_ROLES("tags", "The tags leave no role to run, so nothing was examined")
+        cause = f"No role has the tag {', '.join(run.unknown_tags)}" if run.unknown_tags else "The tags leave no role"
+        yield NO_ROLES("tags", f"{cause}, so nothing was examined")
+
+
+def _not_examined(logs: Mapping[str, HostLog], run: Run) -> tuple[str, ...]:
+    """By what the hosts' logs hold, since --start-at-task leaves no other trace."""
+    has_run = any(log.outcomes for log in logs.values())
+    was_stopped = any(log.has_error for log in logs.values())
+    reached = [log for log in logs.values() if not log.unreachable and (log.outcomes or not was_stopped)]
+    chosen = run.roles_left_out if has_run and not run.unknown_tags else ()
+    roles = (role for role in PLAYBOOK_ROLES.get(run.playbook or "", ()) if role not in chosen)
+    return tuple(role for role in roles if any(role not in log.outcomes for log in reached))
+
+
+def _why_not_examined(roles: tuple[str, ...], run: Run) -> Iterator[Finding]:
+    if roles and run.roles_left_out != PLAYBOOK_ROLES.get(run.playbook or ""):
+        cause = f"; no role has the tag {', '.join(run.unknown_tags)}" if run.unknown_tags else ""
+        yield NOT_EXAMINED("roles", f"{', '.join(roles)} did not run on every node{cause}")
 
 
 def _unused(entry: Ignore, complete: bool) -> Finding:
@@ -118,7 +139,7 @@ def _unused_ignores(
 ) -> Iterator[Finding]:
     used = {entry for entry in policy.ignore if any(map(entry.matches, fleet))}
     for log in logs.values():
-        findings = log.findings
+        findings = [*log.findings, *(finding for outcome in log.outcomes.values() for finding in outcome.aftermath)]
         used.update(entry for entry in log.policy.ignore if any(map(entry.matches, findings)))
     for entry in policy.ignore:
         if entry not in used and entry.code != IGNORE_UNUSED.name:
@@ -141,14 +162,20 @@ def judge(run: Run, logs: Mapping[str, HostLog], policy: Policy, own: Iterable[O
         # A plan concerns no host, so it leaves none out.
         run, logs = replace(run, hosts_left_out=()), {}
 
+    # A role can also be chosen by a tag of the playbook that imports ours.
+    ran = {role for log in logs.values() for role in log.outcomes}
+    run = replace(run, roles_left_out=tuple(role for role in run.roles_left_out if role not in ran))
+    not_examined = () if any(outcome.failed for outcome in own) else _not_examined(logs, run)
     fit = _fit_workloads(logs, run)
     own.append(fit)
     found = [finding for outcome in own for finding in (*outcome.findings, *outcome.fleet_findings)]
     found += [finding for outcome in outcomes for finding in outcome.fleet_findings]
-    found = list(dict.fromkeys([*found, *_work_not_done(logs, run)]))
-    found += list(_unused_ignores(logs, found, policy, _is_complete(run, logs)))
+    found = list(dict.fromkeys([*found, *_work_not_done(logs, run), *_why_not_examined(not_examined, run)]))
+    found += list(_unused_ignores(logs, found, policy, _is_complete(run, logs) and not not_examined))
     findings, blocking = _weigh(found, [finding for outcome in own for finding in _causes(outcome)], policy)
 
     needed = PLAYBOOK_ROLES.get(run.playbook or "", ())
     nodes = {name: _node(log, needed) for name, log in logs.items()}
-    return Report(run, nodes, findings, blocking, _scrubbed(fit.detail.get("workloads", [])), _scrubbed(plan))
+    return Report(
+        run, nodes, findings, blocking, _scrubbed(fit.detail.get("workloads", [])), _scrubbed(plan), not_examined
+    )

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 from typing import Any
 
+from . import text
 from .model import Node, Report
 
 FORMAT = 1
@@ -16,6 +17,7 @@ def _node(node: Node) -> dict[str, Any]:
         "ok": not node.blocking,
         "changed": bool(node.changes),
         "changes": node.changes,
+        "roots": node.roots,
         "findings": [finding.as_dict() for finding in node.findings],
         **node.details,
     }
@@ -26,6 +28,8 @@ def render(report: Report) -> str:
     document = {
         "format": FORMAT,
         "ok": report.ok,
+        "verdict": text.verdict(report),
+        "not_examined": report.not_examined,
         "playbook": run.playbook,
         "finished": run.finished,
         "dry_run": run.dry_run,

@@ -36,7 +36,7 @@ def _add_finding(suite: Element, finding: Finding, blocking: Collection[Finding]
         _add(case, "system-out", body)
 
 
-def _suite(root: Element, name: str, report: Report, **properties: str) -> Element:
+def _suite(root: Element, name: str, report: Report, /, **properties: str) -> Element:
     suite = _add(root, "testsuite", name=name, timestamp=report.run.finished.removesuffix("Z"))
     listed = _add(suite, "properties")
     for key, value in (properties | {"dry_run": str(report.run.dry_run).lower()}).items():
@@ -45,7 +45,8 @@ def _suite(root: Element, name: str, report: Report, **properties: str) -> Eleme
 
 
 def _add_node(root: Element, name: str, node: Node, report: Report) -> None:
-    suite = _suite(root, name, report, status=node.status, changed=str(bool(node.changes)).lower())
+    rooted = {"root": ", ".join(node.roots)} if node.roots else {}
+    suite = _suite(root, name, report, status=node.status, changed=str(bool(node.changes)).lower(), **rooted)
     if node.status in ("ready", "rendered"):
         _case(suite, f"{node.status} (dry run)" if report.run.dry_run else node.status)
     elif node.status == "not-run":

@@ -24,6 +24,8 @@ class Node:
     changes: list[str] = field(default_factory=list)
     details: dict[str, dict[str, Any]] = field(default_factory=dict)
     """By the name of each role that examined the node."""
+    roots: list[str] = field(default_factory=list)
+    """Each nodeready_root other than / under which they did."""
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,9 @@ class Run:
     dry_run: bool = False
     hosts_left_out: tuple[str, ...] = ()
     roles_left_out: tuple[str, ...] = ()
+    """By tags."""
+    unknown_tags: tuple[str, ...] = ()
+    """Those after --tags that are none of ours."""
 
 
 @dataclass(frozen=True)
@@ -47,6 +52,8 @@ class Report:
     blocking: list[Finding] = field(default_factory=list)
     workloads: list[dict[str, Any]] = field(default_factory=list)
     plan: dict[str, Any] | None = None
+    not_examined: tuple[str, ...] = ()
+    """Roles that did not run on some node, though no tag of ours chose that and no error stopped them."""
 
     @property
     def ok(self) -> bool:

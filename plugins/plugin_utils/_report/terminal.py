@@ -24,6 +24,8 @@ def _wrapped(line: str, most: int, indent: str = _INDENT) -> list[str]:
 
 def _headline(report: Report) -> str:
     headline = f"{text.title(report)}: {text.verdict(report).upper()}"
+    if report.not_examined:
+        headline += f", {text.not_examined(report)}"
     if not report.nodes:
         return headline
     counts = ", ".join(f"{count:,} {status}" for status, count in report.node_counts.items() if count)
@@ -62,7 +64,7 @@ def _user_data(report: Report) -> list[str]:
 def render(report: Report, directory: Path | None) -> str:
     lines = _headline(report).splitlines()
     for caveat in text.caveats(report):
-        lines += _wrapped(caveat, 2, indent="")
+        lines += _wrapped(caveat, 4, indent="")
 
     room_for_the_end = 4
     unshown = Counter(problem.label for problem in report.problems)

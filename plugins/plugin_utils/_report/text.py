@@ -28,7 +28,11 @@ def title(report: Report) -> str:
 
 
 def verdict(report: Report) -> str:
-    return "passed" if report.ok else "failed"
+    return "failed" if not report.ok else "incomplete" if report.not_examined else "passed"
+
+
+def not_examined(report: Report) -> str:
+    return f"not examined: {', '.join(report.not_examined)}"
 
 
 def changes(report: Report) -> str:
@@ -43,6 +47,19 @@ def caveats(report: Report) -> list[str]:
         lines.append("Dry run: nothing was changed. A status is what the node would have after a real run.")
     if run.hosts_left_out:
         lines.append(f"Left out by --limit, so not examined: {some(run.hosts_left_out)}.")
+    if rooted := [f"{name} in {root}" for name, node in report.nodes.items() for root in node.roots]:
+        lines.append(f"Under nodeready_root, and not the machine itself: {some(rooted, 2)}.")
+    if run.playbook == "rollback" and report.nodes:
+        lines += _undoing(report)
     if run.roles_left_out:
         lines.append(f"Left out by tags: {', '.join(run.roles_left_out)}. A node examined only in part is not-run.")
+    return lines
+
+
+def _undoing(report: Report) -> list[str]:
+    done = {name: node for name, node in report.nodes.items() if node.details and not node.blocking}
+    idle = [name for name, node in done.items() if not node.changes]
+    lines = [f"There was nothing to undo on {counted(len(idle), 'node')}: {some(idle)}."] if idle else []
+    if any(node.status == "not-ready" for node in done.values()):
+        lines.append("The verdict is about the undoing. A node's status says how it stands now.")
     return lines

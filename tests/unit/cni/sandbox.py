@@ -7,6 +7,7 @@ from pathlib import Path
 
 from ansible_collections.nodeready.k8s.plugins.module_utils._cni import fetch, transaction
 from ansible_collections.nodeready.k8s.plugins.module_utils._cni.survey_and_prove import survey_and_prove
+from ansible_collections.nodeready.k8s.plugins.module_utils._cni_probe import probe
 from ansible_collections.nodeready.k8s.plugins.module_utils._node.errors import NodeError
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._cni import converge, look
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._core.codes import NODE_FAILED
@@ -18,6 +19,7 @@ from ansible_collections.nodeready.k8s.plugins.plugin_utils._core.step import Ho
 from ...support import plugins
 
 MODULES = {"_cni_survey": survey_and_prove, "_cni_apply": transaction.apply, "_cni_fetch": fetch.fetch}
+MODULES["_cni_probe"] = lambda request: probe.handle(request)
 
 
 def found(outcome, *severities):
@@ -32,6 +34,7 @@ class Sandbox:
     def __init__(self, directory):
         self.directory = directory
         self.root = directory / "root"
+        self.root.mkdir(exist_ok=True)
         self.bin = self.root / "opt/cni/bin"
         self.state = self.root / "var/lib/nodeready"
         self.variables = {"nodeready_root": str(self.root), "nodeready_cache_dir": str(directory / "cache")}
@@ -51,6 +54,12 @@ class Sandbox:
 
     def put_network(self, *chain, **header):
         self.put("/etc/cni/net.d/10-net.conflist", plugins.conflist(*chain, **header))
+
+    def put_runtime(self, program, release):
+        self.put(f"/usr/bin/{program}", f"#!/bin/sh\necho {program} version v{release} abc\n", 0o755)
+
+    def join(self):
+        self.put("/etc/kubernetes/kubelet.conf", "kind: Config\n")
 
     def archive(self, files, *more_members):
         content = plugins.archive(files, *more_members)
@@ -74,8 +83,11 @@ class Sandbox:
     def audit(self, **options):
         return self._run(look.check, **options)
 
+    def look(self, **options):
+        return self._run(look.info, **options)
+
     def info(self, **options):
-        return self._run(look.info, **options).detail
+        return self.look(**options).detail
 
     def _run(self, step, check_mode=False, **options):
         self.calls = []

@@ -1,10 +1,12 @@
 """Public files, against the results in their index."""
 
 import json
+import re
 
 import pytest
-from ansible_collections.nodeready.k8s.plugins.plugin_utils._cni import claims
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._cni.assets import cni_assets
+from ansible_collections.nodeready.k8s.plugins.plugin_utils._cni.claims import documents as claims
+from ansible_collections.nodeready.k8s.plugins.plugin_utils._cni.claims.model import Choice, Need
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._cni.releases import STANDARD
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._core.manifests import read_sources
 
@@ -39,9 +41,9 @@ def test_networks_among_the_manifests(entries):
         plan, said = cni_assets(documents), claims.read(documents)
         names = {*on_the_host(expected), *expected.get("implied", ())}
         assert set(plan["required"]) == names & STANDARD, path
-        named = {claim.plugin for claim in said if isinstance(claim, claims.Need)}
+        named = {claim.plugin for claim in said if isinstance(claim, Need)}
         assert named <= names <= named | {*plan["required"], *plan["provided"]}, path
-        choice = next((claim for claim in said if isinstance(claim, claims.Choice)), None)
+        choice = next((claim for claim in said if isinstance(claim, Choice)), None)
         if "chaining_mode" in expected:
             assert (choice.chaining_mode or "none") == expected["chaining_mode"], path
         for key in {"bin_dir", "conf_dir"} & set(expected):
@@ -53,7 +55,9 @@ def test_conflists_on_a_node(entries, node):
         is_template = path.suffix != ".conflist"
         node.put("/etc/containerd/config.toml", "[plugins.cri.cni]\nconf_template = '/etc/template'")
         (node.root / "etc/cni/net.d/1.conflist").unlink(missing_ok=True)
-        node.put("/etc/template" if is_template else "/etc/cni/net.d/1.conflist", path.read_bytes())
+        node.put(
+            "/etc/template" if is_template else "/etc/cni/net.d/1.conflist", re.sub(rb"@\w+", b"", path.read_bytes())
+        )  # GKE's own placeholders
         (network,) = node.info()["networks"]
         assert (network["plugins"], network["cni_version"]) == (on_the_host(expected), expected["cniVersion"]), path
         impossible = [found.subject for found in node.audit().findings if found.code == "cni-network-invalid"]

@@ -54,7 +54,7 @@ def test_a_failed_download_changes_nothing(node, site, failure, requests, code, 
     assert outcome.failed and [finding.code for finding in outcome.findings] == [code]
     assert said in words(outcome) and "hunter2" not in repr(outcome)
     assert len(server.requests) == requests
-    assert not node.root.exists() and not list(node.directory.glob("cache/archives/*tgz*"))
+    assert not node.snapshot() and not list(node.directory.glob("cache/archives/*tgz*"))
 
 
 def test_the_server_sets_the_pause_within_a_limit(site, pauses):

@@ -3,7 +3,7 @@ import tarfile
 
 import pytest
 
-from ...support.plugins import BRIDGE, CHAINED_CILIUM, SPECS, for_arm64, kops, script, scripts, sha256
+from ...support.plugins import BRIDGE, CHAINED_CILIUM, PORTMAP, SPECS, for_arm64, kops, script, scripts, sha256
 from .sandbox import found, words
 
 OLD, NEW, THEIRS = scripts("old"), scripts("new"), scripts("theirs")
@@ -29,7 +29,7 @@ def test_chained_cilium_gets_portmap_and_keeps_its_own(node):
     audit = node.audit(manifests=CHAINED_CILIUM)
     assert found(audit) == {("cni-plugin-missing", "portmap")}
     assert "sets spec.networking.cilium.chainingMode to portmap" in words(audit)
-    outcome = node.site(NEW, manifests=CHAINED_CILIUM, replace=True)
+    outcome = node.site(NEW, manifests=CHAINED_CILIUM)
     assert (node.plugins(), found(outcome)) == (NEW | own, set())
     assert {
         name: plugin["owner"] for name, plugin in outcome.detail["plugins"].items() if name in (*own, "portmap")
@@ -56,7 +56,7 @@ def test_selection(node, options, expected):
 
 def test_a_cluster_that_needs_nothing_opens_no_source(node):
     outcome = node.site(manifests=kops({"calico": {}}), source="nowhere")
-    assert (outcome.changes, outcome.findings, node.root.exists()) == ([], [], False)
+    assert (outcome.changes, outcome.findings, node.snapshot()) == ([], [], {})
 
 
 def test_flannel_needs_what_its_conflist_never_names(node):
@@ -69,7 +69,7 @@ def test_flannel_needs_what_its_conflist_never_names(node):
 
 
 def test_the_nodes_network_gets_what_its_provider_failed_to_bring(node):
-    node.put_network("calico", "portmap")
+    node.put_network("calico", PORTMAP)
     node.put_plugins({"calico": script("calico")})
     assert found(node.site(NEW)) == set()
     assert set(node.plugins()) == {"calico", "portmap", "loopback"}
@@ -178,7 +178,7 @@ def test_refusals_come_before_any_change(node, portmap):
     }.items():
         outcome = node.site(manifests=CHAINED_CILIUM, **options)
         assert outcome.failed and said in words(outcome)
-        assert not node.root.exists()
+        assert not node.snapshot()
 
 
 def test_an_image_gets_its_own_architecture(node, portmap):

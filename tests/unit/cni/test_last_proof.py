@@ -10,7 +10,6 @@ def runs(node, monkeypatch):
     """The plugins of each proof that the node has run."""
     asked, handle = [], probe.handle
     monkeypatch.setattr(probe, "handle", lambda request: asked.append(sorted(request["plugins"])) or handle(request))
-    node.modules["_cni_probe"] = probe.handle
     node.variables["cni_plugins_source"] = str(tools.need(tools.DEBIAN_PLUGINS))
     node.site(verify=True, selection="minimal", extra="loopback,host-local")
     asked.clear()

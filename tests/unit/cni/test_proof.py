@@ -7,10 +7,11 @@ import shutil
 import pytest
 from ansible_collections.nodeready.k8s.plugins.module_utils._cni_probe import probe, sandbox, syscalls
 from ansible_collections.nodeready.k8s.plugins.module_utils._node.errors import NodeError
-from ansible_collections.nodeready.k8s.plugins.plugin_utils._cni import proof
+from ansible_collections.nodeready.k8s.plugins.plugin_utils._cni.proof import prove as proof
+from ansible_collections.nodeready.k8s.plugins.plugin_utils._cni.runtime.model import Runtime
 
 from ...support import tools
-from ...support.proof import BIN_DIR, BRIDGE, PORTMAP, fake, host, network, paths, refusing, summary
+from ...support.proof import BIN_DIR, BRIDGE, PORTMAP, fake, network, paths, prove_with, refusing, summary
 
 
 class Image:
@@ -27,10 +28,8 @@ class Image:
         (self.bin / name).write_bytes(content.encode() if isinstance(content, str) else content)
         (self.bin / name).chmod(mode)
 
-    def prove(self, *networks, needed=None, others=()):
-        standard = [name for name in os.listdir(self.bin) if name not in others]
-        needed = standard if needed is None else needed
-        return proof.prove(host(probe.handle, self.root), paths(*standard), paths(*others), networks, needed)
+    def prove(self, *networks, **more):
+        return prove_with(probe.handle, self.root, paths(*os.listdir(self.bin)), networks, **more)
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -49,7 +48,7 @@ def image(tmp_path):
 
 
 def assert_all_proven(result):
-    assert result.findings == []
+    assert summary(result) == set()
     assert set(result.status.values()) == {"proven"}
 
 
@@ -70,7 +69,7 @@ V4, V6 = [{"subnet": "10.88.0.0/24"}], [{"subnet": "2001:db8::/64"}]
 
 
 @pytest.mark.parametrize("ranges", [[V4], [V6], [V4, V6]], ids=["ipv4", "ipv6", "dual"])
-def test_the_false_check_of_an_old_portmap_is_no_finding(image, ranges):
+def test_each_family_of_addresses_is_proven(image, ranges):
     image.install("bridge", "host-local", "portmap")
     assert_all_proven(image.prove(network(BRIDGE | {"ipam": {"type": "host-local", "ranges": ranges}}, PORTMAP)))
 
@@ -89,8 +88,11 @@ def test_a_link_may_ask_its_master_for_jumbo_frames(image):
 def test_a_provider_gets_version_only_and_its_delegate_is_run(image):
     image.install("bridge", "host-local")
     image.put("flannel", fake(ADD="exit 1"))
-    result = image.prove(network({"type": "flannel", "delegate": {"hairpinMode": True}}), others=["flannel"])
-    assert result == proof.Proof([], {"flannel": "version-only", "bridge": "proven", "host-local": "proven"})
+    result = image.prove(
+        network({"type": "flannel", "delegate": {"hairpinMode": True}}),
+    )
+    assert result.status == {"flannel": "version-only", "bridge": "proven", "host-local": "proven"}
+    assert [finding.code for finding in result.findings] == ["cni-not-proven", "cni-no-default-route"]
 
 
 def test_a_standard_plugin_that_nothing_needs_is_not_started(image):
@@ -101,14 +103,14 @@ def test_a_standard_plugin_that_nothing_needs_is_not_started(image):
 
 def test_a_broken_plugin_of_a_provider_that_nothing_uses_is_a_warning(image):
     image.put("weave-net", "#!/bin/sh\nexit 1\n")
-    assert summary(image.prove(others=["weave-net"])) == {("cni-proof-unrunnable", "warning", "weave-net")}
+    assert summary(image.prove()) == {("cni-proof-unrunnable", "warning", "weave-net")}
 
 
 def test_a_link_in_an_image_stays_in_the_image_and_keeps_its_name(image):
     (image.root / "multicall").write_text(fake(VERSION="""echo '{"supportedVersions": ["'${0##*/}'"]}'"""))
     (image.root / "multicall").chmod(0o755)
     (image.bin / "calico").symlink_to("/multicall")
-    (finding,) = image.prove(network({"type": "calico"}), others=["calico"]).findings
+    finding, _not_proven = image.prove(network({"type": "calico"})).findings
     assert finding.message.endswith("supports only calico")
 
 
@@ -172,7 +174,7 @@ def test_a_file_that_is_open_for_writing_is_named_so(image):
 def test_a_cni_version_that_is_too_new_fails_standard_plugins_and_providers(image):
     image.install("portmap")
     image.put("cilium-cni", fake())
-    result = image.prove(network({"type": "cilium-cni"}, PORTMAP, version="1.1.0"), others=["cilium-cni"])
+    result = image.prove(network({"type": "cilium-cni"}, PORTMAP, version="1.1.0"))
     assert summary(result) == {("cni-proof-version", "error", name) for name in ("cilium-cni", "portmap")}
     assert set(result.status.values()) == {"failed"}
 
@@ -199,7 +201,7 @@ def test_an_option_that_the_plugin_rejects_is_an_error(image):
 @pytest.mark.parametrize(
     ("commands", "code", "severity", "status"),
     [
-        ({"CHECK": refusing("drift")}, "cni-proof-check-failed", "warning", "proven"),
+        ({"CHECK": refusing("drift")}, "cni-proof-check-failed", "error", "failed"),
         ({"DEL": refusing("stuck")}, "cni-proof-refused", "error", "failed"),
         ({"ADD": refusing("create qdisc: no such file")}, "cni-kernel-unsupported", "unchecked", "unchecked"),
         ({"ADD": refusing("open /etc/x: read-only file system")}, "cni-proof-unchecked", "unchecked", "unchecked"),
@@ -211,7 +213,7 @@ def test_each_command_is_judged(image, monkeypatch, commands, code, severity, st
     if code == "cni-proof-timeout":
         monkeypatch.setattr(proof, "TIMEOUT_SECONDS", 1)
     image.put("bandwidth", fake(**commands))
-    result = image.prove(network({"type": "bandwidth"}))
+    result = image.prove(network({"type": "tap"}, {"type": "bandwidth"}), runtime=Runtime(calls_check=True))
     assert (summary(result), result.status) == ({(code, severity, "bandwidth")}, {"bandwidth": status})
 
 

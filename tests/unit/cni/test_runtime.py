@@ -21,7 +21,7 @@ def with_containerd(node, release):
     [
         ("1.6.20", f"[{V1}.cni]\nbin_dir = '/a'", ["/a"]),
         ("1.6.20", f"[{V2}.cni]\nbin_dir = '/a'", ["/opt/cni/bin"]),
-        ("2.1.0", f"[{V2}.cni]\nbin_dir = '/a'", ["/a"]),
+        ("2.1.0", f"[{V2}.cni]\nbin_dir = '/a'", ["/opt/cni/bin"]),
         ("1.7.0", f"\ufeffversion = 2\r\n[{V2}.cni]\r\nbin_dir = '/a/'\r\n", ["/a"]),
         ("2.1.0", f"version = 3\n[{V2}.cni]\nbin_dir = '/a'", ["/opt/cni/bin"]),
         ("2.1.0", f"version = 3\n[{V3}.cni]\nbin_dirs = [\n '/a', # first\n '/b',\n]", ["/a", "/b"]),
@@ -122,14 +122,15 @@ def test_containerd_does_not_pass_over_an_invalid_first_file(node, name, content
 def test_crio_skips_what_it_cannot_load_and_site_mends_it(node):
     node.put("/etc/crio/crio.conf", "[crio.network]\nplugin_dirs = ['/gone']")
     node.put("/etc/crio/crio.conf.d/10", "[crio.network]\nplugin_dirs = ['/opt/cni/bin/']\nplugin_dir = '/b'")
-    node.put_network("ptp", "portmap")
+    node.put_network(BRIDGE | {"type": "ptp"}, "portmap")
+    node.put_plugins({"host-local": script("host-local")}, "/b")
     node.put("/etc/cni/net.d/20-other.conflist", conflist("ptp", name="other"))
     node.put_plugins({"ptp": script("ptp")}, "/b")
     info = node.info()
     assert (info["runtime"]["bin_dirs"], info["network"]["name"]) == (["/opt/cni/bin", "/b"], "other")
     assert ("cni-network-skipped", "/etc/cni/net.d/10-net.conflist") in found(node.audit(), "error")
-    assert found(node.site(scripts(), selection="minimal")) == set()
-    assert (list(node.plugins()), node.info()["network"]["name"]) == (["portmap"], "net")
+    assert found(node.site(scripts(), selection="minimal"), "error") == set()
+    assert (sorted(node.plugins()), node.info()["network"]["name"]) == (["host-local", "portmap"], "net")
 
 
 def test_libcni_appends_plugins_from_a_subdirectory(node):

@@ -7,7 +7,7 @@ import json
 import pytest
 from ansible_collections.nodeready.k8s.plugins.module_utils._cni import durable
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._cni import assess
-from ansible_collections.nodeready.k8s.plugins.plugin_utils._cni.proof import Proof
+from ansible_collections.nodeready.k8s.plugins.plugin_utils._cni.proof.prove import Proof
 
 from ...support.plugins import BRIDGE, SPECS, script, scripts
 from .sandbox import found, words
@@ -19,10 +19,11 @@ RESTORED = {("cni-plugin-restored", "/opt/cni/bin")}
 
 @pytest.fixture(autouse=True)
 def faulty_builds_fail_the_proof(monkeypatch):
-    def prove(host, standard, *_others):
+    def prove(host, subject):
         root = host.search_dirs[0] / "root"
-        faulty = [name for name, path in standard.items() if b"faulty" in (root / path[1:]).read_bytes()]
-        return Proof([], dict.fromkeys(standard, "proven") | dict.fromkeys(faulty, "failed"))
+        faulty = [name for name, path in subject.paths.items() if b"faulty" in (root / path[1:]).read_bytes()]
+        status = dict.fromkeys(subject.paths, "proven") | dict.fromkeys(faulty, "failed")
+        return Proof([], status, {(name, "faulty") for name in faulty})
 
     monkeypatch.setattr(assess, "prove", prove)
 
@@ -39,12 +40,18 @@ def test_a_source_that_failed_the_proof_does_not_go_live_every_night(node):
     assert found(node.site(NEW, verify=True)) == set() and node.plugins() == NEW
 
 
-def test_a_fault_that_the_old_plugins_share_is_not_held_against_the_source(node):
-    node.put_plugins({"bridge": BAD["bridge"]})
-    node.site(OLD)
-    assert "fails with them too" in words(node.site(NEW, verify=True))
-    node.put_plugins({"bridge": NEW["bridge"]})
-    assert found(node.site(NEW, verify=True)) == set() and node.plugins() == NEW
+def test_a_fault_that_the_old_plugins_share_neither_undoes_the_upgrade_nor_swaps_them(node):
+    node.site(OLD | {"bridge": script("bridge", "old and faulty")})
+    assert found(node.site(BAD, verify=True)) == set() and node.plugins() == BAD
+    before = node.snapshot()
+    assert (node.site(BAD, verify=True).changes, node.snapshot()) == ([], before)
+
+
+def test_a_new_fault_beside_a_shared_one_undoes_the_upgrade(node):
+    old = OLD | {"portmap": script("portmap", "old and faulty")}
+    node.site(old)
+    assert found(node.site(BAD | {"portmap": script("portmap", "faulty")}, verify=True)) == RESTORED
+    assert node.plugins() == old
 
 
 def test_a_corrected_mode_is_not_undone_by_a_failed_proof(node):

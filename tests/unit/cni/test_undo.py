@@ -28,7 +28,7 @@ def test_rollback_undoes_the_last_change_once(node):
 
 def test_nothing_to_undo_writes_nothing(node):
     assert node.rollback().changes == node.site(state="absent").changes == []
-    assert not node.root.exists()
+    assert not node.snapshot()
 
 
 @pytest.mark.parametrize("state", ["rollback", "absent"])

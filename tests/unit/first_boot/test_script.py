@@ -213,6 +213,7 @@ def test_plugins_that_come_back_after_a_removal_are_ours_again(node, server):
 
 
 def test_a_newer_script_upgrades_its_own_but_not_the_providers(node, server):
+    node.variables["nodeready_manifests"] = {"antreaProxy": {}}
     node.plan_for(server, ARCHIVE)
     node.boot()
     node.put_plugins({"loopback": THEIRS["loopback"]})

@@ -28,6 +28,10 @@ BUNDLE = [
 ]
 
 
+def log_of(outcomes, policy=DEFAULTS):
+    return HostLog({role: (role, outcome) for role, outcome in outcomes.items()}, policy)
+
+
 def plugin(name, build="", **facts):
     digest = hashlib.sha256(f"{name}{build}".encode(errors="replace")).hexdigest()
     proof = "proven" if name in REQUIRED else "version-only"
@@ -39,7 +43,7 @@ def linux(*findings, changes=(), policy=DEFAULTS, plugins=None, arch="amd64", fl
     """A node whose features are left out, so that no fleet check needs their real shape."""
     detail = {"provider": "cilium", "arch": arch, "bin_dir": "/opt/cni/bin", "source": "release"}
     detail["plugins"] = {name: plugin(name, arch) for name in BUNDLE} | (plugins or {})
-    return HostLog({"cni_plugins": Outcome(list(findings), list(fleet), list(changes), detail)}, policy)
+    return log_of({"cni_plugins": Outcome(list(findings), list(fleet), list(changes), detail)}, policy)
 
 
 def broken(policy=DEFAULTS):
@@ -49,14 +53,14 @@ def broken(policy=DEFAULTS):
 
 def unreachable(address, policy=DEFAULTS):
     finding = NODE_UNREACHABLE("connection", f"ssh: connect to host {address} port 22: Connection refused")
-    return HostLog({"cni_plugins": Outcome([finding], failed=True)}, policy)
+    return log_of({"cni_plugins": Outcome([finding], failed=True)}, policy)
 
 
 def bottlerocket(*findings, size=2300, source="registry.example/setup:v1", name="setup", file=None):
     container = {"name": name, "mode": "once", "essential": True, "source": source}
     detail = {"file": file, "platform": "aws", "size": size, "size_limit": 16384, "encoding": "plain"}
     outcome = Outcome(list(findings), detail=detail | {"bootstrap_containers": [container]})
-    return HostLog({"cni_plugins": Outcome(skipped=True), "bottlerocket": outcome})
+    return log_of({"cni_plugins": Outcome(skipped=True), "bottlerocket": outcome})
 
 
 def workload(name, requires, **hosts):

@@ -157,10 +157,10 @@ def test_any_text_gives_xml_that_parses_and_a_summary_that_prints(name, message)
     assert all(line.isprintable() for line in terminal.render(report, OUT).split("\n"))
 
 
-def test_a_failure_while_rendering_leaves_the_last_report_whole(mixed, tmp_path):
+def test_a_failure_while_rendering_leaves_no_earlier_report_to_pass_for_this_one(mixed, tmp_path):
     output.write(mixed, tmp_path)
     before = {path.name: path.read_bytes() for path in tmp_path.iterdir()}
     with pytest.raises(TypeError):
         output.write(replace(report_of({}), plan={"not json": object()}), tmp_path)
-    assert {path.name: path.read_bytes() for path in tmp_path.iterdir()} == before
+    assert list(tmp_path.iterdir()) == []
     assert sorted(before) == ["report.html", "report.json", "report.xml"]

@@ -17,6 +17,7 @@ from .fleets import (
     bottlerocket,
     broken,
     linux,
+    log_of,
     report_of,
     unreachable,
 )
@@ -43,13 +44,13 @@ def fleet_codes(report):
         (broken(ACCEPT_PORTMAP), "ready", True),
         (unreachable("192.0.2.1"), "unreachable", False),
         (unreachable("192.0.2.1", Policy((), (Ignore("node-unreachable", None, "spare"),))), "unreachable", False),
-        (HostLog({"cni_plugins": Outcome([NO_PORTMAP], failed=True)}, ACCEPT_PORTMAP), "not-ready", False),
-        (HostLog({"cni_plugins": Outcome(fleet_findings=[NO_PORTMAP], failed=True)}), "not-ready", False),
-        (HostLog({"cni_plugins": Outcome(failed=True)}), "not-ready", False),
+        (log_of({"cni_plugins": Outcome([NO_PORTMAP], failed=True)}, ACCEPT_PORTMAP), "not-ready", False),
+        (log_of({"cni_plugins": Outcome(fleet_findings=[NO_PORTMAP], failed=True)}), "not-ready", False),
+        (log_of({"cni_plugins": Outcome(failed=True)}), "not-ready", False),
         (bottlerocket(), "rendered", True),
         (bottlerocket(NO_PORTMAP), "not-ready", False),
         (HostLog(), "not-run", True),
-        (HostLog({"cni_plugins": Outcome(skipped=True)}), "not-run", True),
+        (log_of({"cni_plugins": Outcome(skipped=True)}), "not-run", True),
     ],
 )
 def test_a_node_s_status_and_whether_it_fails_the_run(log, status, ok):
@@ -107,7 +108,7 @@ def test_tags_that_leave_nothing_to_do_get_a_warning():
 
 
 def test_a_stopped_run_says_so():
-    report = report_of({"a": broken(), "b": HostLog()}, playbook="site")
+    report = report_of({"a": broken(), "b": HostLog()}, playbook="rollback")
     assert (statuses(report)["b"], fleet_codes(report)) == ("not-run", [("run-stopped", "unchecked")])
 
 
@@ -121,7 +122,7 @@ def test_a_stopped_run_says_so():
 )
 def test_a_plan_has_no_nodes(outcome, ok):
     run = replace(SITE, playbook="plan", hosts_left_out=("other",))
-    report = judge(run, {"localhost": HostLog({"plan": outcome})}, DEFAULTS)
+    report = judge(run, {"localhost": log_of({"plan": outcome})}, DEFAULTS)
     assert report.run.hosts_left_out == ()
     assert (report.nodes, report.plan, report.ok, len(report.findings)) == ({}, outcome.detail, ok, 1)
 

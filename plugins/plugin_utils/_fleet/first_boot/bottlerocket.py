@@ -6,7 +6,8 @@ from dataclasses import replace
 
 from ..._bottlerocket.step import step
 from ..._bottlerocket.variables import DEST, INSTALL_CNI
-from ..._cni import claims, variables
+from ..._cni import variables
+from ..._cni.claims.documents import read as read_claims
 from ..._cni.requirements import combine
 from ..._core.findings import Refusal
 from ..._core.inputs import Inputs
@@ -32,13 +33,13 @@ def render_user_data(host: Host, cni_inputs: Inputs) -> Outcome:
         raise Refusal(*errors)
     # The OS empties the plugins' overlay at each boot. A node that missed the pin must not join as if it had it.
     container = {"name": CONTAINER, "mode": "always", "essential": True}
-    outcome = step(host, [container | {"script": install.script.render(comments=False)}])
+    outcome = step(host, [container | {"script": install.script.render(for_container=True)}])
     outcome.findings += install.findings
     return outcome
 
 
 def _pinning(host: Host, inputs: Inputs) -> Install:
-    needs = combine(host.manifests().extract(claims.read), inputs[variables.EXTRA])
+    needs = combine(host.manifests().extract(read_claims), inputs[variables.EXTRA])
     # At boot no provider has run yet: every plugin in place is the OS's, and is to be replaced.
     needs = replace(needs, provided=frozenset(), never_taken_over=frozenset())
     everything = inputs[variables.SELECTION] == "bundle"

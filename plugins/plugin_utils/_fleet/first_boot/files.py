@@ -33,7 +33,8 @@ def _cloud_config(text: str) -> dict[str, Any]:
         # As a later part of multi-part user data, it adds to the lists of the others and runs first.
         "merge_how": "dict(no_replace,recurse_list)+list(prepend)",
         "write_files": [{"path": script.PATH_ON_NODE, "permissions": "0755", "content": text}],
-        "runcmd": [["/bin/sh", script.PATH_ON_NODE]],
+        # All of runcmd is one script, whose status is its last command's. A node without its plugins must not join.
+        "runcmd": [f"/bin/sh {script.PATH_ON_NODE} || exit"],
     }
 
 

@@ -28,6 +28,9 @@ among() { case " $2 " in *" $1 "*) ;; *) return 1 ;; esac; }
 digest() { sha256sum <"$1" | cut -c 1-64; }
 magic() { od -An -tx1 -N4 "$1" | tr -d ' '; }
 listed() { grep -qsF -e "$1" "$listing"; }
+# A new file takes its directory's label, which the policy may forbid the runtime to execute.
+has_labels() { [ -z "$root" ] && [ -e /sys/fs/selinux/enforce ] && have restorecon; } # SELinux
+label() { ! has_labels || restorecon "$@" || fail "cannot give $* the label that SELinux wants"; } # SELinux
 
 # An absolute link in an image would lead to the machine that has mounted it.
 stay_in_root() {
@@ -156,11 +159,13 @@ unpack() {
 
 stage() {
   mkdir -p "$bin"
+  label "${bin%/*}/" "$bin" # SELinux
   for name in $todo; do
     staged=$bin/.nodeready-$$-$name
     rm -f "$staged"
     cp "$work/new/$name" "$staged"
     chmod 755 "$staged"
+    label "$staged" # SELinux
     sync "$staged"
     ! "$verify" || works "$staged" || fail "$name from $url does not run on this $arch node; no plugin changed"
   done
@@ -238,6 +243,7 @@ for name in $todo; do
   # mv would follow a link to a directory.
   [ ! -d "$bin/$name" ] || rm "$bin/$name"
   mv -f "$bin/.nodeready-$$-$name" "$bin/$name"
+  label "$bin/$name" # SELinux
 done
 if "$keep_archive" && [ -f "$work/archive" ]; then mv -f "$work/archive" "$state/cni-plugins.tgz"; fi
 say "installed in $bin:${todo:- nothing}"

@@ -8,7 +8,10 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
-from ..._cni import claims, variables
+from ..._cni import variables
+from ..._cni.claims.documents import read as read_claims
+from ..._cni.claims.kops import is_kops_cluster
+from ..._cni.claims.model import Choice
 from ..._cni.providers import PROVIDERS
 from ..._cni.releases import STANDARD, numbers
 from ..._cni.requirements import Requirements, combine
@@ -51,15 +54,15 @@ class Cluster:
 
 
 def clusters(documents: list[Document]) -> list[Cluster]:
-    found = list(filter(claims.is_kops_cluster, documents))
+    found = list(filter(is_kops_cluster, documents))
     if not found:
         return []
-    needs = combine(claims.read(documents))
+    needs = combine(read_claims(documents))
     return [Cluster(name_of(one), source(one), needs, _kops_installs(one), _hooked_script(one)) for one in found]
 
 
 def _kops_installs(cluster: Document) -> frozenset[str]:
-    choices = [claim for claim in claims.read([cluster]) if isinstance(claim, claims.Choice)]
+    choices = [claim for claim in read_claims([cluster]) if isinstance(claim, Choice)]
     version = re.search(r"(?:^|/)v?([0-9]+\.[0-9]+)", str(_spec(cluster).get("kubernetesVersion")))
     knows_portmap = version is not None and numbers(version[1]) >= _PORTMAP_SINCE
     if knows_portmap and any(choice.chaining_mode == "portmap" for choice in choices):

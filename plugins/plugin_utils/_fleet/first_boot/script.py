@@ -39,11 +39,13 @@ class Script:
     state_dir: str = STATE_DIR
     keep_archive: bool = False
 
-    def render(self, comments: bool = True) -> str:
+    def render(self, for_container: bool = False) -> str:
+        """A bootstrap container has little room, and leaves labels to the OS. New bytes in it would replace nodes."""
         values = {name: _word(value) for name, value in vars(self).items() if name != "assets"}
         values["archives"] = "".join(f"\n{asset.arch} {asset.sha256} {asset.url}" for asset in self.assets)
         template = (Path(__file__).parent / NAME).read_text()
-        if not comments:
+        if for_container:
+            template = re.sub(r"(?m)^.* # SELinux\n", "", template)
             template = re.sub(r"(?m)^ *(# .*)?\n|^ +", "", template)
         return re.sub(r"(?m)^(\w+)=''$", lambda blank: f"{blank[1]}={_quoted(values[blank[1]])}", template)
 

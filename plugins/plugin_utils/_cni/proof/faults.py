@@ -5,9 +5,9 @@ from __future__ import annotations
 import re
 from typing import NamedTuple
 
-from ...module_utils._cni_probe.protocol import Fault, Report
-from .._core.findings import Finding
-from . import proof_codes as codes
+from ....module_utils._cni_probe.protocol import Fault, Report
+from ..._core.findings import Finding
+from .. import proof_codes as codes
 
 _NO_TOOL = re.compile(r'"(ip6?tables|nft)": executable file not found|neither iptables nor ip6tables')
 _KERNEL_LACKS = re.compile(
@@ -17,8 +17,6 @@ _KERNEL_LACKS = re.compile(
 )
 _NOT_PERMITTED = re.compile("operation not permitted|permission denied", re.I)
 _READ_ONLY = re.compile("read-only file system", re.I)
-# Before 1.3.0, portmap's CHECK looks for each address's rules in the tables of both IP families.
-_FALSE_CHECK = re.compile(r"could not check ipv[46] dnat: chain CNI-DN-\w+ not found|ipv6 dnat: rule .*destination \d")
 _EXEC_FIXES = {
     "Permission denied": "Give the file mode 0755, on a file system that is not mounted noexec.",
     "Text file busy": "Stop the installer that holds the file open for writing, and run again.",
@@ -43,13 +41,17 @@ def judge(fault: Fault, path: str, report: Report) -> Verdict:
     if cause == "timeout":
         return Verdict(codes.PROOF_TIMEOUT(name, f"{path} hangs on {command}: {text}"), "failed")
     if cause == "no-effect":
-        return Verdict(codes.PROOF_NO_EFFECT(name, f"{path} reports success{options}, but {text}"), "failed")
+        fix = f"Check its options in the network's conflist. {codes.PROOF_NO_EFFECT.fix}" if options else None
+        return Verdict(codes.PROOF_NO_EFFECT(name, f"{path} reports success{options}, but {text}", fix), "failed")
     if cause == "setup":
         return Verdict(codes.PROOF_UNCHECKED(name, f"No pod could be made to run {path} on: {text}"), "unchecked")
-    if cause == "refused" and command == "CHECK":
-        return Verdict(None if _FALSE_CHECK.search(text) else codes.PROOF_CHECK_FAILED(name, failed), None)
     if excuse := _blame_surroundings(fault, failed, report):
         return Verdict(excuse, "unchecked")
+    if cause == "refused" and command == "CHECK":
+        return Verdict(codes.PROOF_CHECK_FAILED(name, failed), "failed")
+    if _NOT_PERMITTED.search(text) and not report["has_ipv6"]:
+        fix = "If the network has an IPv6 range, remove it, or set net.ipv6.conf.default.disable_ipv6 to 0."
+        return Verdict(codes.PROOF_REFUSED(name, f"IPv6 is switched off on the node, and {failed}", fix), "failed")
     code = codes.PROOF_REFUSED if cause == "refused" else codes.PROOF_UNRUNNABLE
     return Verdict(code(name, failed), "failed")
 

@@ -1,0 +1,65 @@
+"""What a document can say about the network."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Choice:
+    """A document chooses a provider."""
+
+    provider: str
+    reason: str
+    chaining_mode: str | None = None
+    """In lower case; None when it is not chained."""
+    withholds: frozenset[str] = frozenset()
+    """What the provider is told not to install."""
+    bin_dir: str | None = None
+    conf_dir: str | None = None
+    tells_dirs: bool = False
+    """The document would name a directory that is not the default."""
+    is_exclusive: bool | None = None
+    """Cilium's cni.exclusive, where the document sets it."""
+    is_tentative: bool = False
+    """It may as well run beside another provider, so it gives way to one."""
+    from_conflist: bool = False
+
+
+@dataclass(frozen=True)
+class Placement:
+    """A provider's DaemonSet mounts these directories of the node."""
+
+    provider: str
+    reason: str
+    bin_dir: str | None
+    conf_dir: str | None
+    keeps_existing: bool = False
+    """It is told to leave a plugin that is there already."""
+
+
+@dataclass(frozen=True)
+class Need:
+    plugin: str
+    reason: str
+
+
+@dataclass(frozen=True)
+class KopsCluster:
+    file: str = field(compare=False)
+    kubernetes_version: object
+    file_repository: str | None
+
+
+Claim = Choice | Placement | Need | KopsCluster
+
+
+def cilium(reason: str, mode: str | None, **more: Any) -> Choice:
+    mode = (mode or "").strip().lower()
+    return Choice("cilium", reason, None if mode in ("", "none") else mode, **more)
+
+
+def switch(value: object) -> bool | None:
+    """Helm and ConfigMaps take a boolean as text too."""
+    return {"true": True, "false": False}.get(str(value).lower())

@@ -1,0 +1,1 @@
+"""Prove a node's plugins by running its networks as its runtime would."""

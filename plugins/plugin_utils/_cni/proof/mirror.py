@@ -1,0 +1,255 @@
+"""Turn one of the node's networks into the chain that the sandbox runs, changing as little as can be."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from ....module_utils._cni.config_files import FLANNEL_SUBNET_FILE
+from ....module_utils._cni.masked_conflist import MASK
+from ....module_utils._cni_probe.protocol import (
+    LINKS,
+    MASTER,
+    STAND_IN,
+    STAND_IN_IPAM,
+    Answer,
+    Chain,
+    Expectation,
+    Prerequisite,
+    option,
+    with_options,
+)
+from ..._core.parsing import ParseError
+from ..attachments import Attachment
+from ..conflist import Config
+from ..node_files import NodeFiles
+from ..releases import STANDARD
+from ..runtime.model import Runtime
+from . import placeholders
+from .built_in import IPAMS, RUNNABLE
+from .capabilities import handed
+from .gaps import Gaps, Need
+
+# Kernels before 5.13 let a network namespace change these for the whole machine.
+_SHARED_SYSCTL = re.compile("nf_conntrack|nf_log|tcp_allowed_congestion_control")
+_NAMES_A_SET = re.compile(r"--match-set|@")
+_OTHER_DEVICE_OPTIONS = ("hwaddr", "kernelpath", "pciBusID")
+
+
+@dataclass(frozen=True)
+class Setting:
+    """What the chains depend on, besides the networks."""
+
+    runtime: Runtime
+    files: NodeFiles
+    usable: Collection[str]
+    """The standard plugins that the node has, and that work as far as the survey saw."""
+    is_live: bool = False
+    has_firewalld: bool = False
+
+
+def mirror(attachment: Attachment, setting: Setting, gaps: Gaps) -> list[Chain]:
+    """The network's own chain, then one for each IPAM plugin that a provider's plugin would call."""
+    return _Mirror(attachment, setting, gaps).chains()
+
+
+class _Mirror:
+    def __init__(self, attachment: Attachment, setting: Setting, gaps: Gaps) -> None:
+        self._attachment = attachment
+        self._setting = setting
+        self._gaps = gaps
+        self._plugins: list[Config] = []
+        self._ipams: list[Config] = []
+        self._master: str | None = None
+        self._is_routed = False
+        self._has_address = False
+        self._tests_host_port = False
+
+    def chains(self) -> list[Chain]:
+        entries = [handed(plugin, self._attachment.capabilities) for plugin in self._attachment.plugins]
+        entries = [self._delegate(entry) if entry["type"] == "flannel" else entry for entry in entries]
+        makes_a_link = any(entry["type"] in LINKS and self._can_run(entry) for entry in entries)
+        for entry in entries:
+            if self._can_run(entry):
+                self._plugins.append(self._adapted(entry))
+            else:
+                self._leave_out(entry, needs_stand_in=not makes_a_link)
+        own = self._chain(self._plugins, self._expectations())
+        own["master"] = self._master
+        own["also"] += ["STATUS"] if self._setting.runtime.calls_status else []
+        own["also"] += ["CHECK"] if self._attachment.is_checked else []
+        return [own, *(self._chain([ipam], ["address"]) for ipam in self._ipams)]
+
+    def _chain(self, plugins: list[Config], expects: list[Expectation]) -> Chain:
+        network = self._attachment
+        return Chain(
+            network=network.name,
+            version=network.version,
+            interface=network.interface,
+            plugins=plugins,
+            expects=expects,
+            also=[],
+            master=None,
+            after=[],
+        )
+
+    def _expectations(self) -> list[Expectation]:
+        """Only the pod's first interface gives it the address at which it must answer."""
+        types = [plugin["type"] for plugin in self._plugins]
+        expects: list[Expectation] = ["link"] if {STAND_IN, *LINKS} & set(types) else []
+        if self._attachment.is_first and self._has_address:
+            expects.append("address")
+            if self._is_routed and "vrf" not in types:
+                expects += ["answer", "host-port"] if self._tests_host_port else ["answer"]
+            else:
+                self._unproven(types[0], "that its pods answer, since the node has no route of its own to them")
+        if self._tests_host_port and "host-port" not in expects:
+            self._unproven("portmap", "that a hostPort answers")
+        return expects
+
+    def _unproven(self, plugin: str, what: str) -> None:
+        self._gaps.leave_unproven(plugin, what)
+
+    def _ask(self, plugin: str, what: str, fix: str, question: Prerequisite) -> None:
+        self._gaps.needs.append(Need(plugin, self._attachment.file, what, fix, self._attachment.is_default, question))
+
+    def _tell(self, plugin: str, what: str, fix: str, lack: str | None) -> None:
+        """Of what only a running program provides, which an image never has."""
+        answer = Answer(is_checked=self._setting.is_live or lack is None, lack=lack)
+        self._gaps.needs.append(
+            Need(plugin, self._attachment.file, what, fix, self._attachment.is_default, None, answer)
+        )
+
+    def _uses_firewalld(self, entry: Config) -> bool:
+        backend = option(entry, "backend") or ("firewalld" if self._setting.has_firewalld else None)
+        return bool(entry["type"] == "firewall" and backend == "firewalld")
+
+    def _can_run(self, entry: Config) -> bool:
+        return entry["type"] in RUNNABLE and entry["type"] in self._setting.usable and not self._uses_firewalld(entry)
+
+    def _leave_out(self, entry: Config, needs_stand_in: bool) -> None:
+        """A standard plugin that is missing or broken has a finding of its own."""
+        name, ipam = entry["type"], entry.get("ipam") or {}
+        if name not in STANDARD:
+            self._unproven(name, "anything but its versions, since a provider's own plugin talks to its agent")
+        elif self._uses_firewalld(entry):
+            self._unproven(name, "its rules, which firewalld makes")
+            fix = "Start firewalld, or set the plugin's backend to iptables."
+            self._tell(name, "firewalld", fix, None if self._setting.has_firewalld else "is not running")
+        elif name not in RUNNABLE:
+            self._unproven(name, "anything but its versions, since the sandbox cannot hold it")
+        if needs_stand_in and not self._has_address and (name not in STANDARD or name in (*LINKS, "tap")):
+            self._plugins.append({"type": STAND_IN})
+            self._is_routed = self._has_address = True
+        if ipam.get("type") in IPAMS and ipam["type"] in self._setting.usable:
+            if name == "calico" or name in STANDARD:
+                filled: Any = placeholders.calico_ipam(ipam) if name == "calico" else ipam
+                self._ipams.append({"type": ipam["type"], "ipam": self._adapted_ipam(filled)})
+            else:
+                self._unproven(name, f"the options that it gives {ipam['type']}")
+
+    def _delegate(self, flannel: Config) -> Config:
+        path, settings, lack = option(flannel, "subnetFile") or FLANNEL_SUBNET_FILE, None, "does not exist"
+        try:
+            if self._setting.files.glob(path):
+                settings = placeholders.flannel_settings(self._setting.files.read(path).decode(errors="replace"))
+        except placeholders.BadSubnetFile as fault:
+            lack = str(fault)
+        except ParseError:
+            lack = "cannot be read"
+        fix = "Flannel's pod writes it when it starts: check that it runs on this node, and read its log."
+        self._tell("flannel", f"the file {path}", fix, None if settings else lack)
+        self._unproven("flannel", "anything but its versions; the plugins that it calls were run as it calls them")
+        return placeholders.flannel_delegate(flannel, settings)
+
+    def _adapted(self, entry: Config) -> Config:
+        if entry["type"] in LINKS:
+            return self._adapted_link(entry)
+        if entry["type"] == "portmap":
+            return self._adapted_portmap(entry)
+        if entry["type"] in IPAMS:
+            self._has_address = self._is_routed = True
+        return self._without_shared_sysctls(entry) if entry["type"] == "tuning" else entry
+
+    def _adapted_link(self, entry: Config) -> Config:
+        if placeholders.awaits_kube_router(entry):
+            fix = "kube-router writes it when it starts: read its log, and check that the Node has a podCIDR."
+            self._tell("bridge", "the node's pod network", fix, "is not in the file yet")
+            entry = placeholders.with_kube_routers_range(entry)
+        ipam = entry.get("ipam") or {}
+        self._has_address = self._has_address or bool(ipam.get("type"))
+        self._is_routed = entry["type"] == "ptp" or (entry["type"] == "bridge" and self._bridge_routes(entry))
+        entry = self._with_spare_device(entry)
+        return entry | {"ipam": self._adapted_ipam(ipam)} if ipam.get("type") else entry
+
+    def _bridge_routes(self, bridge: Config) -> bool:
+        """Whether the node gets an address on the pod's link. If not, someone else must connect the bridge."""
+        is_gateway = option(bridge, "isGateway") or option(bridge, "isDefaultGateway")
+        if not is_gateway and self._attachment.is_first:
+            name = str(option(bridge, "bridge") or "cni0")
+            fix = "Set isGateway to true, or make that bridge on the node, with an address or an uplink."
+            what = f"the bridge {name}, since it is no gateway itself"
+            self._ask("bridge", what, fix, Prerequisite(kind="uplinked-bridge", name=name))
+        return bool(is_gateway and not (option(bridge, "vlan") or option(bridge, "vlanTrunk")))
+
+    def _with_spare_device(self, entry: Config) -> Config:
+        name = entry["type"]
+        key = "device" if name == "host-device" else "master"
+        link = option(entry, key) or ""
+        if name == "host-device" and not link and any(option(entry, other) for other in _OTHER_DEVICE_OPTIONS):
+            self._unproven(name, "that the node has the device that it names")
+            self._master = ""
+            return with_options(entry, device=MASTER, **dict.fromkeys(_OTHER_DEVICE_OPTIONS))
+        takes_a_link = name in ("macvlan", "ipvlan") or (name in ("vlan", "host-device") and link)
+        if not takes_a_link or not isinstance(link, str) or option(entry, "linkInContainer"):
+            return entry
+        kind: Literal["device", "parent"] = "device" if name == "host-device" else "parent"
+        what = f"the link {link}" if link else "the link of the default route"
+        fix = f"Set {key} to a link of this node, as `ip link` lists them, or bring that one up."
+        self._ask(name, what, fix, Prerequisite(kind=kind, name=link))
+        self._master = link
+        return with_options(entry, **{key: MASTER}) if link else entry
+
+    def _adapted_ipam(self, ipam: Config) -> Config:
+        name = ipam["type"]
+        if name == "dhcp":
+            path = str(option(ipam, "daemonSocketPath") or "/run/cni/dhcp.sock")
+            fix = "Start the daemon on the node: run `dhcp daemon` from the plugin directory, as a service."
+            self._ask(name, f"its daemon's socket {path}", fix, Prerequisite(kind="socket", name=path))
+        if name not in IPAMS or name not in self._setting.usable:
+            if name == "dhcp" or name not in STANDARD:
+                self._unproven(name, "that it gives an address; a fixed one stood in")
+            return {"type": STAND_IN_IPAM}
+        leases = option(ipam, "dataDir") or "/var/lib/cni/networks"
+        if name == "host-local" and isinstance(leases, str) and self._setting.is_live:
+            fix = "Set dataDir to a directory that root can write to."
+            self._ask(name, f"the directory {leases}", fix, Prerequisite(kind="directory", name=leases))
+        if name == "host-local" and isinstance(path := option(ipam, "resolvConf"), str) and path:
+            self._ask(name, f"the file {path}", "Correct resolvConf.", Prerequisite(kind="file", name=path))
+            return with_options(ipam, resolvConf=None)
+        return ipam
+
+    def _adapted_portmap(self, entry: Config) -> Config:
+        conditions = {key: option(entry, key) for key in ("conditionsV4", "conditionsV6") if option(entry, key)}
+        if "portMappings" in self._attachment.capabilities and "runtimeConfig" in entry:
+            self._tests_host_port = not conditions
+            if conditions:
+                self._unproven("portmap", "that a hostPort answers, since its conditions are about the node's traffic")
+            if chain := option(entry, "externalSetMarkChain"):
+                self._unproven("portmap", f"that the node has the chain {chain}")
+        return with_options(
+            entry, **{key: None for key, value in conditions.items() if _NAMES_A_SET.search(str(value))}
+        )
+
+    def _without_shared_sysctls(self, section: Config) -> Config:
+        """At any depth, since tuning also reads them from args.cni. One that holds a secret did not reach us."""
+        dropped = [key for key, value in section.items() if _SHARED_SYSCTL.search(key) or value == MASK]
+        for key in dropped:
+            self._unproven("tuning", f"the setting {key}")
+        return {
+            key: self._without_shared_sysctls(value) if isinstance(value, dict) else value
+            for key, value in section.items()
+            if key not in dropped
+        }

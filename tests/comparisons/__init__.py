@@ -1,0 +1,1 @@
+"""Our verdicts against real programs. `make test-full` runs the sampled ones whole."""
