@@ -12,7 +12,7 @@ export PATH := $(CURDIR)/$(VENV)/bin:$(PATH)
 export ANSIBLE_COLLECTIONS_PATH := $(CURDIR)/collections
 
 .DEFAULT_GOAL := help
-.PHONY: help demo test tools lint pytest pytest-newest dist docs picture lock add-release clean
+.PHONY: help demo test test-full tools lint pytest pytest-newest dist docs picture lock add-release clean
 
 help: ## List the targets
 	@grep -hE '^[a-z-]+:.*## ' $(MAKEFILE_LIST) | sed -E 's/:.*## /\t/' | expand -t 18
@@ -25,6 +25,9 @@ test: ## Fetch the tools, then run every check and test
 	$(MAKE) --jobs 3 --output-sync tools lint
 	$(MAKE) molecule pytest pytest-newest
 
+test-full: ## The same, with the sampled comparisons run whole
+	NODEREADY_FULL=1 $(MAKE) test
+
 tools: $(VENV)/.dev $(NEWEST)/.test lab-tools first-boot-tools ## Fetch all that the tests need
 tools: $(IMPORTER)/.importer $(CORE_ONLY)/.demo
 
@@ -32,7 +35,7 @@ lint: $(VENV)/.dev ## Run ruff, mypy, shellcheck and ansible-lint
 	ruff check
 	ruff format --check
 	mypy
-	shellcheck .ci/run tools/*.sh tests/lab/*.sh
+	shellcheck .ci/run tools/*.sh tests/lab/*.sh tests/vm/*.sh
 	antsibull-changelog lint-changelog-yaml changelogs/changelog.yaml
 	ansible-lint
 
@@ -82,5 +85,5 @@ build/plugins/debian:
 	tools/fetch-debs.sh build/debs/plugins containernetworking-plugins
 	mkdir -p $(@D) && mv build/debs/plugins/usr/lib/cni $@
 
-molecule bench: $(VENV)/.dev
+molecule bench test-vm: $(VENV)/.dev
 include tests/lab/lab.mk tests/first-boot.mk

@@ -4,6 +4,7 @@
 set -eu
 suite=
 if [ "$1" = --suite ]; then suite=$2 && shift 2; fi
+tools=$(cd "$(dirname "$0")" && pwd)
 target=$1
 shift
 work=$(mktemp -d)
@@ -17,9 +18,7 @@ suite_apt() {
     own_apt -o "Dir::Etc::sourcelist=$work/sources.list" -o Dir::Etc::sourceparts=- -o Dir::State::status=/dev/null "$@"
 }
 from_suite() {
-    # shellcheck disable=SC2016
-    mirror=$(apt-get indextargets --no-release-info --format '$(REPO_URI)' 'Identifier: Packages' |
-        grep -E '/debian/?$' | head -n 1 | grep .) || { echo "apt's sources name no mirror of Debian" >&2; exit 1; }
+    mirror=$("$tools/debian-mirror.sh")
     echo "deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $mirror $suite main" >"$work/sources.list"
     suite_apt update && suite_apt download "$@"
 }

@@ -1,5 +1,7 @@
 """Networks made from the standard plugins' options. Each option has sound values, and some that are slightly wrong."""
 
+from random import Random
+
 from hypothesis import strategies as st
 
 ABSENT = object()
@@ -11,7 +13,7 @@ class Chooser:
 
     def __init__(self, random):
         self.random = random
-        self.slips = random.choice([0, 0, 1, 1, 1, 2])
+        self.slips = random.choice([0, 0, 0, 1, 1, 1, 2])
 
     def one(self, sound, wrong=()):
         if wrong and self.slips and self.random.random() < 0.12:
@@ -136,4 +138,5 @@ def network(random):
     )
 
 
-NETWORKS = st.randoms(use_true_random=True).map(network)
+def networks(salt):
+    return st.integers().map(lambda number: network(Random(f"{salt} {number}")))

@@ -5,13 +5,13 @@ import os
 from collections import Counter
 
 import pytest
-from hypothesis import Phase, given, seed, settings
+from hypothesis import Phase, given, settings
 
 from ..lab import cri, runtime
 from ..lab.processes import wait_until
 from ..support import tools
 from ..support.lab_steps import steps_on
-from .networks import LAN_BRIDGE, NETWORKS, UPLINK
+from .networks import LAN_BRIDGE, UPLINK, networks
 
 pytestmark = [pytest.mark.lab, pytest.mark.long]
 
@@ -49,7 +49,8 @@ def load(node, network):
     node.sh(RESET)
     wait_until(has_none, "containerd to drop the last network", 10)
     if LAN_BRIDGE in json.dumps(network):
-        node.sh(f"ip address add 10.88.0.1/16 dev {LAN_BRIDGE}; ip link set {LAN_BRIDGE} up")
+        node.sh(f"for own in 10.88.0.1/16 2001:db8:88::1/64; do ip address add $own dev {LAN_BRIDGE}; done")
+        node.sh(f"ip link set {LAN_BRIDGE} up")
     # containerd passes over the arrival of a file, and wakes for a write to it.
     node.sh(f"cat >/etc/cni/next; mv /etc/cni/next {CONFLIST}; echo >>{CONFLIST}", stdin=json.dumps(network))
     wait_until(lambda: not has_none(), "containerd to read the network", 10)
@@ -100,9 +101,8 @@ def allowed_by_us(node, network):
 def test_our_verdict_is_a_real_pods(node):
     outcomes, wrong = Counter(), []
 
-    @seed(node.release)
     @settings(max_examples=EXAMPLES, phases=[Phase.generate])
-    @given(NETWORKS)
+    @given(networks(node.release))
     def compare(network):
         load(node, network)
         allowed, said = allowed_by_us(node, network)

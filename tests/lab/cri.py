@@ -78,6 +78,10 @@ def run_pod(node, host_port):
     return call(node, "RunPodSandbox", message(_1=config))[2:].decode()
 
 
+def set_pod_network(node, cidr):
+    call(node, "UpdateRuntimeConfig", message(_1=message(_1=message(_1=cidr))))
+
+
 def addresses(node, pod):
     reply = call(node, "PodSandboxStatus", message(_1=pod, _2=1))
     return [each["IP"] for each in info(reply, "info")["cniResult"]["Interfaces"]["eth0"]["IPConfigs"]]

@@ -1,9 +1,10 @@
 # The lab, the molecule scenarios and the benchmarks; see docs/lab.md.
-.PHONY: lab-tools lab-clients molecule bench
+.PHONY: lab-tools lab-clients molecule bench test-vm
 
 LAB_CLIENTS := chromium curl dash iproute2 iptables jq openssh-client openssl procps python3 util-linux wget
 LAB_TOOLS := build/plugins/debian build/plugins/conda build/plugins/conda.tgz build/python3.13 \
-	build/lab/python3.9 build/lab/kubernetes build/lab/runtime build/lab/trixie build/lab/sid
+	build/lab/python3.9 build/lab/kubernetes build/lab/runtime build/lab/trixie build/lab/sid \
+	build/plugins/flannel
 # Only root can start a node, or unpack its files with the owner that sudo demands.
 ifeq ($(shell id -u),0)
 LAB_TOOLS += build/lab/base
@@ -40,6 +41,11 @@ build/lab/python3.9:
 build/python3.13:
 	tools/fetch-conda.sh $@ python=3.13
 
+# Until 1.0.0, Flannel's plugin was one of the standard ones.
+build/plugins/flannel:
+	tools/fetch-debs.sh --suite bullseye build/debs/bullseye containernetworking-plugins
+	mkdir -p $(@D) && mv build/debs/bullseye/usr/lib/cni/flannel $@
+
 build/plugins/conda:
 	rm -rf build/conda-plugins
 	tools/fetch-conda.sh build/conda-plugins cni-plugins=1.3.0
@@ -52,6 +58,15 @@ build/plugins/conda.tgz: | build/plugins/conda
 
 molecule: lab-tools ## Run every molecule scenario, or those in SCENARIOS
 	python -m tests.lab.scenarios $(SCENARIOS)
+
+build/vm/tools: | lab-clients
+	tests/lab/packages.sh layer $@ mmdebstrap qemu-system-x86 qemu-utils
+
+build/vm/disk: | build/vm/tools
+	tests/vm/make-disk.sh $@ $|
+
+test-vm: lab-tools build/vm/disk ## Boot the first-boot files in a VM that enforces SELinux (root; outside make test)
+	pytest --quiet tests/vm/boots.py
 
 bench: lab-tools ## Measure speed against the targets (root); BENCH="--help" lists the options
 	python -m tests.bench $(BENCH)

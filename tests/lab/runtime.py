@@ -19,6 +19,7 @@ version = 2
   [plugins."io.containerd.grpc.v1.cri".cni]
     bin_dir = "{bin_dir}"
     conf_dir = "/etc/cni/net.d"
+    conf_template = "{template}"
 """
 
 NETWORK = {
@@ -55,9 +56,11 @@ KUBELET_CONFIG = {
 }
 
 
-def start_containerd(node, bin_dir="/opt/cni/bin", network=NETWORK, release="1.6"):
+def start_containerd(node, bin_dir="/opt/cni/bin", network=NETWORK, release="1.6", template=None):
     """Start containerd with a [bridge, portmap] network, or `network`, or none. It installs no plugin."""
-    node.put("/etc/containerd/config.toml", CONTAINERD_CONFIG.format(image=IMAGE, bin_dir=bin_dir))
+    node.put(
+        "/etc/containerd/config.toml", CONTAINERD_CONFIG.format(image=IMAGE, bin_dir=bin_dir, template=template or "")
+    )
     if network:
         node.put("/etc/cni/net.d/10-lab.conflist", json.dumps(network))
     for group in lab_groups(node):

@@ -10,6 +10,7 @@ BUILD = REPO / "build"
 
 DEBIAN_PLUGINS = BUILD / "plugins/debian"  # release 1.1.1
 CONDA_PLUGINS = BUILD / "plugins/conda"  # release 1.3.0
+FLANNEL = BUILD / "plugins/flannel"
 CONDA_ARCHIVE = BUILD / "plugins/conda.tgz"
 
 LAB = BUILD / "lab"  # every node has it at /lab, read-only

@@ -9,6 +9,7 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any, ClassVar
+from weakref import WeakKeyDictionary
 
 from ansible.errors import AnsibleConnectionFailure, AnsibleError
 from ansible.plugins.action import ActionBase
@@ -27,6 +28,9 @@ PLAYBOOK = "__nodeready_playbook"
 
 ENFORCE = Variable("enforce", False, convert.boolean)
 
+_RUNS: WeakKeyDictionary[Any, str] = WeakKeyDictionary()
+"""An ID for each task that this fork has run. Each loop item has a task of its own, and a retry has the same."""
+
 
 def report_will_judge(task_vars: Any) -> bool:
     """Without the report, a node must fail in its own task. A plan's report cannot be skipped alone."""
@@ -43,16 +47,14 @@ class StepAction(ActionBase):
     """All of the domain's variables, to catch misspelt ones."""
 
     _supports_async = False
-    _task_run: str | None = None
-    """Ansible makes an action for each task or loop item, and runs that one again under `until`."""
 
     def step(self, host: Host) -> Outcome:
         raise NotImplementedError
 
     def run(self, tmp: Any = None, task_vars: Any = None) -> dict[str, Any]:
         super().run(tmp, task_vars)
-        store = replace(run_store(), task=self._task._uuid, retried_at=time.monotonic() if self._task_run else 0)
-        self._task_run = self._task_run or uuid.uuid4().hex
+        store = replace(run_store(), task=self._task._uuid, retried_at=time.monotonic() if self._task in _RUNS else 0)
+        _RUNS.setdefault(self._task, uuid.uuid4().hex)
         ledger = Ledger(store)
         name = str(task_vars["inventory_hostname"])
         playbook = plain(task_vars.get(PLAYBOOK))
@@ -81,7 +83,7 @@ class StepAction(ActionBase):
             if variables.ROOT in self.options and not host.is_bottlerocket:
                 outcome.root = roots.named(host)
         if self.role:
-            ledger.record(host.name, self.role, outcome, policy, self._task_run)
+            ledger.record(host.name, self.role, outcome, policy, _RUNS[self._task])
 
     def _guarded_step(self, host: Host, policy: Policy) -> Outcome:
         known = sorted(option.option for option in (*self.options, ENFORCE))

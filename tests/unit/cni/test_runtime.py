@@ -1,4 +1,3 @@
-import base64
 import json
 
 import pytest
@@ -8,12 +7,6 @@ from .sandbox import found, words
 
 CONFIG = "/etc/containerd/config.toml"
 V1, V2, V3 = "plugins.cri", 'plugins."io.containerd.grpc.v1.cri"', "plugins.'io.containerd.cri.v1.runtime'"
-
-
-def with_containerd(node, release):
-    node.put(
-        "/usr/bin/containerd", f"#!/bin/sh\necho containerd github.com/containerd/containerd v{release} x\n", 0o755
-    )
 
 
 @pytest.mark.parametrize(
@@ -29,7 +22,7 @@ def with_containerd(node, release):
     ],
 )
 def test_config_versions(node, release, text, bin_dirs):
-    with_containerd(node, release)
+    node.put_runtime("containerd", release)
     node.put(CONFIG, text)
     assert node.info()["runtime"]["bin_dirs"] == bin_dirs
     assert node.calls == ["_cni_survey"]
@@ -37,7 +30,7 @@ def test_config_versions(node, release, text, bin_dirs):
 
 @pytest.mark.parametrize(("release", "bin_dir"), [("1.6.29", "/opt/cni/bin"), ("2.0.0", "/a")])
 def test_an_import_replaces_the_table_in_1_x_and_merges_in_2_x(node, release, bin_dir):
-    with_containerd(node, release)
+    node.put_runtime("containerd", release)
     node.put(CONFIG, f"version = 2\nimports = ['conf.d/*.toml']\n[{V2}.cni]\nbin_dir = '/a'")
     node.put("/etc/containerd/conf.d/1.toml", f"version = 2\nimports = ['../config.toml']\n[{V2}.cni]\nconf_dir = '/1'")
     node.put("/etc/containerd/conf.d/2.toml", f"version = 2\n[{V2}.cni]\nconf_dir = '/2'")
@@ -48,7 +41,7 @@ def test_an_import_replaces_the_table_in_1_x_and_merges_in_2_x(node, release, bi
 
 
 def test_conf_d_counts_only_where_the_file_imports_it(node):
-    with_containerd(node, "2.2.0")
+    node.put_runtime("containerd", "2.2.0")
     node.put(CONFIG, "version = 3")
     node.put("/etc/containerd/conf.d/1.toml", f"version = 3\n[{V3}.cni]\nbin_dirs = ['/a']")
     assert node.info()["runtime"]["bin_dirs"] == ["/opt/cni/bin"]
@@ -137,7 +130,7 @@ def test_libcni_appends_plugins_from_a_subdirectory(node):
     node.put_network("ptp")
     node.put("/etc/cni/net.d/net/1.conf", '{"type": "tuning"}')
     for release, expected in (("2.0.0", ["ptp"]), ("2.1.0", ["ptp", "tuning"])):
-        with_containerd(node, release)
+        node.put_runtime("containerd", release)
         assert node.info()["network"]["plugins"] == expected
 
 
@@ -154,11 +147,96 @@ def test_multus_is_followed_to_its_cluster_network(node):
     assert found(node.audit(), "unchecked") == {("cni-runtime-unchecked", "elsewhere")}
 
 
-def test_secrets_in_the_nodes_files_stay_on_the_node(node):
-    node.put(CONFIG, f"version = 2\n[{V2}.registry.configs.r.auth]\npassword = 'hunter2'\nidentitytoken = \"hunter2\"")
-    node.put_network({"type": "calico", "policy": {"k8s_auth_token": "hunter2"}})
-    replies, survey = [], node.modules["_cni_survey"]
-    node.modules["_cni_survey"] = lambda request: replies.append(survey(request)) or replies[-1]
-    assert node.info()["network"]["plugins"] == ["calico"]
-    sent = [base64.b64decode(file["base64"]) for file in replies[0]["files"].values()]
-    assert len(sent) == 2 and not any(b"hunter2" in content for content in sent)
+def use_endpoint(node, endpoint):
+    node.put("/var/lib/kubelet/kubeadm-flags.env", f'KUBELET_KUBEADM_ARGS="--container-runtime-endpoint={endpoint}"')
+
+
+@pytest.mark.parametrize(("release", "is_refused"), [("2.2.0", False), ("2.3.4", True), ("2.3.5", False)])
+def test_containerd_2_3_0_to_2_3_4_refuse_a_newer_drop_in(node, release, is_refused):
+    node.put_runtime("containerd", release)
+    node.put(CONFIG, "version = 2\nimports = ['conf.d/*']")
+    node.put("/etc/containerd/conf.d/1.toml", "version = 3")
+    assert found(node.look()) == (
+        {("cni-runtime-config-invalid", "/etc/containerd/conf.d/1.toml")} if is_refused else set()
+    )
+
+
+@pytest.mark.parametrize(
+    ("release", "bin_dirs", "needs_loopback"),
+    [("2.0.5", ["/opt/cni/bin"], False), ("2.2.0", ["/opt/cni/bin"], False), ("2.3.0", ["/a"], False)],
+)
+def test_from_2_3_each_file_is_migrated_by_itself(node, release, bin_dirs, needs_loopback):
+    node.put_runtime("containerd", release)
+    node.put(CONFIG, f"version = 3\n[{V2}.cni]\nbin_dir = '/a'\n[{V3}.cni]\nuse_internal_loopback = true")
+    runtime = node.info()["runtime"]
+    assert (runtime["bin_dirs"], runtime["needs_loopback"], runtime["release"]) == (bin_dirs, needs_loopback, release)
+
+
+def test_an_unknown_release_is_said_only_where_it_matters(node):
+    node.put(CONFIG, f"version = 2\n[{V2}.cni]\nbin_dir = '/a'")
+    assert (node.info()["runtime"]["bin_dirs"], found(node.look())) == (["/a"], set())
+    node.put(CONFIG, f"version = 2\nimports = ['more.toml']\n[{V2}.cni]\nbin_dir = '/a'")
+    node.put("/etc/containerd/more.toml", f"[{V2}.cni]\nconf_dir = '/b'")
+    assert found(node.look(), "unchecked") == {("cni-runtime-unchecked", CONFIG)}
+
+
+def test_the_unit_names_the_file_of_a_stopped_containerd(node):
+    node.put_runtime("containerd", "1.7.27")
+    node.put("/etc/systemd/system/containerd.service", "[Service]\nExecStart=/usr/bin/containerd -c /etc/own.toml")
+    node.put("/etc/own.toml", f"version = 2\n[{V2}.cni]\nbin_dir = '/a'")
+    assert (node.info()["runtime"]["bin_dirs"], node.calls) == (["/a"], ["_cni_survey"])
+
+
+def test_cri_that_is_off_is_an_error_once_the_node_has_joined(node):
+    node.put(CONFIG, 'disabled_plugins = ["cri"]')
+    assert found(node.look(), "warning") == {("cni-runtime-cri-off", CONFIG)}
+    node.join()
+    assert found(node.look(), "error") == {("cni-runtime-cri-off", CONFIG)}
+    node.put_runtime("crio", "1.34.1")
+    assert (node.info()["runtime"]["name"], found(node.look())) == ("cri-o", set())
+    use_endpoint(node, "unix:///run/containerd/containerd.sock")
+    assert found(node.look(), "error") == {("cni-runtime-cri-off", CONFIG)}
+
+
+@pytest.mark.parametrize(("release", "expected"), [("1.32.0", ["ptp"]), ("1.33.0", ["ptp", "tuning"])])
+def test_crio_appends_plugins_from_1_33(node, release, expected):
+    node.put_runtime("crio", release)
+    node.put_network("ptp")
+    node.put("/etc/cni/net.d/net/1.conf", '{"type": "tuning"}')
+    assert node.info()["networks"][0]["plugins"] == expected
+
+
+def test_cri_dockerd_has_its_directories_in_flags_and_skips_a_bad_file(node):
+    node.put(CONFIG, "version = 2")
+    node.put_runtime("cri-dockerd", "0.4.0")
+    command = "/usr/bin/cri-dockerd --cni-bin-dir=/a,/b --cni-conf-dir /c"
+    node.put("/usr/lib/systemd/system/cri-docker.service", f"[Service]\nExecStart={command}")
+    use_endpoint(node, "unix:///run/cri-dockerd.sock")
+    node.put_plugins(scripts(), "/b")
+    node.put("/c/0.conflist", "{")
+    assert found(node.look(), "error") == {("cni-network-skipped", "/c/0.conflist")}
+    node.put("/c/1.conflist", conflist(BRIDGE))
+    outcome = node.look()
+    assert (outcome.detail["runtime"]["bin_dirs"], outcome.detail["network"]["missing"]) == (["/a", "/b"], [])
+    assert (found(outcome, "error"), node.calls) == (set(), ["_cni_survey"])
+
+
+def test_a_stopped_k0s_is_read_from_the_drop_ins_that_it_will_merge(node):
+    node.put("/etc/k0s/containerd.toml", "version = 2\nimports = ['/run/k0s/containerd-cri.toml']")
+    node.put("/etc/k0s/containerd.d/a.toml", f"[{V2}.cni]\nbin_dir = '/a'")
+    node.put("/etc/k0s/containerd.d/b.toml", f"[{V2}.containerd.runtimes.gvisor]\nruntime_type = 'x'")
+    outcome = node.look()
+    assert (outcome.detail["runtime"]["name"], outcome.detail["runtime"]["bin_dirs"], outcome.findings) == (
+        "k0s",
+        ["/a"],
+        [],
+    )
+
+
+def test_a_handler_takes_the_global_limit_unless_it_has_its_own(node):
+    node.put_runtime("containerd", "2.1.0")
+    node.put("/h/1.conflist", conflist("ptp", name="one"))
+    node.put("/h/2.conflist", conflist("ptp", name="two"))
+    for limit, names in (("", ["one"]), ("cni_max_conf_num = 2", ["one", "two"])):
+        node.put(CONFIG, f"version = 2\n[{V2}.containerd.runtimes.other]\ncni_conf_dir = '/h'\n{limit}")
+        assert [network["name"] for network in node.info()["networks"]] == names

@@ -9,6 +9,8 @@ from ....module_utils._cni_probe.protocol import Answer, Prerequisite
 from ..._core.findings import Finding, Severity
 from .. import proof_codes as codes
 
+PROVIDERS_OWN = "anything but its versions, since a provider's own plugin talks to its agent"
+
 
 @dataclass(frozen=True)
 class Need:

@@ -30,7 +30,7 @@ from ..runtime.model import Runtime
 from . import placeholders
 from .built_in import IPAMS, RUNNABLE
 from .capabilities import handed
-from .gaps import Gaps, Need
+from .gaps import PROVIDERS_OWN, Gaps, Need
 
 # Kernels before 5.13 let a network namespace change these for the whole machine.
 _SHARED_SYSCTL = re.compile("nf_conntrack|nf_log|tcp_allowed_congestion_control")
@@ -133,7 +133,7 @@ class _Mirror:
         """A standard plugin that is missing or broken has a finding of its own."""
         name, ipam = entry["type"], entry.get("ipam") or {}
         if name not in STANDARD:
-            self._unproven(name, "anything but its versions, since a provider's own plugin talks to its agent")
+            self._unproven(name, PROVIDERS_OWN)
         elif self._uses_firewalld(entry):
             self._unproven(name, "its rules, which firewalld makes")
             fix = "Start firewalld, or set the plugin's backend to iptables."

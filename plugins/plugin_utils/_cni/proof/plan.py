@@ -7,8 +7,9 @@ from dataclasses import dataclass
 
 from ....module_utils._cni_probe.protocol import STAND_IN, STAND_IN_IPAM, Chain, plugins_in
 from ..attachments import Attachment
+from ..releases import STANDARD
 from . import built_in
-from .gaps import Gaps
+from .gaps import PROVIDERS_OWN, Gaps
 from .mirror import Setting, mirror
 
 
@@ -33,6 +34,8 @@ def plan(pods: Sequence[Sequence[Attachment]], needed: Collection[str], setting:
             if not _has_stand_in(own):
                 own["after"], attached = attached, [*attached, own.copy()]
             found.chains.extend([own, *ipams])
+    for name in sorted(set(needed) - STANDARD - found.gaps.unproven.keys()):
+        found.gaps.leave_unproven(name, PROVIDERS_OWN)
     left_out = {"firewall"} if "firewall" in found.gaps.unproven or setting.has_firewalld else set()
     found.chains.extend(built_in.chains({name for name in needed if name in setting.usable} - found.runs - left_out))
     return found
