@@ -39,7 +39,7 @@ provider:
   type: str
 runtime:
   description:
-    - C(name) (null where there is none yet, and the rest are then containerd's defaults), C(config_files),
+    - C(name) (null where there is none yet, and the rest are then containerd's defaults), C(release), C(config_files),
       C(config_version), C(bin_dirs), C(bin_dirs_set_by), C(conf_dir), C(max_conf_num), C(conf_template),
       C(handler_conf_dirs), C(default_network), C(needs_loopback) and C(appends_plugins).
   returned: success
@@ -52,7 +52,7 @@ network:
   type: dict
 networks:
   description:
-    - Likewise, every network that matters. C(state) is V(loaded), V(skipped) (by CRI-O) or V(template)
+    - Likewise, every network that matters. C(state) is V(loaded), V(skipped) (by CRI-O or cri-dockerd) or V(template)
       (containerd's C(conf_template)).
   returned: success
   type: list
