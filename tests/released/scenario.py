@@ -120,7 +120,7 @@ class Fleet:
             public = [name for name in self._doc(kind, "--list", "nodeready.k8s") if ".k8s._" not in name]
             for name, page in self._doc(kind, *public).items():
                 entries = page["entry_points"] if kind == "role" else {"options": page["doc"]}
-                found[f"{kind} {name}"] = {entry: _options(about) for entry, about in entries.items()}
+                found[f"{kind} {name}"] = {entry: _options(about, kind) for entry, about in entries.items()}
                 found[f"{kind} {name}"]["return"] = dict.fromkeys(page.get("return") or ())
         return found
 
@@ -139,8 +139,10 @@ class Fleet:
         return json.loads((self.directory / "returned.json").read_text())
 
 
-def _options(about):
-    return {name: dict.fromkeys(option.get("choices", ())) for name, option in (about.get("options") or {}).items()}
+def _options(about, kind):
+    """A role that lists no choices refuses none, and its module's are pinned."""
+    options = about.get("options") or {}
+    return {name: {} if kind == "role" else dict.fromkeys(each.get("choices", ())) for name, each in options.items()}
 
 
 def _paths(value, above=""):
