@@ -7,13 +7,14 @@ from pathlib import Path
 REPO = Path(__file__).resolve().parents[1]
 sys.path.insert(0, str(REPO / "collections"))
 
-from ansible_collections.nodeready.k8s.plugins.plugin_utils._fleet.catalogue import codes_by_package  # noqa: E402
+from ansible_collections.nodeready.k8s.plugins.plugin_utils._verdict.known_codes import codes_by_package  # noqa: E402
 
 PAGE = REPO / "docs/findings.md"
 
 HEADINGS = {
     "_core": "Inputs and nodes",
-    "_fleet": "The run",
+    "_verdict": "The run",
+    "_plan": "New nodes",
     "_cni": "CNI plugins",
     "_bottlerocket": "Bottlerocket",
     "_features": "Node features",

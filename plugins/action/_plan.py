@@ -7,24 +7,24 @@ from typing import Any
 
 from ansible.utils.display import Display
 
-from ..plugin_utils._ansible.edge import TemplatedVariables
 from ..plugin_utils._ansible.step_action import StepAction
+from ..plugin_utils._ansible.values import TemplatedVariables
 from ..plugin_utils._core.findings import Refusal
 from ..plugin_utils._core.inputs import Inputs
-from ..plugin_utils._core.step import Host, Outcome
-from ..plugin_utils._fleet import plan, plan_text
+from ..plugin_utils._plan import step, text
+from ..plugin_utils._steps.step import Host, Outcome
 
 
 class ActionModule(StepAction):
     role = "plan"
-    domain_variables = plan.VARIABLES
+    domain_variables = step.VARIABLES
 
     _requires_connection = False
 
     def step(self, host: Host) -> Outcome:
-        outcome = plan.plan(host)
+        outcome = step.plan(host)
         if outcome.detail:
-            Display().display(f"\n{plan_text.render(outcome.detail, host.name, host.check_mode)}\n\n")
+            Display().display(f"\n{text.render(outcome.detail, host.name, host.check_mode)}\n\n")
         return outcome
 
     def run(self, tmp: Any = None, task_vars: Any = None) -> dict[str, Any]:
@@ -32,5 +32,5 @@ class ActionModule(StepAction):
         # Here, since a bad variable is refused before the step begins. The run fails for that cause anyway.
         if result.get("failed") and not self._task.check_mode:
             with suppress(Refusal):
-                plan.discard_files(Inputs(TemplatedVariables(task_vars, self._templar)))
+                step.discard_files(Inputs(TemplatedVariables(task_vars, self._templar)))
         return result

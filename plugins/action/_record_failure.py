@@ -6,11 +6,11 @@ from typing import Any
 
 from ansible.plugins.action import ActionBase
 
-from ..plugin_utils._ansible.edge import run_store
 from ..plugin_utils._ansible.failures import explain
 from ..plugin_utils._ansible.step_action import report_will_judge
-from ..plugin_utils._core.ledger import Ledger
-from ..plugin_utils._core.step import Outcome
+from ..plugin_utils._ansible.values import run_store
+from ..plugin_utils._steps.ledger import Ledger
+from ..plugin_utils._steps.step import Outcome
 
 
 class ActionModule(ActionBase):

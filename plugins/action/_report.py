@@ -7,16 +7,16 @@ from typing import Any
 
 from ansible.plugins.action import ActionBase
 
-from ..plugin_utils._ansible.edge import TemplatedVariables, plain, run_store
 from ..plugin_utils._ansible.play_hosts import matching, play_settings
 from ..plugin_utils._ansible.step_action import PLAYBOOK
+from ..plugin_utils._ansible.values import TemplatedVariables, plain, run_store
 from ..plugin_utils._core.findings import Refusal
 from ..plugin_utils._core.inputs import Inputs
-from ..plugin_utils._core.ledger import Ledger
-from ..plugin_utils._core.step import Outcome
-from ..plugin_utils._fleet import play
-from ..plugin_utils._fleet.conclusion import conclude, gather, refused
 from ..plugin_utils._report.model import Run
+from ..plugin_utils._steps.ledger import Ledger
+from ..plugin_utils._steps.step import Outcome
+from ..plugin_utils._verdict import play
+from ..plugin_utils._verdict.conclusion import conclude, gather, refused
 
 
 class ActionModule(ActionBase):

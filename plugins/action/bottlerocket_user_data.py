@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from typing import Any
 
-from ..plugin_utils._ansible.edge import TemplatedVariables
 from ..plugin_utils._ansible.step_action import StepAction
+from ..plugin_utils._ansible.values import TemplatedVariables
 from ..plugin_utils._bottlerocket import variables
 from ..plugin_utils._core.inputs import Inputs
-from ..plugin_utils._core.step import Host, Outcome
 from ..plugin_utils._core.variables import MANIFESTS, NODE_NAME
-from ..plugin_utils._fleet.first_boot.bottlerocket import render_user_data
+from ..plugin_utils._plan.first_boot.bootstrap_container import render_user_data
+from ..plugin_utils._steps.step import Host, Outcome
 
 
 class ActionModule(StepAction):

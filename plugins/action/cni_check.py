@@ -2,10 +2,10 @@ from __future__ import annotations
 
 from ..plugin_utils._ansible.step_action import StepAction
 from ..plugin_utils._cni import variables
-from ..plugin_utils._cni.look import check
-from ..plugin_utils._core.step import Host, Outcome
+from ..plugin_utils._cni.steps.inspect import check
 from ..plugin_utils._core.variables import MANIFESTS, ROOT
-from ..plugin_utils._fleet.first_boot.kops import with_hook_warning
+from ..plugin_utils._plan.first_boot.kops_hook import with_hook_warning
+from ..plugin_utils._steps.step import Host, Outcome
 
 
 class ActionModule(StepAction):

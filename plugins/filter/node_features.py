@@ -5,8 +5,8 @@ from typing import Any
 
 from ansible.utils.display import Display
 
-from ..plugin_utils._ansible.edge import as_filter
-from ..plugin_utils._features import queries
+from ..plugin_utils._ansible.values import as_filter
+from ..plugin_utils._features.steps import filters
 
 
 def declared_features(
@@ -22,15 +22,15 @@ def declared_features(
         "runtime_features": runtime_features,
         "cpu_manager_policy": cpu_manager_policy,
     }
-    return queries.declared(kubelet, given, Display().warning)
+    return filters.declared(kubelet, given, Display().warning)
 
 
 def required_features(workload: object, version: object = None, old: object = None) -> list[str]:
-    return queries.required(workload, version, old, Display().warning)
+    return filters.required(workload, version, old, Display().warning)
 
 
 def feature_fit(workloads: object, nodes: object, version: object = None) -> list[dict[str, Any]]:
-    return queries.fit(workloads, nodes, version, Display().warning)
+    return filters.fit(workloads, nodes, version, Display().warning)
 
 
 class FilterModule:

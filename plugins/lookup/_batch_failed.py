@@ -28,8 +28,8 @@ from typing import Any
 
 from ansible.plugins.lookup import LookupBase
 
-from ..plugin_utils._ansible.edge import run_store
-from ..plugin_utils._core.ledger import Ledger
+from ..plugin_utils._ansible.values import run_store
+from ..plugin_utils._steps.ledger import Ledger
 
 
 class LookupModule(LookupBase):

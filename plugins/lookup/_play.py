@@ -37,7 +37,7 @@ from ansible.plugins.lookup import LookupBase
 from ..plugin_utils._ansible.play_hosts import matching, play_settings
 from ..plugin_utils._core.findings import Refusal
 from ..plugin_utils._core.inputs import Inputs
-from ..plugin_utils._fleet import play
+from ..plugin_utils._verdict import play
 
 
 class LookupModule(LookupBase):

@@ -42,9 +42,9 @@ from typing import Any
 from ansible.errors import AnsibleError
 from ansible.plugins.lookup import LookupBase
 
-from ..plugin_utils._ansible.edge import plain, run_store, search_dirs
+from ..plugin_utils._ansible.values import plain, run_store, search_dirs
 from ..plugin_utils._core.findings import Refusal
-from ..plugin_utils._core.manifests import Manifests
+from ..plugin_utils._manifests.reading import Manifests
 
 
 class LookupModule(LookupBase):

@@ -25,7 +25,7 @@ reply:
   type: dict
 """
 
-from ..module_utils._cni.fetch import fetch
+from ..module_utils._archives.fetch import fetch
 from ..module_utils._node.serve import serve
 
 

@@ -25,7 +25,7 @@ reply:
   type: dict
 """
 
-from ..module_utils._cni_probe.probe import handle
+from ..module_utils._cni_proof.probe import handle
 from ..module_utils._node.serve import serve
 
 

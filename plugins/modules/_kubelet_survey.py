@@ -25,7 +25,7 @@ reply:
   type: dict
 """
 
-from ..module_utils._features.survey import survey
+from ..module_utils._kubelet.survey import survey
 from ..module_utils._node.serve import serve
 
 

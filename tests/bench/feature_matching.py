@@ -14,15 +14,15 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "collections"))
 
-from ansible_collections.nodeready.k8s.plugins.plugin_utils._core.manifests import Manifests
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._core.run_store import RunStore
-from ansible_collections.nodeready.k8s.plugins.plugin_utils._core.step import Outcome
-from ansible_collections.nodeready.k8s.plugins.plugin_utils._features import queries
-from ansible_collections.nodeready.k8s.plugins.plugin_utils._features.control_plane import Stated
-from ansible_collections.nodeready.k8s.plugins.plugin_utils._features.fleet import Member, check_fleet
-from ansible_collections.nodeready.k8s.plugins.plugin_utils._features.gates import Setting
-from ansible_collections.nodeready.k8s.plugins.plugin_utils._features.node import Node
-from ansible_collections.nodeready.k8s.plugins.plugin_utils._features.node_objects import read_node_object
+from ansible_collections.nodeready.k8s.plugins.plugin_utils._features.cluster.control_plane import Stated
+from ansible_collections.nodeready.k8s.plugins.plugin_utils._features.cluster.node_objects import read_node_object
+from ansible_collections.nodeready.k8s.plugins.plugin_utils._features.nodes.abilities import Node
+from ansible_collections.nodeready.k8s.plugins.plugin_utils._features.steps import filters
+from ansible_collections.nodeready.k8s.plugins.plugin_utils._features.steps.fleet import Member, check_fleet
+from ansible_collections.nodeready.k8s.plugins.plugin_utils._kubelet.gates import Setting
+from ansible_collections.nodeready.k8s.plugins.plugin_utils._manifests.reading import Manifests
+from ansible_collections.nodeready.k8s.plugins.plugin_utils._steps.step import Outcome
 
 from ..unit.features import objects
 
@@ -78,7 +78,7 @@ def by_report(workloads, nodes, directory):
 
 
 def by_filter(workloads, nodes, _):
-    return sum(len(each["nodes"]) for row in queries.fit(workloads, nodes, "1.36", print) for each in row["verdicts"])
+    return sum(len(each["nodes"]) for row in filters.fit(workloads, nodes, "1.36", print) for each in row["verdicts"])
 
 
 def measure(fleet, match):

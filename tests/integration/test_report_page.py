@@ -1,12 +1,11 @@
 """report.html in a real browser."""
 
 import pytest
-from ansible_collections.nodeready.k8s.plugins.plugin_utils._core.step import Outcome
-from ansible_collections.nodeready.k8s.plugins.plugin_utils._report import page as html
+from ansible_collections.nodeready.k8s.plugins.plugin_utils._report.html import page as html
+from ansible_collections.nodeready.k8s.plugins.plugin_utils._steps.step import Outcome
 
-from ..support import tools
+from ..support import fleets, tools
 from ..support.browser import chromium, opened
-from ..unit.report import fleets
 
 CONTRASTS = """() => {
   const channels = (colour) => colour.match(/[\\d.]+/g).map(Number);

@@ -4,8 +4,8 @@ import json
 import subprocess
 from functools import partial
 
-from ..unit.cni.sandbox import Sandbox
 from . import tools
+from .cni_sandbox import Sandbox
 
 HANDLE = """
 import importlib, json, sys
@@ -15,7 +15,7 @@ print(json.dumps(getattr(importlib.import_module(module), function)(json.load(sy
 """
 HANDLERS = {
     "_cni_survey": "module_utils._cni.survey_and_prove.survey_and_prove",
-    "_cni_probe": "module_utils._cni_probe.probe.handle",
+    "_cni_probe": "module_utils._cni_proof.probe.handle",
 }
 
 

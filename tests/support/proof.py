@@ -2,15 +2,15 @@
 
 import json
 
-from ansible_collections.nodeready.k8s.plugins.module_utils._cni.config_files import FLANNEL_SUBNET_FILE
-from ansible_collections.nodeready.k8s.plugins.plugin_utils._cni.attachments import Attachment
-from ansible_collections.nodeready.k8s.plugins.plugin_utils._cni.node_files import NodeFiles
+from ansible_collections.nodeready.k8s.plugins.module_utils._runtime.config_files import FLANNEL_SUBNET_FILE
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._cni.proof.mirror import Setting
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._cni.proof.prove import Subject, prove
-from ansible_collections.nodeready.k8s.plugins.plugin_utils._cni.releases import STANDARD
-from ansible_collections.nodeready.k8s.plugins.plugin_utils._cni.runtime.model import Runtime
+from ansible_collections.nodeready.k8s.plugins.plugin_utils._cni.supply.releases import STANDARD
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._core.inputs import Inputs
-from ansible_collections.nodeready.k8s.plugins.plugin_utils._core.step import Host
+from ansible_collections.nodeready.k8s.plugins.plugin_utils._network.attachments import Attachment
+from ansible_collections.nodeready.k8s.plugins.plugin_utils._runtime.model import Runtime
+from ansible_collections.nodeready.k8s.plugins.plugin_utils._runtime.node_files import NodeFiles
+from ansible_collections.nodeready.k8s.plugins.plugin_utils._steps.step import Host
 
 BIN_DIR = "/opt/cni/bin"
 HOST_LOCAL = {"type": "host-local", "subnet": "10.88.0.0/24", "routes": [{"dst": "0.0.0.0/0"}]}

@@ -10,7 +10,7 @@ import stat
 import subprocess
 from typing import Any
 
-from .executables import identify
+from .._archives.executables import identify
 
 CHUNK = 1 << 20
 VERSION_TIMEOUT = 10

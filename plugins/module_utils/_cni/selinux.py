@@ -8,7 +8,7 @@ import os
 import stat
 from typing import TypedDict
 
-from .._features.process import own_processes
+from .._node.processes import own_processes
 from .._node.root import Root
 
 _FILE_SYSTEM = "/sys/fs/selinux"

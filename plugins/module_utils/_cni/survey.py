@@ -11,13 +11,14 @@ import re
 import stat
 from typing import Any
 
-from .._features.membership import membership
-from .._features.process import own_processes
+from .._archives.executables import go_architecture, identify
+from .._kubelet.membership import membership
+from .._node.processes import own_processes
 from .._node.root import Root
-from . import runtimes, selinux
+from .._runtime import runtimes
+from .._runtime.config_files import ConfigFiles
+from . import selinux
 from .binaries import NoAnswer, defect_of, is_noexec, sha256_of, stamp_of, state_of, supported_versions
-from .config_files import ConfigFiles
-from .executables import go_architecture, identify
 from .record import NewerFormat, Record, locked, place
 
 PROOF_PROTOCOL = 2

@@ -11,7 +11,7 @@ def survey_and_prove(request: dict[str, Any]) -> dict[str, Any]:
     reply, last = survey(request), request["last_proof"]
     if last and last["fingerprint"] == reply.get("fingerprint"):
         # Nodes compile each import anew, and most surveys need none of this.
-        from .._cni_probe.probe import handle
+        from .._cni_proof.probe import handle
 
         reply["proof"] = {"request": last["request"], "report": handle(last["request"])}
     return reply

@@ -14,9 +14,11 @@ import os
 import tempfile
 from typing import Any
 
+from .._archives import archive
+from .._node import durable
 from .._node.errors import NodeError
 from .._node.root import Root
-from . import archive, durable, selinux
+from . import selinux
 from .binaries import NoAnswer, is_noexec, same_content, stamp_of, state_of, supported_versions
 from .record import KEPT_DIR, RECORD_PATH, STATE_DIR, Record, locked, place
 from .survey import survey

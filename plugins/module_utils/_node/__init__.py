@@ -1,0 +1,1 @@
+"""What all code on a node stands on: its root, durable files, the journal, its processes and units."""

@@ -1,0 +1,1 @@
+"""Beside the floors: the only package that imports Ansible."""

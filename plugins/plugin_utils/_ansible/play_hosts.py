@@ -9,7 +9,7 @@ from typing import Any
 from ansible.plugins.loader import lookup_loader
 
 from .._core.variables import HOSTS, SERIAL
-from .edge import TemplatedVariables
+from .values import TemplatedVariables
 
 
 def play_settings(variables: Any, templar: Any) -> Mapping[str, Any]:

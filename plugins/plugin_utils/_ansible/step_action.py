@@ -14,14 +14,15 @@ from weakref import WeakKeyDictionary
 from ansible.errors import AnsibleConnectionFailure, AnsibleError
 from ansible.plugins.action import ActionBase
 
-from .._core import convert, roots, variables
+from .._core import convert, variables
 from .._core.codes import NODE_FAILED, VARIABLE_INVALID
 from .._core.findings import Policy, Refusal
 from .._core.inputs import Inputs, Variable
-from .._core.ledger import Ledger
-from .._core.step import Host, Outcome
+from .._steps import roots
+from .._steps.ledger import Ledger
+from .._steps.step import Host, Outcome
 from . import failures, transfer
-from .edge import TemplatedVariables, plain, run_store, search_dirs
+from .values import TemplatedVariables, plain, run_store, search_dirs
 
 PLAYBOOK = "__nodeready_playbook"
 """Set by our playbooks to their name. There the report gives the verdict, so a finding fails no task."""

@@ -8,8 +8,8 @@ import urllib.parse
 from collections.abc import Callable
 from typing import Any
 
-from ...module_utils._cni.archive import PLUGIN_NAME
-from ...module_utils._cni.executables import ARCHITECTURES, go_architecture
+from ...module_utils._archives.archive import PLUGIN_NAME
+from ...module_utils._archives.executables import ARCHITECTURES, go_architecture
 from .._core import convert
 from .._core.convert import BadValue
 from .._core.inputs import Variable

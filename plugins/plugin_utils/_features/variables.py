@@ -6,12 +6,12 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from ...module_utils._features import cri
+from ...module_utils._runtime import cri
 from .._core import convert
 from .._core.convert import BadValue
 from .._core.inputs import Variable
-from .feature import Runtime
-from .versions import Version
+from .._core.versions import Version
+from .rules.feature import Runtime
 
 
 def version(value: object) -> Version:

@@ -9,7 +9,8 @@ from pathlib import Path
 
 from .._core import files
 from .._core.findings import Refusal
-from . import document, junit, page
+from . import document, junit
+from .html import page
 from .model import Report
 
 _RENDERERS = {"report.html": page.render, "report.xml": junit.render, "report.json": document.render}

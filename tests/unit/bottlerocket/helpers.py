@@ -4,7 +4,7 @@ import functools
 import tomllib
 
 import pytest
-from ansible_collections.nodeready.k8s.plugins.plugin_utils._bottlerocket import filters
+from ansible_collections.nodeready.k8s.plugins.plugin_utils._bottlerocket.steps import filters
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._core.findings import Refusal
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._core.inputs import Inputs
 from cryptography import x509

@@ -1,7 +1,7 @@
 import pytest
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._bottlerocket import datafiles
-from ansible_collections.nodeready.k8s.plugins.plugin_utils._bottlerocket.filters import capi_settings
-from ansible_collections.nodeready.k8s.plugins.plugin_utils._bottlerocket.model import rule_at
+from ansible_collections.nodeready.k8s.plugins.plugin_utils._bottlerocket.settings.model import rule_at
+from ansible_collections.nodeready.k8s.plugins.plugin_utils._bottlerocket.steps.filters import capi_settings
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._core.findings import Refusal
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._core.inputs import Inputs
 

@@ -1,5 +1,5 @@
 import pytest
-from ansible_collections.nodeready.k8s.plugins.plugin_utils._bottlerocket.filters import containers_settings
+from ansible_collections.nodeready.k8s.plugins.plugin_utils._bottlerocket.steps.filters import containers_settings
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._core.findings import Refusal
 
 from .helpers import IMAGE, SCRIPT, b64

@@ -4,11 +4,11 @@ import json
 import tomllib
 
 import pytest
-from ansible_collections.nodeready.k8s.plugins.plugin_utils._bottlerocket.step import step
+from ansible_collections.nodeready.k8s.plugins.plugin_utils._bottlerocket.steps.write_user_data import step
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._core.findings import Refusal
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._core.inputs import Inputs
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._core.run_store import RunStore
-from ansible_collections.nodeready.k8s.plugins.plugin_utils._core.step import Host
+from ansible_collections.nodeready.k8s.plugins.plugin_utils._steps.step import Host
 
 from .helpers import IMAGE, SCRIPT, b64, brief
 from .test_cluster_api import image, worker

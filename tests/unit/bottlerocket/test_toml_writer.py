@@ -1,8 +1,8 @@
 import base64
 import tomllib
 
-from ansible_collections.nodeready.k8s.plugins.plugin_utils._bottlerocket import filters
-from ansible_collections.nodeready.k8s.plugins.plugin_utils._bottlerocket.toml_writer import user_data
+from ansible_collections.nodeready.k8s.plugins.plugin_utils._bottlerocket.steps import filters
+from ansible_collections.nodeready.k8s.plugins.plugin_utils._bottlerocket.userdata.toml_writer import user_data
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._core.findings import Refusal
 from hypothesis import given
 from hypothesis import strategies as st

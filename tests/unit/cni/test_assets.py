@@ -1,7 +1,7 @@
 import pytest
-from ansible_collections.nodeready.k8s.plugins.plugin_utils._cni.assets import cni_assets
-from ansible_collections.nodeready.k8s.plugins.plugin_utils._cni.providers import BY_KOPS_KEY
+from ansible_collections.nodeready.k8s.plugins.plugin_utils._cni.steps.assets_filter import cni_assets
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._core.findings import Refusal
+from ansible_collections.nodeready.k8s.plugins.plugin_utils._network.providers import BY_KOPS_KEY
 from hypothesis import given
 from hypothesis import strategies as st
 

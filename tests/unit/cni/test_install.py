@@ -3,8 +3,8 @@ import tarfile
 
 import pytest
 
+from ...support.cni_sandbox import found, words
 from ...support.plugins import BRIDGE, CHAINED_CILIUM, PORTMAP, SPECS, for_arm64, kops, script, scripts, sha256
-from .sandbox import found, words
 
 OLD, NEW, THEIRS = scripts("old"), scripts("new"), scripts("theirs")
 

@@ -8,8 +8,8 @@ from multiprocessing import get_context
 
 import pytest
 
+from ...support.cni_sandbox import Sandbox, found
 from ...support.plugins import scripts
-from .sandbox import Sandbox, found
 
 NAMES = ("bridge", "portmap")
 OLD, NEW, THEIRS = scripts("old", NAMES), scripts("new", NAMES), scripts("theirs", NAMES[:1])

@@ -1,8 +1,8 @@
 import pytest
-from ansible_collections.nodeready.k8s.plugins.module_utils._cni_probe import probe
+from ansible_collections.nodeready.k8s.plugins.module_utils._cni_proof import probe
 
 from ...support import tools
-from .sandbox import found
+from ...support.cni_sandbox import found
 
 
 @pytest.fixture

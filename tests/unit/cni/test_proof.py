@@ -5,10 +5,11 @@ import os
 import shutil
 
 import pytest
-from ansible_collections.nodeready.k8s.plugins.module_utils._cni_probe import probe, sandbox, syscalls
+from ansible_collections.nodeready.k8s.plugins.module_utils._cni_proof import probe
 from ansible_collections.nodeready.k8s.plugins.module_utils._node.errors import NodeError
+from ansible_collections.nodeready.k8s.plugins.module_utils._sandbox import namespaces, syscalls
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._cni.proof import prove as proof
-from ansible_collections.nodeready.k8s.plugins.plugin_utils._cni.runtime.model import Runtime
+from ansible_collections.nodeready.k8s.plugins.plugin_utils._runtime.model import Runtime
 
 from ...support import tools
 from ...support.proof import BIN_DIR, BRIDGE, PORTMAP, fake, network, paths, prove_with, refusing, summary
@@ -36,8 +37,8 @@ class Image:
 def _namespaces():
     tools.program("iptables")
     try:
-        sandbox.run(dict, {})
-    except sandbox.NoSandbox as reason:
+        namespaces.run(dict, {})
+    except namespaces.NoSandbox as reason:
         pytest.skip(f"namespaces cannot be made: {reason}")
 
 
@@ -232,4 +233,4 @@ def test_a_plugin_can_write_neither_a_file_nor_a_setting_of_the_machine(image, t
 
 def test_an_error_in_the_sandbox_comes_back_as_a_refusal():
     with pytest.raises(NodeError, match="stopped: KeyError"):
-        sandbox.run(lambda: {}["absent"], {})
+        namespaces.run(lambda: {}["absent"], {})

@@ -3,11 +3,11 @@
 import json
 
 import pytest
-from ansible_collections.nodeready.k8s.plugins.plugin_utils._cni.assets import cni_assets
+from ansible_collections.nodeready.k8s.plugins.plugin_utils._cni.steps.assets_filter import cni_assets
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._core.findings import Refusal
 
+from ...support.cni_sandbox import found, words
 from ...support.plugins import BRIDGE, PORTMAP, conflist, kops, script, scripts
-from .sandbox import found, words
 
 CILIUM = {"kubeProxyReplacement": True}
 NEW, THEIRS = scripts("new"), scripts("theirs")

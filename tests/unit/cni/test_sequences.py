@@ -5,12 +5,12 @@ import itertools
 import json
 
 import pytest
-from ansible_collections.nodeready.k8s.plugins.module_utils._cni import durable
-from ansible_collections.nodeready.k8s.plugins.plugin_utils._cni import assess
+from ansible_collections.nodeready.k8s.plugins.module_utils._node import durable
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._cni.proof.prove import Proof
+from ansible_collections.nodeready.k8s.plugins.plugin_utils._cni.steps import evaluate
 
+from ...support.cni_sandbox import found, words
 from ...support.plugins import BRIDGE, SPECS, script, scripts
-from .sandbox import found, words
 
 OLD, NEW, THEIRS = scripts("old"), scripts("new"), scripts("theirs")
 BAD = NEW | {"bridge": script("bridge", "faulty")}
@@ -25,7 +25,7 @@ def faulty_builds_fail_the_proof(monkeypatch):
         status = dict.fromkeys(subject.paths, "proven") | dict.fromkeys(faulty, "failed")
         return Proof([], status, {(name, "faulty") for name in faulty})
 
-    monkeypatch.setattr(assess, "prove", prove)
+    monkeypatch.setattr(evaluate, "prove", prove)
 
 
 def test_a_source_that_failed_the_proof_does_not_go_live_every_night(node):

@@ -8,8 +8,8 @@ from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule
 
+from ...support.cni_sandbox import Sandbox, found, words
 from ...support.plugins import BRIDGE, USUAL, script, scripts, sha256
-from .sandbox import Sandbox, found, words
 
 OLD, NEW, THEIRS = scripts("old"), scripts("new"), scripts("theirs")
 

@@ -7,12 +7,12 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 
 import yaml
-from ansible_collections.nodeready.k8s.plugins.module_utils._features.survey import survey
+from ansible_collections.nodeready.k8s.plugins.module_utils._kubelet.survey import survey
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._core.inputs import Inputs
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._core.run_store import RunStore
-from ansible_collections.nodeready.k8s.plugins.plugin_utils._core.step import Host
-from ansible_collections.nodeready.k8s.plugins.plugin_utils._features.fleet import check_fleet
-from ansible_collections.nodeready.k8s.plugins.plugin_utils._features.step import examine
+from ansible_collections.nodeready.k8s.plugins.plugin_utils._features.steps.examine import examine
+from ansible_collections.nodeready.k8s.plugins.plugin_utils._features.steps.fleet import check_fleet
+from ansible_collections.nodeready.k8s.plugins.plugin_utils._steps.step import Host
 
 from . import cri_server
 from .objects import FEATURE

@@ -2,7 +2,7 @@
 
 import pytest
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._core.findings import Refusal
-from ansible_collections.nodeready.k8s.plugins.plugin_utils._features import queries
+from ansible_collections.nodeready.k8s.plugins.plugin_utils._features.steps import filters
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -12,15 +12,15 @@ RESIZE = "GuaranteedQoSPodCPUResize"
 
 
 def declared(kubelet, **arguments):
-    return queries.declared(kubelet, arguments, pytest.fail)
+    return filters.declared(kubelet, arguments, pytest.fail)
 
 
 def required(pod, version=None, old=None):
-    return queries.required(pod, version, old, pytest.fail)
+    return filters.required(pod, version, old, pytest.fail)
 
 
 def fit(workloads, nodes, version=None):
-    return queries.fit(workloads, nodes, version, pytest.fail)
+    return filters.fit(workloads, nodes, version, pytest.fail)
 
 
 @pytest.mark.parametrize(
@@ -60,7 +60,7 @@ def test_bad_input_is_refused_with_its_cause(call, said):
 
 def test_a_newer_version_gets_the_newest_rules_and_a_warning():
     warnings = []
-    assert queries.required(workload(**HOST_NETWORK), "1.40", None, warnings.append) == [FEATURE]
+    assert filters.required(workload(**HOST_NETWORK), "1.40", None, warnings.append) == [FEATURE]
     assert "1.40 is newer than we know" in warnings[0]
 
 

@@ -4,11 +4,16 @@ import json
 from dataclasses import replace
 
 import pytest
-from ansible_collections.nodeready.k8s.plugins.plugin_utils._features import queries, registry
-from ansible_collections.nodeready.k8s.plugins.plugin_utils._features.feature import FRAMEWORK_GATE, Kubelet, Runtime
-from ansible_collections.nodeready.k8s.plugins.plugin_utils._features.gate_table import gates_of
-from ansible_collections.nodeready.k8s.plugins.plugin_utils._features.gates import Gates, Setting, parse_flag
-from ansible_collections.nodeready.k8s.plugins.plugin_utils._features.versions import Version
+from ansible_collections.nodeready.k8s.plugins.plugin_utils._core.versions import Version
+from ansible_collections.nodeready.k8s.plugins.plugin_utils._features.rules import registry
+from ansible_collections.nodeready.k8s.plugins.plugin_utils._features.rules.feature import (
+    FRAMEWORK_GATE,
+    Kubelet,
+    Runtime,
+)
+from ansible_collections.nodeready.k8s.plugins.plugin_utils._features.steps import filters
+from ansible_collections.nodeready.k8s.plugins.plugin_utils._kubelet.gate_table import gates_of
+from ansible_collections.nodeready.k8s.plugins.plugin_utils._kubelet.gates import Gates, Setting, parse_flag
 
 
 class FinalGates(Gates):
@@ -33,16 +38,16 @@ def discovery(given, version):
 
 
 def scheduling(given, version):
-    return queries.required(given["pod"], str(version), None, pytest.fail)
+    return filters.required(given["pod"], str(version), None, pytest.fail)
 
 
 def update(given, version):
-    return queries.required(given["new"], str(version), given["old"], pytest.fail)
+    return filters.required(given["new"], str(version), given["old"], pytest.fail)
 
 
 def match(given, version):
     node = {"kind": "Node", "metadata": {"name": "n"}, "status": {"declaredFeatures": given["declared"]}}
-    [row] = queries.fit(given["pod"], node, str(version), pytest.fail)
+    [row] = filters.fit(given["pod"], node, str(version), pytest.fail)
     return row["verdicts"][0]["missing"]
 
 

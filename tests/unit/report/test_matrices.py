@@ -1,7 +1,11 @@
-from ansible_collections.nodeready.k8s.plugins.plugin_utils._report import node_tables, plugin_matrix, workload_matrix
-from ansible_collections.nodeready.k8s.plugins.plugin_utils._report.folding import ranges
+from ansible_collections.nodeready.k8s.plugins.plugin_utils._report.html import (
+    node_tables,
+    plugin_matrix,
+    workload_matrix,
+)
+from ansible_collections.nodeready.k8s.plugins.plugin_utils._report.html.folding import ranges
 
-from .fleets import BUNDLE, bottlerocket, broken, linux, plugin, report_of, unreachable, workload
+from ...support.fleets import BUNDLE, bottlerocket, broken, linux, plugin, report_of, unreachable, workload
 
 
 def drift(logs):

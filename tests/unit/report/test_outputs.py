@@ -4,15 +4,16 @@ from pathlib import Path
 
 import pytest
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._core.findings import Ignore, Policy
-from ansible_collections.nodeready.k8s.plugins.plugin_utils._core.ledger import HostLog
-from ansible_collections.nodeready.k8s.plugins.plugin_utils._report import document, junit, output, page, terminal
+from ansible_collections.nodeready.k8s.plugins.plugin_utils._report import document, junit, output, terminal
+from ansible_collections.nodeready.k8s.plugins.plugin_utils._report.html import page
+from ansible_collections.nodeready.k8s.plugins.plugin_utils._steps.ledger import HostLog
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from jsonschema import Draft202012Validator, ValidationError
 
+from ...support import fleets
 from ...support import report as read
-from . import fleets
-from .fleets import MISSING, NOTE, OLD, UNSEEN, bottlerocket, broken, linux, report_of, unreachable, workload
+from ...support.fleets import MISSING, NOTE, OLD, UNSEEN, bottlerocket, broken, linux, report_of, unreachable, workload
 
 OUT = Path("/out")
 

@@ -4,7 +4,7 @@ from ansible_collections.nodeready.k8s.plugins.plugin_utils._report.problems imp
 from hypothesis import given
 from hypothesis import strategies as st
 
-from .fleets import MISSING, NOTE, OLD, UNSEEN
+from ...support.fleets import MISSING, NOTE, OLD, UNSEEN
 
 
 def grouped(messages):

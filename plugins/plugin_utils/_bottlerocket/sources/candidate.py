@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from ..layers import Layer
-from ..render import Review
+from ..userdata.layers import Layer
+from ..userdata.render import Review
 
 
 @dataclass(frozen=True)

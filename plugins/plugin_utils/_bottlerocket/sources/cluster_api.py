@@ -5,17 +5,17 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from functools import partial
 
-from ..._core.documents import Document, api_group, name_of, source
 from ..._core.findings import Finding
+from ..._manifests.documents import Document, api_group, name_of, source
+from ..._manifests.part import Part, gather
 from .. import codes
-from ..advice import KUBEADM_CONTAINER
-from ..keys import Table
-from ..layers import Layer
-from ..suggest import did_you_mean
+from ..settings.advice import KUBEADM_CONTAINER
+from ..settings.keys import Table
+from ..settings.suggest import did_you_mean
+from ..userdata.layers import Layer
 from . import containers, kubeadm
 from .candidate import Candidate
 from .kubeadm import nested
-from .part import Part, gather
 
 SPEC_PATHS = {
     "KubeadmConfig": "spec",

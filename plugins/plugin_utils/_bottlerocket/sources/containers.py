@@ -6,14 +6,15 @@ import re
 from collections.abc import Callable, Collection, Sequence
 from typing import Any
 
-from ..._core.documents import SOURCE_KEY
 from ..._core.findings import Finding, Refusal
-from .. import advice, codes
-from ..formats import decoded, encode
-from ..keys import Table
-from ..layers import Layer
-from ..suggest import did_you_mean
-from .part import Part, gather
+from ..._manifests.documents import SOURCE_KEY
+from ..._manifests.part import Part, gather
+from .. import codes
+from ..settings import advice
+from ..settings.formats import decoded, encode
+from ..settings.keys import Table
+from ..settings.suggest import did_you_mean
+from ..userdata.layers import Layer
 
 _COMMON_FIELDS = ("name", "source", "imageRepository", "imageTag", "userData", "script", "command")
 Reader = Callable[[Part, list[Finding]], Table]

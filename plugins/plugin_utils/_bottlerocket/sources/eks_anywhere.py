@@ -5,15 +5,15 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from ..._core.documents import Document, api_group, name_of, source
 from ..._core.findings import Finding
+from ..._manifests.documents import Document, api_group, name_of, source
+from ..._manifests.part import Part, gather
 from .. import codes
-from ..keys import Table
-from ..layers import Layer
+from ..settings.keys import Table
+from ..userdata.layers import Layer
 from . import kubeadm
 from .candidate import Candidate
 from .kubeadm import nested
-from .part import Part, gather
 
 GROUP = "anywhere.eks.amazonaws.com"
 # These two kinds are also the ones whose osFamily is Bottlerocket by default.

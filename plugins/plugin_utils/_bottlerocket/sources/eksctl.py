@@ -5,15 +5,15 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from functools import partial
 
-from ..._core.documents import Document, api_group, name_of, source
 from ..._core.findings import Finding
+from ..._manifests.documents import Document, api_group, name_of, source
+from ..._manifests.part import Part, gather
 from .. import codes
-from ..keys import Problem, Table, table_at
-from ..layers import Layer
+from ..settings.keys import Problem, Table, table_at
+from ..userdata.layers import Layer
 from . import kubeadm
 from .candidate import Candidate
 from .kubeadm import nested
-from .part import Part, gather
 
 _GROUP_FIELDS = {"node-labels": "labels", "node-taints": "taints", "max-pods": "maxPodsPerNode"}
 _CLUSTER_KEYS = ("api-server", "cluster-certificate", "cluster-name")

@@ -6,14 +6,15 @@ import re
 from collections.abc import Iterator, Sequence
 from functools import partial
 
-from ..._core.documents import Document, api_group, name_of, source
-from .. import codes, datafiles, layers
-from ..keys import Problem, Table, table_at
-from ..layers import Layer
-from ..model import rule_at
+from ..._manifests.documents import Document, api_group, name_of, source
+from ..._manifests.part import Part
+from .. import codes, datafiles
+from ..settings.keys import Problem, Table, table_at
+from ..settings.model import rule_at
+from ..userdata import layers
+from ..userdata.layers import Layer
 from .candidate import Candidate
 from .kubeadm import nested
-from .part import Part
 
 
 def candidates(documents: Sequence[Document]) -> Iterator[Candidate]:

@@ -9,14 +9,14 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from ..._core.codes import MANIFEST_INVALID
-from ..._core.documents import Document, name_of
 from ..._core.findings import Finding, Refusal
+from ..._manifests.documents import Document, name_of
+from ..._manifests.part import Part
 from .. import codes, datafiles
-from ..advice import KUBEADM_CONTAINER
-from ..keys import Table
-from ..suggest import did_you_mean
+from ..settings.advice import KUBEADM_CONTAINER
+from ..settings.keys import Table
+from ..settings.suggest import did_you_mean
 from .containers import by_name
-from .part import Part
 
 CONTROL_PLANE_PHASES = ("init", "join_control_plane")
 CORE_REGISTRY = "public.ecr.aws"

@@ -7,11 +7,11 @@ from functools import partial
 from pathlib import PurePath
 
 from ..._core.convert import nearest
-from ..._core.documents import SOURCE_KEY, Document, source
-from .. import layers
-from ..layers import Layer
-from ..model import settings_rule
-from ..suggest import closest
+from ..._manifests.documents import SOURCE_KEY, Document, source
+from ..settings.model import settings_rule
+from ..settings.suggest import closest
+from ..userdata import layers
+from ..userdata.layers import Layer
 from .candidate import Candidate
 
 

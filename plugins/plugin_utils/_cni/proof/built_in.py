@@ -5,7 +5,7 @@ from __future__ import annotations
 import ipaddress
 from collections.abc import Collection
 
-from ....module_utils._cni_probe.protocol import (
+from ....module_utils._cni_proof.protocol import (
     GATEWAY,
     MASTER,
     POD_ADDRESS,
@@ -15,7 +15,7 @@ from ....module_utils._cni_probe.protocol import (
     Chain,
     Expectation,
 )
-from ..conflist import Config
+from ..._network.conflist import Config
 from .capabilities import ARGUMENTS
 
 _SUBNET = str(ipaddress.ip_network(f"{GATEWAY}/{PREFIX}", strict=False))

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Collection
 
-from ....module_utils._cni.conf_template import POD_CIDR
-from ....module_utils._cni_probe.protocol import HOST_PORT, POD_PORT, with_options
-from ..conflist import Config, asks_for
+from ....module_utils._cni_proof.protocol import HOST_PORT, POD_PORT, with_options
+from ....module_utils._runtime.conf_template import POD_CIDR
+from ..._network.conflist import Config, asks_for
 
 ARGUMENTS: dict[str, object] = {
     "portMappings": [{"hostPort": HOST_PORT, "containerPort": POD_PORT, "protocol": "tcp"}],

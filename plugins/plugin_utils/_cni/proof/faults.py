@@ -5,9 +5,9 @@ from __future__ import annotations
 import re
 from typing import NamedTuple
 
-from ....module_utils._cni_probe.protocol import Fault, Report
+from ....module_utils._cni_proof.protocol import Fault, Report
 from ..._core.findings import Finding
-from .. import proof_codes as codes
+from . import codes as codes
 
 _NO_TOOL = re.compile(r'"(ip6?tables|nft)": executable file not found|neither iptables nor ip6tables')
 _KERNEL_LACKS = re.compile(

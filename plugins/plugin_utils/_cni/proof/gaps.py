@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
-from ....module_utils._cni_probe.protocol import Answer, Prerequisite
+from ....module_utils._cni_proof.protocol import Answer, Prerequisite
 from ..._core.findings import Finding, Severity
-from .. import proof_codes as codes
+from . import codes as codes
 
 PROVIDERS_OWN = "anything but its versions, since a provider's own plugin talks to its agent"
 

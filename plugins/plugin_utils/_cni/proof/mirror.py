@@ -7,9 +7,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from ....module_utils._cni.config_files import FLANNEL_SUBNET_FILE
-from ....module_utils._cni.masked_conflist import MASK
-from ....module_utils._cni_probe.protocol import (
+from ....module_utils._cni_proof.protocol import (
     LINKS,
     MASTER,
     STAND_IN,
@@ -21,12 +19,14 @@ from ....module_utils._cni_probe.protocol import (
     option,
     with_options,
 )
+from ....module_utils._runtime.config_files import FLANNEL_SUBNET_FILE
+from ....module_utils._runtime.masked_conflist import MASK
 from ..._core.parsing import ParseError
-from ..attachments import Attachment
-from ..conflist import Config
-from ..node_files import NodeFiles
-from ..releases import STANDARD
-from ..runtime.model import Runtime
+from ..._network.attachments import Attachment
+from ..._network.conflist import Config
+from ..._runtime.model import Runtime
+from ..._runtime.node_files import NodeFiles
+from ..supply.releases import STANDARD
 from . import placeholders
 from .built_in import IPAMS, RUNNABLE
 from .capabilities import handed

@@ -5,9 +5,9 @@ from __future__ import annotations
 import ipaddress
 import re
 
-from ....module_utils._cni.conf_template import POD_CIDR
-from ....module_utils._cni_probe.protocol import option, with_options
-from ..conflist import Config
+from ....module_utils._cni_proof.protocol import option, with_options
+from ....module_utils._runtime.conf_template import POD_CIDR
+from ..._network.conflist import Config
 
 _CALICO_SUBNETS = {"usepodcidr": POD_CIDR, "usepodcidripv6": "2001:db8:1::/64"}
 _FLANNEL_SAMPLE = {"NETWORK": "198.18.0.0/15", "SUBNET": "198.18.0.1/24", "MTU": "1450", "IPMASQ": "true"}

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
-from ....module_utils._cni_probe.protocol import STAND_IN, STAND_IN_IPAM, Chain, plugins_in
-from ..attachments import Attachment
-from ..releases import STANDARD
+from ....module_utils._cni_proof.protocol import STAND_IN, STAND_IN_IPAM, Chain, plugins_in
+from ..._network.attachments import Attachment
+from ..supply.releases import STANDARD
 from . import built_in
 from .gaps import PROVIDERS_OWN, Gaps
 from .mirror import Setting, mirror

@@ -6,14 +6,14 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import cast
 
-from ....module_utils._cni_probe.protocol import Report, Request
+from ....module_utils._cni_proof.protocol import Report, Request
 from ..._core import variables
 from ..._core.findings import Finding
-from ..._core.step import Host
-from .. import proof_codes as codes
-from ..attachments import Attachment
-from ..conflist import OLDEST_SPEC
-from ..releases import STANDARD
+from ..._network.attachments import Attachment
+from ..._network.conflist import OLDEST_SPEC
+from ..._steps.step import Host
+from ..supply.releases import STANDARD
+from . import codes as codes
 from .faults import Verdict, judge
 from .mirror import Setting
 from .plan import plan

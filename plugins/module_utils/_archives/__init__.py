@@ -1,0 +1,1 @@
+"""Archives of plugins: downloading one, and reading programs out of it."""

@@ -1,0 +1,72 @@
+"""How the kubelet would be started next: by its systemd unit, or else as its installer's files suggest."""
+
+from __future__ import annotations
+
+import os
+from typing import NamedTuple
+
+from .._node import systemd
+from .._node.launch import SYSTEM_PATH, Flag, Launch, find_program, parse_flags
+from .._node.root import Root
+from . import k3s
+
+_BIN_PATH = f"{SYSTEM_PATH}:/opt/bin:/opt/kubernetes/bin:/home/kubernetes/bin"
+
+
+class _Installer(NamedTuple):
+    name: str
+    config: str
+    environment_files: tuple[str, ...]
+    config_dir: str | None = None
+
+
+# kubeadm is last, since kubespray leaves its files on a node too.
+_INSTALLERS = (
+    _Installer("kubespray", "/etc/kubernetes/kubelet-config.yaml", ("/etc/kubernetes/kubelet.env",)),
+    _Installer(
+        "eks",
+        "/etc/kubernetes/kubelet/config.json",
+        ("/etc/eks/kubelet/environment",),
+        config_dir="/etc/kubernetes/kubelet/config.json.d",
+    ),
+    _Installer("kops", "/var/lib/kubelet/kubelet.conf", ("/etc/sysconfig/kubelet",)),
+    _Installer(
+        "kubeadm",
+        "/var/lib/kubelet/config.yaml",
+        ("/var/lib/kubelet/kubeadm-flags.env", "/etc/default/kubelet", "/etc/sysconfig/kubelet"),
+    ),
+)
+
+
+def installer_of(launch: Launch) -> str | None:
+    config = launch.path("config")
+    return launch.installer or next((each.name for each in _INSTALLERS if each.config == config), None)
+
+
+def from_unit(root: Root) -> Launch | None:
+    """Nothing for a unit that runs a wrapper, whose arguments we cannot follow."""
+    service = systemd.service(root, "kubelet.service")
+    if not service or os.path.basename(service.command[0].text) != "kubelet":
+        return None
+    program = service.command[0].text
+    search_path = service.environment["PATH"].text if "PATH" in service.environment else SYSTEM_PATH
+    found = program if os.path.isabs(program) else find_program(root, program, SYSTEM_PATH)
+    return Launch(None, found, list(parse_flags(service.command[1:])), search_path, service.directory)
+
+
+def from_files(root: Root) -> Launch | None:
+    program = find_program(root, "kubelet", _BIN_PATH)
+    for installer in _INSTALLERS:
+        if root.glob(installer.config):
+            places = {"config": installer.config, "config-dir": installer.config_dir}
+            usual = [Flag(name, path, installer.name) for name, path in places.items() if path]
+            return Launch(installer.name, program, [*usual, *_flags_in(root, installer.environment_files)])
+    if launch := k3s.launch(root):
+        return launch
+    flags = _flags_in(root, tuple(path for installer in _INSTALLERS for path in installer.environment_files))
+    return Launch(None, program, flags) if program or flags else None
+
+
+def _flags_in(root: Root, paths: tuple[str, ...]) -> list[Flag]:
+    variables = {name: value for path in paths for name, value in systemd.environment_file(root, path).items()}
+    return list(parse_flags([word for value in variables.values() for word in systemd.split(value)]))

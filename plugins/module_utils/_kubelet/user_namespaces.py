@@ -1,0 +1,86 @@
+"""The facts of a node that user namespaces rest on. None means that one could not be read."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import os
+import pwd
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from .._node.excerpts import read_text
+from .._node.launch import find_program, is_the_nodes_own
+from .._node.root import Root
+
+_ACCOUNT = "kubelet"
+
+
+def _text(root: Root, path: str) -> str | None:
+    try:
+        return read_text(root, path)
+    except OSError:
+        return None
+
+
+def kernel(root: Root, pods_dir: str) -> dict[str, Any]:
+    if not is_the_nodes_own(root, "/proc"):
+        return {}
+    limit = (_text(root, "/proc/sys/user/max_user_namespaces") or "").strip()
+    return {
+        "version": (_text(root, "/proc/sys/kernel/osrelease") or "").strip() or None,
+        "has_user_namespaces": os.path.lexists("/proc/self/ns/user") if root.is_live else None,
+        "max_user_namespaces": int(limit) if re.fullmatch("[0-9]{1,10}", limit) else None,
+        "pods_file_system": _file_system(root, pods_dir),
+    }
+
+
+def _file_system(root: Root, path: str) -> str | None:
+    """Of the mounts above a path, the last in the table is the one that shows."""
+    inside, found = root.resolve(path) + "/", None
+    with contextlib.suppress(OSError), open(root.real("/proc/mounts"), errors="replace") as mounts:
+        for point, kind in (line.split()[1:3] for line in mounts if len(line.split()) > 2):
+            if inside.startswith(point.replace("\\040", " ").rstrip("/") + "/"):
+                found = kind
+    return found
+
+
+def id_ranges(root: Root, pods_dir: str, search_path: str) -> dict[str, Any]:
+    """What getsubids would tell the kubelet, and the ranges that its pods hold."""
+    saved = sorted(set(_saved_ranges(root, pods_dir)))
+    uid = _account_uid(root)
+    if uid is None:
+        return {"account": False, "saved": saved}
+    remote = re.search(r"(?m)^subid:[ \t]*(?!files\b)\S", _text(root, "/etc/nsswitch.conf") or "")
+    return {
+        "account": True,
+        "saved": saved,
+        "getsubids": find_program(root, "getsubids", search_path) is not None,
+        "uids": None if remote else _ranges(root, "/etc/subuid", uid),
+        "gids": None if remote else _ranges(root, "/etc/subgid", uid),
+    }
+
+
+def _account_uid(root: Root) -> str | None:
+    if root.is_live:
+        with contextlib.suppress(KeyError):
+            return str(pwd.getpwnam(_ACCOUNT).pw_uid)
+    found = re.search(rf"(?m)^{_ACCOUNT}:[^:]*:([0-9]+):", _text(root, "/etc/passwd") or "")
+    return found[1] if found else None
+
+
+def _ranges(root: Root, path: str, uid: str) -> list[list[int]] | None:
+    text = _text(root, path) if root.glob(path) else ""
+    if text is None:
+        return None
+    found = re.findall(rf"(?m)^(?:{_ACCOUNT}|{uid}):([0-9]{{1,20}}):([0-9]{{1,20}})[ \t]*$", text)
+    return [[int(start), int(length)] for start, length in found]
+
+
+def _saved_ranges(root: Root, pods_dir: str) -> Iterator[tuple[int, int]]:
+    with contextlib.suppress(PermissionError):
+        for pod in root.listdir(pods_dir):
+            with contextlib.suppress(ValueError, LookupError, TypeError):
+                mapping = json.loads(_text(root, f"{pods_dir}/{pod}/userns") or "")["uidMappings"][0]
+                yield int(mapping["hostId"]), int(mapping["length"])

@@ -1,0 +1,82 @@
+"""Cut the top-level keys that we need out of a YAML or JSON file.
+
+A node may have no YAML parser, and the other keys may hold secrets, which must not leave it.
+"""
+
+from __future__ import annotations
+
+import codecs
+import re
+from collections.abc import Collection, Iterator
+from typing import Any
+
+from .root import Root
+
+_QUOTED = r"\"(?:[^\"\\]|\\[\s\S])*\"|'(?:[^']|'')*'"
+_COMMENT = r"(?<!\S)#.*"
+_PROLOGUE = re.compile(r"(?:[ \t]*(?:#.*)?\n|%.*\n|---(?=\s)[ \t]*)*")
+_DOCUMENT_END = re.compile(r"^(?:---|\.\.\.)(?!\S)", re.M)
+_KEY = re.compile(rf"(?:\s|{_COMMENT}\n)*([\"']?)([\w.+-]+)\1[ \t]*:")
+_FLOW_TOKEN = re.compile(rf"(?<!\w)(?:{_QUOTED})|{_COMMENT}|[][{{}},]")
+_SCALAR = re.compile(rf"{_COMMENT}|({_QUOTED})|(?:-\s+|[>|][+-]?\s+)?([^\s#\"'-]\S*|-\S+)")
+_FLOW_SCALAR = re.compile(rf"{_COMMENT}|({_QUOTED})|([^][\s,]+)")
+
+
+def read_text(root: Root, path: str) -> str:
+    """A file as people save it. Raises OSError."""
+    content = root.read(path)
+    wide = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    text = content.decode("utf-16" if wide else "utf-8-sig", errors="replace")
+    return re.sub(r"\r\r?\n|\r", "\n", text)
+
+
+def _flow_entries(text: str, start: int) -> Iterator[tuple[int, int]]:
+    depth = 0
+    for token in _FLOW_TOKEN.finditer(text, start):
+        if depth == 1 and token[0] in ",}":
+            yield start, token.start()
+        depth += (token[0] in "{[") - (token[0] in "]}")
+        if depth == 0:
+            return
+        if depth == 1 and token[0] in "{,":
+            start = token.end()
+    raise ValueError("its braces do not match")
+
+
+def _block_entries(text: str, start: int) -> Iterator[tuple[int, int]]:
+    ending = _DOCUMENT_END.search(text, start)
+    end = ending.start() if ending else len(text)
+    indent = len(text[start:]) - len(text[start:].lstrip(" "))
+    # An entry runs to the next line that is no deeper, unless that is a comment or continues its list or braces.
+    next_entry = re.compile(rf"^ {{0,{indent}}}(?!- )[^\s#\]}}]", re.M)
+    starts = [found.start() for found in next_entry.finditer(text, start + indent + 1, end)]
+    return zip([start, *starts], [*starts, end])
+
+
+def top_level(text: str, keys: Collection[str]) -> dict[str, dict[str, Any]]:
+    """For each key, the first line and the text of its value. Of two alike the last counts, as for the kubelet.
+
+    Raises ValueError, without quoting the file, where the entries cannot be told apart.
+    """
+    prologue = _PROLOGUE.match(text)
+    start = prologue.end() if prologue else 0
+    is_flow = text[start:].lstrip().startswith("{")
+    if "\0" in text:
+        raise ValueError("it is not text in UTF-8, or in UTF-16 with a byte order mark")
+    found = {}
+    for begin, end in (_flow_entries if is_flow else _block_entries)(text, start):
+        key = _KEY.match(text, begin, end)
+        if key and key[2] in keys:
+            value = re.sub(rf"({_QUOTED})|{_COMMENT}", lambda match: match[1] or "", text[key.end() : end])
+            line = text.count("\n", 0, key.end()) + 1
+            found[key[2]] = {"line": line, "text": re.sub(r"\s*\n\s*", " ", value) if is_flow else value}
+        elif not key and re.sub(_COMMENT, "", text[begin:end]).strip():
+            line = text.count("\n", 0, begin) + 1
+            raise ValueError(f"line {line} is not a key with a value")
+    return found
+
+
+def scalars(value: str) -> list[str]:
+    """The text, or the list of texts, in a value from top_level. None may hold a space unless it is quoted."""
+    pattern = _FLOW_SCALAR if value.lstrip().startswith("[") else _SCALAR
+    return [found[1][1:-1] if found[1] else found[2] for found in pattern.finditer(value) if found[1] or found[2]]

@@ -1,0 +1,85 @@
+"""Find the node's daemons among its processes."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import re
+from collections.abc import Collection, Iterator
+from typing import NamedTuple
+
+from .launch import SYSTEM_PATH, Launch, Word, is_the_nodes_own, parse_flags
+from .root import Root
+
+ORIGIN = "the kubelet's command line"
+_START_TIME_FIELD = 19
+
+
+class Process(NamedTuple):
+    launch: Launch
+    executable: str | None
+    """Runs the very binary that the process does, even once an upgrade has replaced it."""
+    started: float
+
+
+def _read(path: str) -> str:
+    with open(path, "rb") as file:
+        return file.read().decode(errors="replace")
+
+
+class Daemon(NamedTuple):
+    name: str
+    directory: str
+    arguments: list[str]
+
+
+def own_processes(root: Root, names: Collection[str]) -> Iterator[Daemon]:
+    """The node's own processes of these names, and not a user's or a container's."""
+    proc = root.real("/proc")
+    for pid in filter(str.isdigit, root.listdir("/proc") if is_the_nodes_own(root, "/proc") else ()):
+        # A process may end while we look at it.
+        with contextlib.suppress(OSError):
+            directory = f"{proc}/{pid}" if root.is_live else root.real(f"/proc/{pid}")
+            name = _read(f"{directory}/comm").removesuffix("\n")
+            if name in names and _is_the_nodes(root, directory):
+                arguments = _read(f"{directory}/cmdline").removesuffix("\0").split("\0")
+                if arguments[0] and "--version" not in arguments:
+                    yield Daemon(name, directory, arguments)
+
+
+def running_kubelet(root: Root) -> Process | None:
+    for process in own_processes(root, {"kubelet"}):
+        with contextlib.suppress(OSError):
+            return _describe(root, process.directory, process.arguments)
+    return None
+
+
+def _is_the_nodes(root: Root, directory: str) -> bool:
+    """We run this process's binary as root, so one that a user or a container merely named so must not count."""
+    status = _read(f"{directory}/status")
+    users = re.search(r"^Uid:\s+(\d+)\s+(\d+)", status, re.M)
+    if not users or not set(map(int, users.groups())) <= {0, os.geteuid()}:
+        return False
+    if re.search(r"^NSpid:\t\d+\t\d", status, re.M):
+        return False
+    try:
+        return os.path.samefile(f"{directory}/root", root.prefix)
+    except PermissionError:
+        return True
+
+
+def _describe(root: Root, directory: str, arguments: list[str]) -> Process:
+    launch = Launch(None, None, list(parse_flags([Word(text, ORIGIN) for text in arguments[1:]])))
+    executable = None
+    with contextlib.suppress(PermissionError):
+        program = os.readlink(f"{directory}/exe").removesuffix(" (deleted)")
+        executable = f"{directory}/exe" if root.is_live else root.real(program)
+        search_path = re.search(r"(?:^|\0)PATH=([^\0]*)", _read(f"{directory}/environ"))
+        launch = launch._replace(
+            program=program,
+            search_path=search_path[1] if search_path else SYSTEM_PATH,
+            directory=os.readlink(f"{directory}/cwd"),
+        )
+    ticks = int(_read(f"{directory}/stat").rpartition(")")[2].split()[_START_TIME_FIELD])
+    booted = int(_read(root.real("/proc/stat")).partition("btime ")[2].split()[0])
+    return Process(launch, executable, booted + ticks / os.sysconf("SC_CLK_TCK"))

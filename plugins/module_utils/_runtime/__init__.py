@@ -1,0 +1,1 @@
+"""The container runtimes on a node: finding them, their files without secrets, and CRI."""

@@ -1,0 +1,1 @@
+"""Throwaway namespaces, in which the node is read-only."""

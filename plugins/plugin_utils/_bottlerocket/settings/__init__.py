@@ -1,0 +1,1 @@
+"""The OS's settings model, and judging settings against it."""

@@ -1,0 +1,142 @@
+"""The OS's settings as a tree of rules, built from data/settings.yml."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from functools import cache
+from typing import Any
+
+from .. import datafiles
+
+INT64 = range(-(2**63), 2**63)
+_PYTHON_TYPES: dict[str, tuple[type, ...]] = {
+    "string": (str,),
+    "integer": (int,),
+    "boolean": (bool,),
+    "array": (list,),
+    "tuple": (list,),
+    "table": (dict,),
+    "any": (str, int, float, bool, list, dict),
+}
+
+
+@dataclass
+class Rule:
+    """What one value may be. The data file uses these names."""
+
+    type: str
+    """string, integer, boolean, array, tuple, table, union or any."""
+    wants: str | None = None
+    """The rule in words, where its other attributes do not give them."""
+
+    enum: list[str] = field(default_factory=list)
+    enum_since: dict[str, str] = field(default_factory=dict)
+    pattern: str | None = None
+    format: str | None = None
+    """A key of formats.FORMATS."""
+    converts: list[str] = field(default_factory=list)
+    """Beside integers, what rendering may write as text: boolean, float."""
+
+    min: int = INT64[0]
+    max: int = INT64[-1]
+    multiple_of: int = 1
+
+    items: Rule | None = None
+    """An array's items, or the values of the keys that the user names in a table."""
+    min_items: int = 0
+    first: str | None = None
+    parts: list[Rule] = field(default_factory=list)
+    """A tuple's positions, or a union's choices."""
+
+    fields: dict[str, Rule] = field(default_factory=dict)
+    names: Rule | None = None
+    """The keys that the user names."""
+    aliases: dict[str, str] = field(default_factory=dict)
+    ignores_unknown: bool = False
+
+    required: bool = False
+    since: str | None = None
+    at_latest: str | None = None
+    """Where `since` is only a lower bound: a version that surely has the setting, or `unknown`."""
+    optional_since: str | None = None
+    no_effect_since: str | None = None
+    platforms: list[str] = field(default_factory=list)
+    secret: bool = False
+    unsure: bool = False
+    """The rule was not read in the OS's source, so breaking it is a warning."""
+
+    def takes(self, value: object) -> bool:
+        """Whether the value is of the right type, whatever it holds."""
+        if self.type == "union":
+            return any(part.takes(value) for part in self.parts)
+        return type(value) in _PYTHON_TYPES[self.type]
+
+    def child(self, key: Any) -> Rule | None:
+        """The rule for a key of this table."""
+        return self.fields.get(self.aliases.get(key, key), self.items)
+
+    def item(self, position: int) -> Rule:
+        """The rule for a position in this array or tuple."""
+        return self.parts[position] if position < len(self.parts) else self.items or ANY
+
+    def in_words(self) -> str:
+        if self.wants:
+            return self.wants
+        if self.enum:
+            return "one of " + ", ".join(f'"{word}"' for word in self.enum if '"' not in word)
+        if self.type == "union":
+            return ", or ".join(part.in_words() for part in self.parts)
+        if self.type == "array":
+            size = "a non-empty list" if self.min_items else "a list"
+            start = f' that starts with "{self.first}"' if self.first else ""
+            return f"{size}{start} (each item {self.item(0).in_words()})"
+        if self.type == "tuple":
+            return "a list of " + " and then ".join(part.in_words() for part in self.parts)
+        if self.type == "integer":
+            step = f" that is a multiple of {self.multiple_of}" if self.multiple_of > 1 else ""
+            return f"an integer from {self.min} to {self.max}{step}"
+        return {"string": "text", "boolean": "true or false", "table": "a table", "any": "a TOML value"}[self.type]
+
+
+ANY = Rule("any")
+
+
+def _rule(given: str | dict[str, Any]) -> Rule:
+    types = datafiles.load("settings")["types"]
+    spec: dict[str, Any] = {"type": given} if isinstance(given, str) else dict(given)
+    while spec["type"] in types:
+        spec = types[spec.pop("type")] | spec
+    spec |= {name: _rule(spec[name]) for name in ("items", "names") if name in spec}
+    spec["parts"] = [_rule(part) for part in spec.get("parts", [])]
+    spec["fields"] = {name: _rule(inner) for name, inner in spec.get("fields", {}).items()}
+    return Rule(**spec)
+
+
+def _attach(table: Rule, segment: str, rule: Rule) -> Rule:
+    """The rule at this segment, which is the given one unless there is one already."""
+    if not segment.startswith("<"):
+        return table.fields.setdefault(segment, rule)
+    table.names = table.names or _rule(segment.strip("<>"))
+    table.items = table.items or rule
+    return table.items
+
+
+@cache
+def settings_rule() -> Rule:
+    root = Rule("table")
+    # A table's own line is attached before its keys', wherever it stands in the file.
+    for path, spec in sorted(datafiles.load("settings")["settings"].items()):
+        *parents, last = path.split(".")
+        table = root
+        for segment in parents:
+            table = _attach(table, segment, Rule("table"))
+        _attach(table, last, _rule(spec))
+    return root
+
+
+def rule_at(*keys: str) -> Rule:
+    """The rule for a path below `settings`."""
+    rule = settings_rule()
+    for key in keys:
+        rule = rule.child(key) or ANY
+    return rule

@@ -1,0 +1,45 @@
+"""The OS that user data is for."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+
+from ..._core.inputs import Inputs
+from .. import variables
+from .keys import KeyPath
+
+
+def _numbers(version: str) -> list[int]:
+    return [*map(int, re.split("[-+]", version)[0].split(".")), 0][:3]
+
+
+@dataclass(frozen=True)
+class Target:
+    platform: str | None = None
+    version: str | None = None
+    """None is the newest."""
+    allow_keys: tuple[str, ...] = ()
+    encoding: str = "plain"
+
+    @classmethod
+    def of(cls, inputs: Inputs, platform: str | None = None, version: str | None = None) -> Target:
+        """The operator's word, over the platform and version that a manifest implies."""
+        return cls(
+            inputs[variables.PLATFORM] or platform,
+            inputs[variables.VERSION] or version,
+            inputs[variables.ALLOW_KEYS],
+            inputs[variables.ENCODING],
+        )
+
+    def older_than(self, version: str | None) -> bool:
+        if self.version is None or version is None:
+            return False
+        return version == "unknown" or _numbers(self.version) < _numbers(version)
+
+    def allows(self, path: KeyPath) -> bool:
+        """Whether bottlerocket_allow_keys names this key, or a table above it."""
+        name = ".".join(step for step in path if isinstance(step, str))
+        patterns = (re.sub(r'^settings\.|"|\[[0-9]*\]', "", key) for key in self.allow_keys)
+        return any(fnmatchcase(name, pattern) or fnmatchcase(name, f"{pattern}.*") for pattern in patterns)

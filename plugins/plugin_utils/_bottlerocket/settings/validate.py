@@ -1,0 +1,176 @@
+"""Judge settings as the OS does: against its model, converting nothing."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+from ..._core.convert import describe
+from .. import codes
+from ..userdata.toml_writer import key_text
+from . import suggest
+from .formats import FORMATS
+from .keys import KeyPath, Problem, Table, leaves, value_at
+from .model import ANY, INT64, Rule, settings_rule
+from .target import Target
+
+_NOT_UNICODE = re.compile("[\ud800-\udfff]")
+
+
+def validate(settings: Table, target: Target) -> Iterator[Problem]:
+    for problem in _check(settings_rule(), settings, (), target):
+        below = leaves(value_at(settings, problem.path), problem.path)
+        if problem.waivable and all(target.allows(path) for path, _value in below):
+            yield Problem(codes.KEY_UNCHECKED, problem.path, "is not checked, since bottlerocket_allow_keys lists it")
+        else:
+            yield problem
+    if "ecs" in settings and "kubernetes" in settings:
+        cause = "stands beside settings.kubernetes, and no variant of the OS has both"
+        yield Problem(codes.KEY_UNAVAILABLE, ("ecs",), cause, "Remove one of the two.")
+
+
+def accepts(rule: Rule, value: object, target: Target | None = None) -> bool:
+    return not any(_check(rule, value, (), target or Target()))
+
+
+def _check(rule: Rule, value: Any, path: KeyPath, target: Target) -> Iterator[Problem]:
+    yield from _availability(rule, value, path, target)
+    for problem in _content(rule, value, path, target):
+        # What TOML cannot hold stays an error, however unsure the rule is.
+        in_doubt = rule.unsure and problem.code is codes.VALUE_INVALID and accepts(ANY, value)
+        yield replace(problem, severity="warning") if in_doubt else problem
+
+
+def _availability(rule: Rule, value: object, path: KeyPath, target: Target) -> Iterator[Problem]:
+    if target.platform and rule.platforms and target.platform not in rule.platforms:
+        cause = f"exists only on {' and '.join(rule.platforms)}, not on {target.platform}"
+        yield from (Problem(codes.KEY_UNAVAILABLE, leaf, cause, waivable=True) for leaf, _ in leaves(value, path))
+    if target.older_than(rule.since):
+        yield _too_new(path, "needs", rule.since, target)
+    elif target.older_than(rule.at_latest):
+        cause = f"may be newer than Bottlerocket {target.version}: the version that added it is not known"
+        yield Problem(codes.KEY_UNCHECKED, path, cause)
+    if rule.no_effect_since and not target.older_than(rule.no_effect_since):
+        cause = f"has no effect since Bottlerocket {rule.no_effect_since}"
+        yield Problem(codes.NO_EFFECT, path, cause, "It does no harm, and can be removed.", "info")
+
+
+def _too_new(path: KeyPath, needs: str, since: str | None, target: Target) -> Problem:
+    cause = f"{needs} Bottlerocket {since} or later, but the version is {target.version}"
+    return Problem(codes.KEY_UNAVAILABLE, path, cause, "Remove it, or use a newer OS.", waivable=True)
+
+
+def _content(rule: Rule, value: Any, path: KeyPath, target: Target) -> Iterator[Problem]:
+    if not rule.takes(value):
+        yield _wrong_type(rule, value, path)
+    elif rule.type == "union":
+        yield from _union(rule, value, path, target)
+    elif isinstance(value, dict):
+        yield from _table(rule, value, path, target)
+    elif isinstance(value, list):
+        yield from _list(rule, value, path, target)
+    elif isinstance(value, str):
+        yield from _text(rule, value, path, target)
+    elif not _is_in_range(rule, value):
+        wanted = "a finite number of 64 bits" if rule.type == "any" else rule.in_words()
+        yield Problem(codes.VALUE_INVALID, path, f"must be {wanted}")
+
+
+def _is_in_range(rule: Rule, number: float) -> bool:
+    if isinstance(number, float):
+        return math.isfinite(number)
+    return number in INT64 and rule.min <= number <= rule.max and number % rule.multiple_of == 0
+
+
+def _wrong_type(rule: Rule, value: object, path: KeyPath) -> Problem:
+    fix = None
+    if rule.takes("") and value is None:
+        fix = 'Give it a value; "" is the empty one.'
+    elif rule.takes("") and not isinstance(value, list | dict):
+        fix = "Put the value in quotes."
+    elif isinstance(value, str) and rule.type in ("integer", "boolean"):
+        fix = "Write the value without quotes."
+    elif rule.takes([]):
+        fix = "Write a list: in [ ], or with a header in [[ ]] for each table."
+    wanted = "an integer" if rule.type == "integer" else rule.in_words()
+    found = "null" if value is None else describe(value)
+    return Problem(codes.VALUE_INVALID, path, f"must be {wanted}, but is {found}", fix)
+
+
+def _union(rule: Rule, value: object, path: KeyPath, target: Target) -> Iterator[Problem]:
+    parts = [part for part in rule.parts if part.takes(value)]
+    if len(parts) == 1:
+        yield from _check(parts[0], value, path, target)
+    elif not any(accepts(part, value, target) for part in parts):
+        yield Problem(codes.VALUE_INVALID, path, f"must be {rule.in_words()}")
+
+
+def _list(rule: Rule, items: list[Any], path: KeyPath, target: Target) -> Iterator[Problem]:
+    wrong_length = len(items) < rule.min_items or (rule.type == "tuple" and len(items) != len(rule.parts))
+    if wrong_length or (rule.first and items[:1] != [rule.first]):
+        yield Problem(codes.VALUE_INVALID, path, f"must be {rule.in_words()}")
+    for position, item in enumerate(items):
+        yield from _check(rule.item(position), item, (*path, position), target)
+
+
+def _text(rule: Rule, text: str, path: KeyPath, target: Target) -> Iterator[Problem]:
+    if _NOT_UNICODE.search(text):
+        yield Problem(codes.VALUE_INVALID, path, "is not valid UTF-8", "Save its source as UTF-8.")
+    elif rule.enum and text not in rule.enum:
+        fix = suggest.did_you_mean(text, rule.enum)
+        yield Problem(codes.VALUE_INVALID, path, f"must be {rule.in_words()}", fix, waivable=True)
+    elif not _has_form(rule, text):
+        is_encoded = (rule.format or "").startswith("base64")
+        fix = "Encode the whole text once, as base64 -w0 does." if is_encoded else None
+        yield Problem(codes.VALUE_INVALID, path, f"must be {rule.in_words()}", fix)
+    elif target.older_than(rule.enum_since.get(text)):
+        yield _too_new(path, f'with "{text}" needs', rule.enum_since[text], target)
+
+
+def _has_form(rule: Rule, text: str) -> bool:
+    if rule.pattern and not re.fullmatch(rule.pattern, text, re.ASCII):
+        return False
+    return rule.format is None or FORMATS[rule.format](text)
+
+
+def _table(rule: Rule, table: dict[Any, Any], path: KeyPath, target: Target) -> Iterator[Problem]:
+    for key, value in table.items():
+        here = (*path, str(key))
+        inner = ANY if rule.type == "any" else rule.child(key)
+        if not isinstance(key, str) or _NOT_UNICODE.search(key):
+            yield Problem(codes.VALUE_INVALID, here, "has a name that is not valid text", "Put the key in quotes.")
+        elif inner is None:
+            yield _unknown(rule, key, here)
+            yield from _check(ANY, value, here, target)
+        elif rule.names and key not in rule.fields:
+            yield from _named_by_user(rule.names, inner, value, here, target)
+        elif key in rule.aliases and rule.aliases[key] in table:
+            yield Problem(codes.VALUE_INVALID, here, f"is another name for {rule.aliases[key]}", "Keep one of the two.")
+        else:
+            yield from _check(inner, value, here, target)
+    for key, inner in rule.fields.items():
+        if inner.required and key not in table:
+            yield Problem(codes.KEY_MISSING, (*path, key), "is missing", f"Set it to {inner.in_words()}.")
+
+
+def _unknown(table: Rule, key: str, path: KeyPath) -> Problem:
+    fix = suggest.for_unknown_key(key, table)
+    if table.ignores_unknown:
+        return Problem(codes.KEY_UNKNOWN, path, "is not a setting, and the OS ignores it", fix, "warning", True)
+    return Problem(codes.KEY_UNKNOWN, path, "is not a setting", fix, waivable=True)
+
+
+def _named_by_user(names: Rule, rule: Rule, value: object, path: KeyPath, target: Target) -> Iterator[Problem]:
+    if isinstance(value, dict) and value and not rule.takes(value):
+        for leaf, _value in leaves(value, path):
+            name = key_text(".".join(map(str, leaf[len(path) - 1 :])))
+            yield Problem(codes.KEY_UNQUOTED, leaf, "is nested at its dots", f"Write it as one key, in quotes: {name}.")
+        return
+    for problem in _text(names, str(path[-1]), path, target):
+        is_misnamed = problem.code is codes.VALUE_INVALID
+        code = codes.KEY_UNKNOWN if is_misnamed and names.enum else problem.code
+        yield replace(problem, code=code, cause=f"has a name that {problem.cause}") if is_misnamed else problem
+    yield from _check(rule, value, path, target)

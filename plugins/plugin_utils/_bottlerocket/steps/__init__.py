@@ -1,0 +1,1 @@
+"""What the module, the plan and the filters do, from start to end."""

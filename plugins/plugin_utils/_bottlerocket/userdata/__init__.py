@@ -1,0 +1,1 @@
+"""From layers of settings to the files that a machine is given."""

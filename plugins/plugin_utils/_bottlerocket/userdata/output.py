@@ -1,0 +1,94 @@
+"""The rendered files on the controller, and a diff of them that holds no secret."""
+
+from __future__ import annotations
+
+import tomllib
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from ..._core import files
+from ..._core.findings import without_credentials
+from ..settings.keys import Table, value_at
+from ..settings.model import Rule, settings_rule
+from .delivery import SUFFIXES, encoded
+from .toml_writer import user_data
+
+MODE = 0o600
+
+
+@dataclass(frozen=True)
+class UserDataFiles:
+    """The TOML file and, beside it, its encoded form."""
+
+    path: Path
+    content: bytes
+    encoding: str
+
+    def path_for(self, encoding: str) -> Path:
+        return self.path.with_name(self.path.name + SUFFIXES[encoding])
+
+    def outdated(self) -> dict[Path, bytes]:
+        """The files to write. The TOML comes last, so that a run that is cut short is done again."""
+        wanted = {self.path_for(encoding): encoded(self.content, encoding) for encoding in (self.encoding, "plain")}
+        return {path: content for path, content in wanted.items() if not files.holds(path, content, MODE)}
+
+    def leftovers(self) -> list[Path]:
+        """Encodings that we wrote and no longer keep current, which someone might still launch with."""
+        earlier = self.on_disk()
+        others = [encoding for encoding in SUFFIXES if encoding not in (self.encoding, "plain")]
+        return [
+            self.path_for(name) for name in others if files.holds(self.path_for(name), encoded(earlier, name), MODE)
+        ]
+
+    def on_disk(self) -> bytes:
+        try:
+            return self.path.read_bytes()
+        except OSError:
+            return b""
+
+    def write(self) -> None:
+        for path in self.leftovers():
+            try:
+                path.unlink(missing_ok=True)
+            except OSError as error:
+                raise files.unwritable(path, error) from None
+        for path, content in self.outdated().items():
+            files.write(path, content, MODE)
+
+    def diff(self) -> dict[str, str]:
+        before, after = _settings(self.on_disk()), _settings(self.content)
+        return {
+            "before_header": str(self.path),
+            "after_header": str(self.path),
+            "before": user_data(_masked(settings_rule(), before, before)) if before else "",
+            "after": user_data(_masked(settings_rule(), after, before)),
+        }
+
+
+def _settings(content: bytes) -> Table:
+    try:
+        settings = tomllib.loads(content.decode()).get("settings")
+    except (ValueError, RecursionError):
+        return {}
+    return settings if isinstance(settings, dict) else {}
+
+
+def _masked(rule: Rule | None, value: Any, before: Any) -> Any:
+    """Hide secrets, and whatever the model does not know. A digest would let a weak password be guessed."""
+    if rule and rule.type == "union":
+        rule = next((part for part in rule.parts if part.takes(value)), None)
+    if rule is None or rule.secret or rule.type == "any" or not rule.takes(value):
+        return "(hidden)" if before is None or before == value else "(hidden, changed)"
+    if isinstance(value, dict):
+        return {key: _masked(rule.child(key), item, value_at(before, (key,))) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_masked(rule.item(place), item, value_at(before, (place,))) for place, item in enumerate(value)]
+    return without_login(value) if isinstance(value, str) else value
+
+
+def without_login(address: str) -> str:
+    """The OS takes URLs without a scheme, so user:password@host is one too."""
+    login, at, rest = address.partition("@")
+    has_bare_login = at and ":" in login and "/" not in login and not rest.startswith("sha256:")
+    return f"***@{address.rpartition('@')[2]}" if has_bare_login else without_credentials(address)

@@ -1,0 +1,185 @@
+"""Decide which files to put on a node."""
+
+from __future__ import annotations
+
+import posixpath
+from typing import Any
+
+from ..._core.codes import NODE_FAILED
+from ..._core.findings import Refusal
+from ..._core.inputs import Inputs
+from .. import codes, variables
+from ..checks import selinux_labels
+from ..checks.plugins import blocks_cilium
+from ..needs.requirements import Requirements
+from ..node_plugins import Binary, Node, never_supported
+from ..supply.delivery import Supply
+from ..supply.releases import STANDARD
+from .steps import Change, Step
+
+
+def must_have(node: Node, needs: Requirements) -> set[str]:
+    """What is required and not the provider's to bring, and what the node's own network needs now and lacks."""
+    lacking = {name for name in node.needed_now & STANDARD if not _serves(node, node.find(name))}
+    return needs.ours_to_supply() | lacking
+
+
+def wants_a_source(node: Node, needs: Requirements, inputs: Inputs) -> bool:
+    return bool(needs.installs_everything(inputs[variables.SELECTION]) or _named(node, needs, inputs))
+
+
+def _named(node: Node, needs: Requirements, inputs: Inputs) -> set[str]:
+    """The plugins to take from the source, if it has them, when it is not taken whole."""
+    names = must_have(node, needs) | node.ours | (set() if node.runtime.name else needs.companions())
+    if inputs[variables.REPLACE]:
+        names |= {name for name in needs.required.keys() - needs.never_taken_over if node.installed(name)}
+    # The operator's own source may hold a plugin that no release has.
+    if inputs.is_set(variables.SOURCE):
+        names |= {name for name in node.needed_now - needs.provided if not _serves(node, node.find(name))}
+    return names
+
+
+def _serves(node: Node, binary: Binary | None) -> bool:
+    return bool(
+        binary and not binary.defect and not any(map(binary.is_too_old_for, node.cni_versions_for(binary.name)))
+    )
+
+
+def plan_install(node: Node, needs: Requirements, inputs: Inputs, supply: Supply | None) -> Change:
+    change = Change()
+    if inputs[variables.FIX_OWNER] and blocks_cilium(node, needs, node.bin_dir):
+        change.chown = node.bin_dir
+    if supply:
+        _Planner(node, needs, inputs, supply, change).plan()
+    replaced = {step.path for step in change.steps}
+    change.relabel = [path for path in selinux_labels.ours_to_correct(node, bool(replaced)) if path not in replaced]
+    return change
+
+
+class _Planner:
+    def __init__(self, node: Node, needs: Requirements, inputs: Inputs, supply: Supply, change: Change) -> None:
+        self._node = node
+        self._needs = needs
+        self._inputs = inputs
+        self._supply = supply
+        self._source = supply.source
+        self._change = change
+
+    def plan(self) -> None:
+        node, release = self._node, self._source.release
+        # A pinned release's names are known, so a node whose plugins all come from elsewhere needs no download.
+        offered = release.plugins if release and release.architectures else set(self._supply.index)
+        takes_all = self._needs.installs_everything(self._inputs[variables.SELECTION])
+        wanted = offered if takes_all else _named(node, self._needs, self._inputs) & offered
+        stays = {name for name in wanted if self._stays(node.installed(name))}
+        available = set(self._supply.index) if wanted - stays else offered
+        self._refuse_lacking(available)
+        for name in sorted((wanted - stays) & available):
+            self._keep_equal(name, self._supply.index[name])
+        for name in sorted(stays):
+            self._reclaim(name)
+        for name in sorted(node.ours - available):
+            self._let_go(name)
+        self._tell_of_others(sorted(stays - self._needs.never_taken_over - self._needs.provided))
+        self._hold_back_rejected()
+
+    def _stays(self, binary: Binary | None) -> bool:
+        """Whether this is someone else's working plugin, which we leave alone."""
+        if binary is None or not _serves(self._node, binary):
+            return False
+        if binary.name in self._needs.never_taken_over:
+            return not binary.is_as_recorded
+        return binary.entry is None and not self._inputs[variables.REPLACE]
+
+    def _refuse_lacking(self, available: set[str]) -> None:
+        node, shown = self._node, self._source.shown
+        if not available:
+            raise Refusal(codes.SOURCE_INVALID(shown, f"{shown} holds no plugin"))
+        lacking = [
+            codes.SOURCE_INVALID(name, f"{shown} lacks {name}, but {self._needs.required[name][0]}")
+            for name in sorted(must_have(node, self._needs) - available)
+            if not _serves(node, node.installed(name)) and not _serves(node, node.find(name))
+        ]
+        if lacking:
+            raise Refusal(*lacking)
+
+    def _entry(self, sha256: str) -> dict[str, Any]:
+        release = self._source.release
+        return {"sha256": sha256, "source": self._source.shown, "release": release and release.version}
+
+    def _keep_equal(self, name: str, plugin: dict[str, Any]) -> None:
+        node, shown = self._node, self._source.shown
+        path, binary = posixpath.join(node.bin_dir, name), node.installed(name)
+        if plugin["arch"] not in (None, node.arch):
+            message = f"{name} in {shown} is built for {plugin['arch']}, but the node's architecture is {node.arch}"
+            raise Refusal(codes.SOURCE_INVALID(shown, message, "Give cni_plugins_source a mapping by architecture."))
+        if not plugin["whole"]:
+            raise Refusal(codes.SOURCE_INVALID(shown, f"{name} in {shown} is truncated"))
+        state = (binary.state or {}) if binary else {}
+        if "special" in state:
+            raise Refusal(NODE_FAILED(name, f"{path} is a directory or a device, not a plugin", "Move it away."))
+        uid, gid = node.reply["user"]
+        after = {"sha256": plugin["sha256"], "mode": 0o755, "uid": uid, "gid": gid if uid else 0}
+        # Without root we cannot choose the group, and a setgid directory may choose another.
+        is_same = all(state.get(key) == after[key] for key in after if key != "gid" or uid == 0)
+        if binary and binary.entry and binary.is_as_recorded and is_same:
+            # Files from first boot or from a baked image: with a stamp, later runs need not hash them.
+            if binary.entry.get("stamp") != binary.stamp:
+                self._note(binary, self._entry(plugin["sha256"]) | binary.entry)
+            return
+        # A new file also takes over from one that it hides in a later directory of the runtime's.
+        was_working = _serves(node, binary or node.find(name))
+        versions = sorted(version for version in node.cni_versions_for(name) if not never_supported(name, version))
+        needs = tuple(versions) if binary and not binary.defect else ()
+        says = self._words(path, binary, plugin["sha256"])
+        entry, had_versions = self._entry(plugin["sha256"]), binary.cni_versions if binary else None
+        self._change.steps.append(Step(path, says, after, "upload", entry, was_working, had_versions, needs))
+
+    def _words(self, path: str, binary: Binary | None, sha256: str) -> str:
+        if binary is None:
+            return f"install {path}"
+        if binary.defect:
+            return f"repair {path}, which {binary.defect}"
+        if not _serves(self._node, binary):
+            return f"upgrade {path}, which is too old for the node's network"
+        if binary.entry is None:
+            return f"take over {path}"
+        if not binary.is_as_recorded:
+            return f"repair {path}, which differs from what we installed"
+        return f"correct the owner and mode of {path}" if binary.sha256 == sha256 else f"update {path}"
+
+    def _let_go(self, name: str) -> None:
+        """The source cannot bring back a plugin that it lacks, so one that was deleted or replaced stops being ours."""
+        path, binary = posixpath.join(self._node.bin_dir, name), self._node.installed(name)
+        if binary is None or not (binary.is_as_recorded or binary.defect):
+            self._change.entries[path] = None
+            self._change.forgotten.append(path)
+
+    def _hold_back_rejected(self) -> None:
+        """Each try puts the files before real pods until the proof ends, so a scheduled run must not repeat it."""
+        change, rejected = self._change, self._node.record["rejected"]
+        if rejected and rejected == change.replacements(self._node) and not self._inputs[variables.FORCE]:
+            change.steps = [step for step in change.steps if step.path not in rejected]
+            change.is_held_back = True
+            names = ", ".join(map(posixpath.basename, rejected))
+            message = f"The proof failed in an earlier run with {names} from {self._source.shown}, so the old ones stay"
+            fix = "Choose another version or source, or set cni_plugins_force to true to try this one again."
+            change.findings.append(codes.PLUGIN_RESTORED(self._node.bin_dir, message, fix))
+
+    def _reclaim(self, name: str) -> None:
+        """After a damaged record, a file that equals the source's is taken to be ours."""
+        binary = self._node.installed(name)
+        sha256 = self._supply.index.get(name, {}).get("sha256") if self._node.record["damage"] else None
+        if binary and sha256 and (binary.state or {}).get("sha256") == sha256:
+            self._note(binary, self._entry(sha256))
+
+    def _note(self, binary: Binary, entry: dict[str, Any]) -> None:
+        self._change.entries[binary.path] = entry | {"stamp": binary.stamp, "cni_versions": binary.cni_versions}
+
+    def _tell_of_others(self, names: list[str]) -> None:
+        if not (self._inputs.is_set(variables.VERSION) or self._inputs.is_set(variables.SOURCE)):
+            return
+        for binary in filter(None, map(self._node.installed, names)):
+            if binary.sha256 != self._supply.known_digest(binary.name):
+                message = f"{binary.path} is someone else's and works, so it is not replaced from {self._source.shown}"
+                self._change.findings.append(codes.PLUGIN_FOREIGN(binary.name, message))

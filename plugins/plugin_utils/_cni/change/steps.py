@@ -1,0 +1,119 @@
+"""A change to a node's plugins: its steps, its words, and the node as it would be afterwards."""
+
+from __future__ import annotations
+
+import copy
+import posixpath
+from dataclasses import dataclass, field
+from typing import Any
+
+from ..._core.findings import Finding
+from ..node_plugins import Node
+
+
+@dataclass(frozen=True)
+class Step:
+    path: str
+    says: str
+    after: dict[str, Any] | None
+    """The file's state afterwards; None removes it."""
+    origin: str | None
+    """`upload` or `kept`: where its content comes from."""
+    entry: dict[str, Any] | None
+    """What the record says of it afterwards."""
+    was_working: bool = False
+    had_versions: list[str] | None = None
+    """The CNI versions that the old file supports."""
+    needs: tuple[str, ...] = ()
+    """The CNI versions that the new file must support."""
+
+
+@dataclass
+class Change:
+    steps: list[Step] = field(default_factory=list)
+    entries: dict[str, dict[str, Any] | None] = field(default_factory=dict)
+    """Corrections to the record alone."""
+    forgotten: list[str] = field(default_factory=list)
+    """Those among them that stop being ours, which the operator is told."""
+    rejected: dict[str, str] = field(default_factory=dict)
+    """By path, the digests to record as having failed the proof."""
+    chown: str | None = None
+    """A directory to give to root."""
+    relabel: list[str] = field(default_factory=list)
+    """Paths to give the SELinux label that the policy wants."""
+    is_rollback: bool = False
+    is_held_back: bool = False
+    """Whether steps were left out because their files failed an earlier proof."""
+    findings: list[Finding] = field(default_factory=list)
+
+    def lines(self, node: Node) -> list[str]:
+        lines = [step.says for step in self.steps]
+        lines += [f"forget {path}, which is not as we left it and not in the source" for path in self.forgotten]
+        if self.chown:
+            lines.append(f"give {self.chown} to root")
+        lines += [f"correct the SELinux label of {path}" for path in self.relabel]
+        if node.record["damage"]:
+            lines.append("start a new install record")
+        if node.record["interrupted"] and not self.steps:
+            lines.append("complete the record of an interrupted change")
+        return lines
+
+    def replacements(self, node: Node) -> dict[str, str]:
+        """By path, the digest of each new file that takes over from a different one that works."""
+        digests = {step.path: step.after["sha256"] for step in self.steps if step.after and step.was_working}
+        return {path: new for path, new in digests.items() if new != getattr(node.binary(path), "sha256", None)}
+
+    def uploads(self) -> list[str]:
+        return [posixpath.basename(step.path) for step in self.steps if step.origin == "upload"]
+
+    def request(self, node: Node) -> dict[str, Any]:
+        files = (path for path in self.relabel if path in node.record["files"])
+        paths = (*(step.path for step in self.steps), *self.entries, *files)
+        return {
+            "steps": list(map(vars, self.steps)),
+            "entries": self.entries,
+            "stamps": {path: getattr(node.binary(path), "stamp", None) for path in paths},
+            "rejected": self.rejected,
+            "chown": self.chown,
+            "relabel": self.relabel,
+            "is_rollback": self.is_rollback,
+        }
+
+    def diff(self, node: Node) -> dict[str, str] | None:
+        before = [_line(step.path, getattr(node.binary(step.path), "state", None)) for step in self.steps]
+        after = [_line(step.path, step.after) for step in self.steps]
+        if self.chown:
+            before.append(f"{self.chown} owner {(node.directory(self.chown) or {})['uid']}\n")
+            after.append(f"{self.chown} owner 0\n")
+        return {"before": "".join(before), "after": "".join(after)} if before else None
+
+    def foresee(self, node: Node) -> Node:
+        """The node after this change, for a dry run."""
+        reply = copy.deepcopy(dict(node.reply))
+        record, (uid, gid) = reply["record"], reply["user"]
+        for step in self.steps:
+            directory, name = posixpath.split(step.path)
+            fresh = {"uid": uid, "gid": gid, "mode": 0o755, "noexec_mount": None, "binaries": {}}
+            reply["directories"][directory] = reply["directories"].get(directory) or fresh
+            binaries = reply["directories"][directory]["binaries"]
+            binaries.pop(name, None)
+            if step.after:
+                seen = {"state": step.after, "sha256": step.after.get("sha256")}
+                binaries[name] = {"stamp": None, "is_file": True, "defect": None, **seen}
+        for path in self.relabel:
+            directory, name = posixpath.split(path)
+            (reply["directories"].get(path) or reply["directories"][directory]["binaries"][name])["label"] = None
+        entries = record["files"] | {step.path: step.entry for step in self.steps} | self.entries
+        record.update(files={path: entry for path, entry in entries.items() if entry}, damage=None, interrupted=False)
+        if self.chown:
+            directory = reply["directories"][self.chown]
+            directory.update(uid=0, mode=directory["mode"] | 0o700)
+        return Node(reply, node.bin_dir)
+
+
+def _line(path: str, state: dict[str, Any] | None) -> str:
+    if not state:
+        return ""
+    if "link" in state:
+        return f"{path} -> {state['link']}\n"
+    return f"{path} {state['mode']:04o} {state['uid']}:{state['gid']} sha256:{state['sha256']}\n"

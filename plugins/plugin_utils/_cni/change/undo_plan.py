@@ -1,0 +1,86 @@
+"""Decide how to undo the last change, or to take all our plugins away."""
+
+from __future__ import annotations
+
+import posixpath
+from collections.abc import Collection
+from typing import Any
+
+from ....module_utils._cni.binaries import same_content
+from ....module_utils._cni.record import KEPT_DIR
+from ..._core.findings import Refusal
+from .. import codes
+from ..node_plugins import Node
+from .steps import Change, Step
+
+State = dict[str, Any] | None
+
+
+def plan_rollback(node: Node, only: Collection[str] | None = None) -> Change:
+    change = Change(is_rollback=True)
+    for path, undo in sorted(node.record["undo"].items()):
+        if only is None or path in only:
+            _go_back(change, node, path, wrote=undo["after"], earlier=undo["before"], entry=undo["entry"])
+    return change
+
+
+def replaced_so_far(node: Node, by_this_run: Collection[str]) -> dict[str, str]:
+    """By path, the new digests of the working plugins that the last change replaced, its interrupted parts included."""
+    return {
+        path: undo["after"]["sha256"]
+        for path, undo in sorted(node.record["undo"].items())
+        if path in by_this_run or (undo["before"] or {}).get("working")
+        if "sha256" in (undo["after"] or {}) and not same_content(undo["before"], undo["after"])
+    }
+
+
+def plan_removal(node: Node) -> Change:
+    change = Change()
+    for path, entry in sorted(node.record["files"].items()):
+        _go_back(change, node, path, wrote=entry, earlier=entry.get("displaced"), entry=None)
+    return change
+
+
+def _go_back(change: Change, node: Node, path: str, wrote: State, earlier: State, entry: State) -> None:
+    binary = node.binary(path)
+    if same_content(binary.state if binary else None, wrote):
+        if binary or earlier:
+            says = f"put back the earlier {path}" if earlier else f"remove {path}"
+            was_working = bool(binary and not binary.defect)
+            origin, had_versions = "kept" if earlier else None, binary.cni_versions if binary else None
+            change.steps.append(Step(path, says, earlier, origin, entry, was_working, had_versions))
+        return
+    # With something to put back the record keeps its entry, since that is what keeps the earlier file.
+    if earlier is None and entry is None and path in node.record["files"]:
+        change.entries[path] = None
+    if binary or earlier:
+        kept = f"; the earlier file is {KEPT_DIR}/{earlier['sha256']}" if earlier and "sha256" in earlier else ""
+        message = f"{path} no longer holds what we wrote, so it stays as it is{kept}"
+        change.findings.append(codes.REMOVAL_SKIPPED(posixpath.basename(path), message))
+
+
+def refuse_to_break_the_network(change: Change, node: Node) -> None:
+    afterwards = change.foresee(node)
+    refusals = []
+    for step in change.steps:
+        name = posixpath.basename(step.path)
+        in_use = name in node.needed_now and getattr(node.find(name), "path", None) == step.path
+        if in_use and step.was_working and (loss := _loss(step, afterwards)):
+            files = ", ".join(dict.fromkeys(network.file for network in node.networks.wanted))
+            refusals.append(
+                codes.REMOVAL_REFUSED(name, f"The network in {files} needs {step.path}, and this would {loss}")
+            )
+    if refusals:
+        raise Refusal(*refusals)
+
+
+def _loss(step: Step, afterwards: Node) -> str | None:
+    """What the step would do to a plugin in use, if the network cannot bear it."""
+    name = posixpath.basename(step.path)
+    if step.after is None:
+        return None if afterwards.find(name) else "remove it"
+    if not step.after.get("working", True):
+        return "put back one that did not work"
+    supported = step.after.get("cni_versions")
+    lacking = sorted(afterwards.cni_versions_for(name) - set(supported)) if supported else []
+    return f"put back one that does not support cniVersion {lacking[0]}" if lacking else None

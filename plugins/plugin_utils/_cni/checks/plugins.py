@@ -1,0 +1,149 @@
+"""What is wrong with a node's CNI, as far as that shows without running a chain."""
+
+from __future__ import annotations
+
+import posixpath
+from collections.abc import Iterator
+from dataclasses import replace
+
+from ....module_utils._cni.record import RECORD_PATH
+from ..._core.findings import Finding, Severity
+from ..._network.providers import BY_BINARY
+from .. import codes
+from ..needs.requirements import Requirements
+from ..node_plugins import Binary, Node
+from ..supply.releases import STANDARD, vulnerabilities
+from . import networks, provider_directories, selinux_labels
+
+
+def check(node: Node, needs: Requirements) -> list[Finding]:
+    expected = expected_plugins(node, needs)
+    return [
+        *needs.findings,
+        *node.runtime.findings,
+        *node.networks.findings,
+        *record_findings(node),
+        *(finding for name in sorted(expected) for finding in _expected_plugin(node, needs, name)),
+        *(finding for name in sorted(node.ours - expected) for finding in _spare_plugin(node, needs, name)),
+        *networks.check(node),
+        *_empty_bundle(node, needs),
+        *_unread_directory(node, needs, expected),
+        *provider_directories.check(node, needs),
+        *_unusable_directories(node, needs),
+        *selinux_labels.check(node, expected),
+        *_vulnerable_releases(node),
+    ]
+
+
+def expected_plugins(node: Node, needs: Requirements) -> set[str]:
+    """What must work now. A provider brings its part only once the node has joined and has a network."""
+    return needs.ours_to_supply() | node.needed_now
+
+
+def record_findings(node: Node, severity: Severity = "warning") -> Iterator[Finding]:
+    if node.record["damage"]:
+        message = f"The install record {RECORD_PATH} is damaged: {node.record['damage']}"
+        yield codes.RECORD_DAMAGED(RECORD_PATH, message, severity=severity)
+    if node.record["interrupted"]:
+        yield codes.CHANGE_INTERRUPTED(RECORD_PATH, "The last change to the plugins was cut short")
+
+
+def _reason(node: Node, needs: Requirements, name: str) -> str:
+    named = (f"{network.file} names it at {use.key}" for network, use in node.uses if use.plugin == name)
+    return [*needs.required.get(name, ()), *named][0]
+
+
+def _expected_plugin(node: Node, needs: Requirements, name: str) -> Iterator[Finding]:
+    binary, reason = node.find(name), _reason(node, needs, name)
+    absent = f"{name} is not in {', '.join(node.dirs_for(name))}, but {reason}"
+    if name not in needs.required and name not in node.ours:
+        if binary is None or binary.defect:
+            provider = f" ({BY_BINARY[name]})" if name in BY_BINARY else ""
+            message = f"{binary.path} {binary.defect}" if binary else absent
+            yield codes.PROVIDER_BINARY(name, f"{message}; it is the provider's own plugin{provider}")
+    elif binary is None:
+        elsewhere = node.installed(name)
+        fix = f"It is in {node.bin_dir}: have the runtime read that." if elsewhere and elsewhere.is_file else None
+        yield codes.PLUGIN_MISSING(name, absent, fix)
+    else:
+        yield from _damage(node, needs, binary, "error")
+        for version in sorted(filter(binary.is_too_old_for, node.cni_versions_for(name))):
+            supported = ", ".join(binary.cni_versions or ())
+            message = f"{binary.path} is incompatible with the network's cniVersion {version}: it supports {supported}"
+            yield codes.PLUGIN_TOO_OLD(name, message)
+
+
+def _spare_plugin(node: Node, needs: Requirements, name: str) -> Iterator[Finding]:
+    binary = node.installed(name)
+    if binary:
+        yield from _damage(node, needs, binary, "warning")
+    else:
+        yield codes.PLUGIN_MODIFIED(name, f"{node.bin_dir}/{name}, which we installed, is gone", severity="warning")
+
+
+def _damage(node: Node, needs: Requirements, binary: Binary, severity: Severity) -> Iterator[Finding]:
+    is_altered = binary.entry is not None and not binary.is_as_recorded
+    digests = f"has sha256 {binary.sha256}, not the digest {(binary.entry or {}).get('sha256')} that we recorded"
+    if binary.defect:
+        is_in_reach = posixpath.dirname(binary.path) == node.bin_dir
+        fix = None if is_in_reach else f"Repair or remove it: it is outside {node.bin_dir}, which we fill."
+        also = f", and {digests}" if is_altered and binary.sha256 else ""
+        yield codes.PLUGIN_BROKEN(binary.name, f"{binary.path} {binary.defect}{also}", fix, severity)
+    elif is_altered and binary.name not in needs.never_taken_over:
+        yield codes.PLUGIN_MODIFIED(binary.name, f"{binary.path} {digests}", severity=severity)
+
+
+def _vulnerable_releases(node: Node) -> Iterator[Finding]:
+    paths: dict[str, list[str]] = {}
+    for binary in filter(None, map(node.binary, sorted(node.record["files"]))):
+        if binary.entry and binary.is_as_recorded:
+            paths.setdefault(binary.entry.get("release") or "", []).append(binary.path)
+    for release in sorted(filter(None, paths)):
+        # No upgrade reaches a plugin that the source has dropped, or a directory that we no longer fill.
+        fix = f"Run the site playbook with a fixed release; if that leaves any, delete {', '.join(paths[release])}."
+        for finding in vulnerabilities(release):
+            yield replace(finding, fix=fix) if len(paths) > 1 else finding
+
+
+def _empty_bundle(node: Node, needs: Requirements) -> Iterator[Finding]:
+    is_unknown = needs.install_bundle and not (node.ours or node.uses or needs.ours_to_supply())
+    if is_unknown and not any(map(node.find, STANDARD)):
+        yield codes.BUNDLE_MISSING(node.bin_dir, f"There is no standard plugin in {', '.join(node.search_dirs)}")
+
+
+def _unread_directory(node: Node, needs: Requirements, expected: set[str]) -> Iterator[Finding]:
+    runtime = node.runtime
+    for directory in (*runtime.bin_dirs, runtime.conf_dir):
+        if not directory.startswith("/"):
+            yield codes.RUNTIME_UNCHECKED(directory, f"{runtime.name} is given {directory}, which is not a full path")
+    if node.bin_dir not in node.search_dirs:
+        lacking = sorted(name for name in expected if not node.find(name) and node.bin_dir not in node.dirs_for(name))
+        if lacking or (node.ours and node.bin_dir not in node.read_dirs):
+            cost = f", so it will not find {', '.join(lacking)}" if lacking else ""
+            message = f"{runtime.reads}, but the plugins go to {node.bin_dir}{cost}"
+            yield codes.DIRECTORY_MISMATCH(node.bin_dir, message, severity="error" if lacking else "warning")
+
+
+def blocks_cilium(node: Node, needs: Requirements, path: str) -> bool:
+    """Root without CAP_DAC_OVERRIDE gets no more than the mode gives it. A user's sandbox is never root's."""
+    directory = node.directory(path)
+    has_cilium = "cilium-cni" in needs.provided | node.needed_now
+    if (
+        directory is None
+        or not has_cilium
+        or (node.reply["user"][0] != 0 and directory["uid"] == node.reply["user"][0])
+    ):
+        return False
+    write_bit = 0o200 if directory["uid"] == 0 else 0o020 if directory["gid"] == 0 else 0o002
+    return not directory["mode"] & write_bit
+
+
+def _unusable_directories(node: Node, needs: Requirements) -> Iterator[Finding]:
+    for path in dict.fromkeys((*node.read_dirs, node.bin_dir)):
+        directory = node.directory(path) or {}
+        if directory.get("noexec_mount") and (directory["binaries"] or path == node.bin_dir):
+            yield codes.DIRECTORY_NOEXEC(path, f"{path} is on the mount {directory['noexec_mount']}, which is noexec")
+    if blocks_cilium(node, needs, node.bin_dir):
+        directory = node.directory(node.bin_dir) or {}
+        message = f"{node.bin_dir} has owner {directory['uid']} and mode {directory['mode']:04o}"
+        yield codes.DIRECTORY_OWNER(node.bin_dir, f"{message}, so Cilium's installer cannot write to it")

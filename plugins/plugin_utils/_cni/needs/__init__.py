@@ -1,0 +1,1 @@
+"""Which plugins a cluster and a node need, and why."""

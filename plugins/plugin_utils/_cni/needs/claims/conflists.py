@@ -1,0 +1,45 @@
+"""A conflist needs its plugins, and its providers' own plugins give those away."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from ...._core.parsing import ParseError, decode, parse_json_template
+from ...._manifests.documents import Document, invalid, name_of, source
+from ...._network import conflist
+from ...._network.providers import BY_BINARY
+from .model import Choice, Claim, Need, cilium
+
+
+def embedded(document: Document, key: str, text: str) -> Iterator[Claim]:
+    where = " ".join(filter(None, (document.get("kind"), name_of(document), key)))
+    try:
+        configs = parse_json_template(decode(text.encode(errors="replace")))
+    except ParseError as error:
+        raise invalid(document, where, f"cannot be read at its line {error.line or 1}: {error.cause}") from None
+    for config in configs:
+        if isinstance(config, dict) and ("type" in config or "plugins" in config):
+            yield from read(document, config, f"{source(document)} ({where})")
+
+
+def read(document: Document, config: conflist.Config, origin: str) -> list[Claim]:
+    try:
+        return from_uses(list(conflist.uses(config)), origin)
+    except conflist.InvalidNetwork as cause:
+        raise invalid(document, "its network's", str(cause)) from None
+
+
+def from_uses(uses: list[conflist.Use], origin: str) -> list[Claim]:
+    claims: list[Claim] = []
+    chain = [use.plugin for use in uses if not use.key.endswith("ipam.type") and BY_BINARY.get(use.plugin) != "multus"]
+    for use in uses:
+        reason = f"{origin} names {use.plugin} at {use.key}"
+        provider, is_chained = BY_BINARY.get(use.plugin), chain[:1] != [use.plugin]
+        claims.append(Need(use.plugin, reason))
+        if provider == "cilium":
+            mode = "generic-veth" if is_chained else "portmap" if "portmap" in chain else None
+            claims.append(cilium(reason, mode, from_conflist=True))
+        elif provider:
+            mode = "networkpolicyonly" if provider == "antrea" and is_chained else None
+            claims.append(Choice(provider, reason, mode, from_conflist=True))
+    return claims

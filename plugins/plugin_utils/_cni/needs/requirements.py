@@ -1,0 +1,138 @@
+"""From the claims of all documents to one cluster's requirements."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+from ..._core.convert import nearest
+from ..._core.findings import Finding, Refusal
+from ..._network.providers import PROVIDERS
+from .. import codes
+from ..supply.releases import STANDARD
+from .claims.model import Choice, Claim, KopsCluster, Need, Placement
+
+_MESHES = {"istio", "linkerd"}
+"""They add themselves to any network, and tell nothing about it."""
+
+
+@dataclass(frozen=True)
+class Requirements:
+    provider: str | None
+    install_bundle: bool
+    required: dict[str, list[str]]
+    """Standard plugins and the user's extra ones, each with its reasons."""
+    provided: frozenset[str]
+    never_taken_over: frozenset[str]
+    """What a provider would write over at its next start."""
+    choices: tuple[Choice, ...]
+    placements: tuple[Placement, ...]
+    kops_clusters: tuple[KopsCluster, ...]
+    findings: tuple[Finding, ...]
+
+    def installs_everything(self, selection: str) -> bool:
+        return self.install_bundle and selection == "bundle"
+
+    def ours_to_supply(self) -> set[str]:
+        return set(self.required) - self.provided
+
+    def companions(self) -> set[str]:
+        """A new node has no runtime to ask yet, and containerd, the usual one, runs loopback for every pod."""
+        return {"loopback"} - self.provided if self.provider else set()
+
+
+def combine(claims: Sequence[Claim], extra: Iterable[str] = ()) -> Requirements:
+    choices = tuple(claim for claim in claims if isinstance(claim, Choice))
+    placements = tuple(claim for claim in claims if isinstance(claim, Placement))
+    clusters = tuple(claim for claim in claims if isinstance(claim, KopsCluster))
+    provider = _top_provider(choices)
+    needs = [need for choice in choices for need in _needs(choice)]
+    needs += [claim for claim in claims if isinstance(claim, Need) and claim.plugin in STANDARD]
+    needs += [Need(plugin, "cni_plugins_extra lists it") for plugin in extra]
+    required: dict[str, list[str]] = {}
+    for need in sorted(dict.fromkeys(needs), key=lambda need: need.plugin):
+        required.setdefault(need.plugin, []).append(need.reason)
+    brought = {choice.provider: _brought(choice.provider, choices, under_kops=bool(clusters)) for choice in choices}
+    yielding = {placement.provider for placement in placements if placement.keeps_existing}
+    overwriting = [PROVIDERS[name] for name in brought.keys() - yielding if PROVIDERS[name].overwrites]
+    provided = set().union(*brought.values())
+    is_chained = any(choice.chaining_mode for choice in choices)
+    return Requirements(
+        provider=provider,
+        install_bundle=provider is None or is_chained or PROVIDERS[provider].bundle,
+        required=required,
+        provided=frozenset(provided),
+        never_taken_over=frozenset(provided - STANDARD).union(
+            *({*brought[each.name], *each.may_bring} for each in overwriting)
+        ),
+        choices=choices,
+        placements=placements,
+        kops_clusters=clusters,
+        findings=(
+            *(finding for choice in choices for finding in _unknown_mode(choice)),
+            *exclusive_conflicts(choices, {choice.provider for choice in choices}),
+            *(finding for claim in claims if isinstance(claim, Need) for finding in _misspelt_plugin(claim)),
+        ),
+    )
+
+
+def _needs(choice: Choice) -> list[Need]:
+    provider = PROVIDERS[choice.provider]
+    plugins = (*provider.requires, *provider.chaining.get(choice.chaining_mode or "", ()))
+    # A conflist lists what it runs, and so overrules what its provider usually does.
+    return [] if choice.from_conflist else [Need(plugin, choice.reason) for plugin in plugins]
+
+
+def _brought(name: str, choices: Sequence[Choice], under_kops: bool) -> set[str]:
+    provider, own = PROVIDERS[name], [choice for choice in choices if choice.provider == name]
+    brings = provider.brings
+    if under_kops and provider.brings_under_kops is not None:
+        brings = provider.brings_under_kops
+    if any(choice.chaining_mode for choice in own) and provider.brings_when_chained is not None:
+        brings = provider.brings_when_chained
+    binaries = (binary for part in (name, *provider.includes) for binary in PROVIDERS[part].binaries)
+    return {*binaries, *brings}.difference(*(choice.withholds for choice in own))
+
+
+def exclusive_conflicts(choices: Sequence[Choice], present: Collection[str]) -> Iterator[Finding]:
+    """Cilium's chart turns cni.exclusive on, unless one of its files turns it off."""
+    said = [choice for choice in choices if choice.provider == "cilium" and not choice.from_conflist]
+    is_on = all(choice.is_exclusive is not False for choice in said)
+    for name in sorted({"multus", *_MESHES} & set(present)) if said and is_on else ():
+        effect = "renames every other network, Multus's too" if name == "multus" else "takes it out of its network"
+        message = (
+            f"Cilium has cni.exclusive on ({said[0].reason}), and so works against {PROVIDERS[name].title}: it {effect}"
+        )
+        yield codes.PROVIDER_EXCLUSIVE(name, message)
+
+
+def _top_provider(choices: Sequence[Choice]) -> str | None:
+    """The one primary provider, or the one that is chained on top of it."""
+    reasons = {choice.provider: choice.reason for choice in reversed(choices)}
+    parts = {part for name in reasons for part in PROVIDERS[name].includes}
+    # In portmap mode Cilium is the primary, with portmap after it.
+    on_top = {choice.provider for choice in choices if choice.chaining_mode not in (None, "portmap")}
+    primary = sorted(name for name in reasons.keys() - parts - on_top if not PROVIDERS[name].secondary)
+    certain = {choice.provider for choice in choices if not choice.is_tentative}
+    primary = [name for name in primary if name in certain] or primary
+    if len(primary) > 1:
+        message = f"There are {len(primary)} primary network providers: " + "; ".join(
+            f"{name}, since {reasons[name]}" for name in primary
+        )
+        raise Refusal(codes.PROVIDER_CONFLICT(", ".join(primary), message))
+    return next(iter([*sorted(on_top), *primary, *sorted(reasons.keys() - _MESHES)]), None)
+
+
+def _misspelt_plugin(need: Need) -> list[Finding]:
+    meant = need.plugin not in STANDARD and nearest(need.plugin.lower(), STANDARD, likeness=0.8)
+    message = f"{need.reason}, and {need.plugin!r} is not a standard plugin"
+    return [codes.PLUGIN_MISSPELT(need.plugin, message, f"Did you mean {meant}?")] if meant else []
+
+
+def _unknown_mode(choice: Choice) -> list[Finding]:
+    known = ["none", *PROVIDERS[choice.provider].chaining]
+    if choice.chaining_mode is None or choice.chaining_mode in known:
+        return []
+    meant = nearest(choice.chaining_mode, known)
+    fix = f"Did you mean {meant}?" if meant else f"Use one of: {', '.join(known)}."
+    return [codes.CHAINING_UNKNOWN(choice.chaining_mode, f"{choice.reason}, which is an unknown chaining mode", fix)]

@@ -1,0 +1,43 @@
+"""Remember what a node was last asked to prove, so that the next survey can do that in the same call.
+
+Only the question is kept. The plugins run anew each time, and the answer counts only if today's question is the same.
+"""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+from ..._core.findings import Refusal
+from ..._core.run_store import fingerprint
+from ..._core.variables import CACHE_DIR, ROOT
+from ..._steps.step import Host
+from .. import variables
+from ..supply.cache import Cache
+
+
+def _name(host: Host) -> str:
+    return f"{fingerprint((host.name, host.inputs[ROOT]))}.proof"
+
+
+def recall(host: Host) -> dict[str, Any] | None:
+    stored = Cache(host.inputs[CACHE_DIR]).get(_name(host)) if host.inputs[variables.VERIFY] else None
+    return json.loads(stored) if stored else None
+
+
+def answering(host: Host, survey: Mapping[str, Any], remember: bool) -> Host:
+    """The host, but a proof that its survey has just run is not run twice."""
+
+    def call(module: str, request: dict[str, Any], *args: Any, **kwargs: Any) -> dict[str, Any]:
+        if survey.get("proof") and survey["proof"]["request"] == json.loads(json.dumps(request)):
+            return dict(survey["proof"]["report"])
+        if remember:
+            question = {"fingerprint": survey["fingerprint"], "request": request}
+            with suppress(Refusal):  # an unwritable cache costs only time
+                Cache(host.inputs[CACHE_DIR]).put(_name(host), json.dumps(question).encode())
+        return host.call(module, request, *args, **kwargs)
+
+    return replace(host, call=call)

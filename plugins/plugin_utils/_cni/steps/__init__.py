@@ -1,0 +1,1 @@
+"""What the modules and the filter do, from start to end."""

@@ -1,0 +1,40 @@
+"""The cni_assets filter: which plugins a cluster needs, why, and where to get them."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ..._core import convert
+from ..._core.inputs import Inputs, checked
+from ..._manifests.documents import flatten
+from .. import variables
+from ..needs.claims.documents import read
+from ..needs.requirements import combine
+from ..supply.releases import Release, vulnerabilities
+
+
+def cni_assets(
+    documents: object,
+    arch: object = "amd64",
+    version: object = None,
+    mirror: object = None,
+    selection: object = None,
+) -> dict[str, Any]:
+    inputs = Inputs({}, {"version": version, "mirror": mirror, "selection": selection})
+    architectures = checked("arch", lambda value: list(map(variables.architecture, convert.words(value))), arch)
+    needs = combine(read(flatten(documents)))
+    release = Release.choose(inputs[variables.VERSION], inputs[variables.MIRROR], needs.kops_clusters)
+    plugins = release.plugins if needs.installs_everything(inputs[variables.SELECTION]) else needs.ours_to_supply()
+    findings = [*needs.findings, *(vulnerabilities(release.version) if plugins else ())]
+    return {
+        "provider": needs.provider,
+        "install_bundle": needs.install_bundle,
+        "required": needs.required,
+        "provided": sorted(needs.provided),
+        "plugins": sorted(plugins | needs.ours_to_supply()),
+        "assets": [
+            {"arch": name, "version": release.version, "url": release.url(name), "sha256": release.digest(name)}
+            for name in (architectures if plugins else ())
+        ],
+        "findings": [finding.as_dict() for finding in findings],
+    }

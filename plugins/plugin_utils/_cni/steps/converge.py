@@ -1,0 +1,144 @@
+"""The cni_plugins step: install and prove, roll back, or remove."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+from ..._core.codes import NODE_FAILED
+from ..._core.findings import Refusal
+from ..._core.variables import ROOT
+from ..._steps import roots
+from ..._steps.step import Host, Outcome
+from .. import codes, variables
+from ..change.install_plan import plan_install, wants_a_source
+from ..change.steps import Change
+from ..change.undo_plan import plan_removal, plan_rollback, refuse_to_break_the_network, replaced_so_far
+from ..checks import plugins
+from ..needs.claims.model import Claim
+from ..needs.node_needs import cluster_claims, needs_of, provider_dirs
+from ..node_plugins import Node, look_at
+from ..proof import last_proof
+from ..supply.choice import choose_source
+from ..supply.delivery import Supply
+from ..supply.releases import vulnerabilities
+from .evaluate import assess, describe, failures_before
+
+_MAX_ATTEMPTS = 5
+Planner = Callable[[Node], tuple[Change, Supply | None]]
+
+
+def converge(host: Host) -> Outcome:
+    if host.is_bottlerocket:
+        return Outcome(skipped=True)
+    host.inputs.check(variables.VARIABLES)
+    outcome = Outcome()
+    try:
+        if host.inputs[variables.STATE] == "present":
+            _install(host, cluster_claims(host), outcome)
+        else:
+            _undo(host, outcome)
+    except Refusal as refusal:
+        # What was changed before the refusal must still be reported.
+        outcome.findings += refusal.findings
+        outcome.failed = True
+    return outcome
+
+
+def _install(host: Host, cluster: list[Claim], outcome: Outcome) -> None:
+    def plan(node: Node) -> tuple[Change, Supply | None]:
+        needs, supply = needs_of(host, cluster, node), None
+        outcome.detail = describe(node, needs, {})
+        if wants_a_source(node, needs, host.inputs):
+            source = choose_source(host.inputs, needs, node.arch)
+            outcome.findings += vulnerabilities(source.release.version) if source.release else []
+            supply = Supply(host, source, node.record["source"])
+        return plan_install(node, needs, host.inputs, supply), supply
+
+    before = look_at(host, False, provider_dirs(cluster), last_proof=last_proof.recall(host))
+    outcome.findings += roots.absent(host, before.reply["has_root"], is_audit=False)
+    change, node = _carry_out(host, before, plan, outcome)
+    outcome.failed = change.is_held_back
+    prover, needs = last_proof.answering(host, node.reply, remember=not host.check_mode), needs_of(host, cluster, node)
+    verdict = assess(prover, node, needs, is_foreseen=host.check_mode and bool(change.steps))
+    outcome.findings += verdict.findings
+    outcome.detail = verdict.detail
+    is_last_change = (change.steps or before.record["interrupted"]) and not host.check_mode
+    replaced = replaced_so_far(node, change.replacements(before)) if verdict.failures and is_last_change else {}
+    # A fault that the old plugins share is the network's or the node's, and going back would mend nothing.
+    if replaced and verdict.failures - failures_before(host, node, needs, plan_rollback(node, only=replaced)):
+        _restore(host, cluster, node, replaced, outcome)
+
+
+def _restore(host: Host, cluster: list[Claim], node: Node, replaced: dict[str, str], outcome: Outcome) -> None:
+    outcome.failed = True
+
+    def plan(now: Node) -> tuple[Change, None]:
+        return replace(plan_rollback(now, only=replaced), rejected=replaced), None
+
+    _change, node = _carry_out(host, node, plan, outcome)
+    outcome.detail = assess(host, node, needs_of(host, cluster, node)).detail
+    message = f"The proof failed with the new plugins, so we rolled back: the old {', '.join(replaced)} restored"
+    outcome.findings.append(codes.PLUGIN_RESTORED(node.bin_dir, message))
+
+
+def _undo(host: Host, outcome: Outcome) -> None:
+    """Needs no manifest and no source, so that it works when those are what went wrong."""
+    is_rollback = host.inputs[variables.STATE] == "rollback"
+
+    def plan(node: Node) -> tuple[Change, None]:
+        if node.record["damage"]:
+            raise Refusal(*plugins.record_findings(node, severity="error"))
+        change = plan_rollback(node) if is_rollback else plan_removal(node)
+        if not host.inputs[variables.FORCE]:
+            refuse_to_break_the_network(change, node)
+        return change, None
+
+    try:
+        cluster = cluster_claims(host)
+    except Refusal as refusal:
+        cluster, outcome.aftermath = [], [replace(finding, severity="unchecked") for finding in refusal.findings]
+    before = look_at(host, True, provider_dirs(cluster))
+    outcome.findings += roots.absent(host, before.reply["has_root"], is_audit=False)
+    change, node = _carry_out(host, before, plan, outcome)
+    if not (outcome.changes or change.findings):
+        message = "There is no change of ours to undo" if is_rollback else "There is no plugin of ours to remove"
+        outcome.aftermath.append(codes.NOTHING_TO_UNDO("plugins", message))
+    verdict = assess(host, node, needs_of(host, cluster, node), is_foreseen=host.check_mode and bool(change.steps))
+    outcome.aftermath += verdict.findings
+    outcome.detail = verdict.detail
+
+
+def _carry_out(host: Host, node: Node, plan: Planner, outcome: Outcome) -> tuple[Change, Node]:
+    """Plan and apply, again if another run got in between. Gives the change, and the node afterwards."""
+    for _attempt in range(_MAX_ATTEMPTS):
+        change, supply = plan(node)
+        lines = change.lines(node)
+        if host.check_mode:
+            after = change.foresee(node) if lines else node
+        elif lines or change.entries or (supply and supply.to_record() and node.ours):
+            is_stale, after = _apply(host, node, change, supply)
+            if is_stale:
+                node = after
+                continue
+        else:
+            after = node
+        outcome.findings += [*change.findings, *(plugins.record_findings(node) if node.record["damage"] else ())]
+        outcome.changes += lines
+        outcome.diff = outcome.diff or change.diff(node)
+        return change, after
+    raise Refusal(NODE_FAILED("plugins", f"Something else keeps changing {node.bin_dir}", "Stop it, and run again."))
+
+
+def _apply(host: Host, node: Node, change: Change, supply: Supply | None) -> tuple[bool, Node]:
+    request = change.request(node) | {
+        "root": host.inputs[ROOT],
+        "can_run": node.reply["can_run"],
+        "verify": host.inputs[variables.VERIFY],
+        "source": supply and supply.to_record(),
+        "survey": node.request | {"always_hash": False},
+    }
+    delivery: dict[str, Any] = supply.deliver(change.uploads()) if supply and change.uploads() else {}
+    reply = host.call("_cni_apply", request, **delivery)
+    return reply["stale"], look_at(host, always_hash=False, reply=reply["survey"] | {"request": node.request})

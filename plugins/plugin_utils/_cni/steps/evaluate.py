@@ -1,0 +1,108 @@
+"""Judge a node as it stands: the static checks, then the proof."""
+
+from __future__ import annotations
+
+import posixpath
+from dataclasses import dataclass, replace
+from typing import Any
+
+from ....module_utils._cni.record import KEPT_DIR
+from ..._core.findings import Finding
+from ..._steps.step import Host
+from .. import codes, variables
+from ..change.steps import Change
+from ..checks import networks, plugins
+from ..needs.requirements import Requirements
+from ..node_plugins import Binary, Node
+from ..proof.mirror import Setting
+from ..proof.prove import Proof, Subject, prove
+from ..supply.releases import STANDARD
+
+
+@dataclass(frozen=True)
+class Assessment:
+    findings: list[Finding]
+    detail: dict[str, Any]
+    failures: set[tuple[str, str]]
+    """Each plugin that failed the proof, with the code of the way in which it did."""
+
+
+def assess(host: Host, node: Node, needs: Requirements, is_foreseen: bool = False) -> Assessment:
+    proof = _proof(host, node, needs, is_foreseen) if host.inputs[variables.VERIFY] else Proof([], {})
+    findings = [*plugins.check(node, needs), *proof.findings]
+    return Assessment(findings, describe(node, needs, proof.status), proof.failures)
+
+
+def failures_before(host: Host, node: Node, needs: Requirements, rollback: Change) -> set[tuple[str, str]]:
+    """What fails the proof with the plugins that this rollback would put back. They are run where we keep them."""
+    subject = _subject(rollback.foresee(node), needs)
+    paths, copies = dict(subject.paths), []
+    for step in rollback.steps:
+        name = posixpath.basename(step.path)
+        if step.after and paths.get(name) == step.path and "link" in step.after:
+            paths[name] = posixpath.join(posixpath.dirname(step.path), step.after["link"])
+        elif step.after and paths.get(name) == step.path:
+            paths[name] = f"{KEPT_DIR}/{step.after['sha256']}"
+            copies.append(name)
+    return prove(host, replace(subject, paths=paths, copies=copies)).failures
+
+
+def _can_run(node: Node, binary: Binary) -> bool:
+    is_noexec = (node.directory(posixpath.dirname(binary.path)) or {}).get("noexec_mount")
+    is_supported = binary.cni_versions is None or node.cni_versions_for(binary.name) <= set(binary.cni_versions)
+    return not binary.defect and not is_noexec and is_supported
+
+
+def _subject(node: Node, needs: Requirements) -> Subject:
+    expected = plugins.expected_plugins(node, needs)
+    found = filter(None, map(node.find, STANDARD | expected))
+    paths = {binary.name: binary.path for binary in found if _can_run(node, binary)}
+    # Where nothing tells which plugins the cluster runs, the usual chain stands for the bundle.
+    needed = (expected or ({"bridge", "host-local", "portmap"} & node.ours)) | ({"loopback"} & node.ours)
+    setting = Setting(
+        node.runtime, node.files, STANDARD & set(paths), node.reply["is_live"], node.reply["has_firewalld"]
+    )
+    return Subject(paths, needed & set(paths), networks.provable(node.pods), setting, node.is_running)
+
+
+def _proof(host: Host, node: Node, needs: Requirements, is_foreseen: bool) -> Proof:
+    subject = _subject(node, needs)
+    if not subject.needed:
+        return Proof([], {})
+    if is_foreseen or not node.reply["can_run"]:
+        cause = "a dry run does not install them" if is_foreseen else f"this machine cannot run {node.arch} programs"
+        finding = codes.NOT_RUN("plugins", f"{', '.join(sorted(subject.needed))} could not be proven: {cause}")
+        return Proof([finding], dict.fromkeys(subject.needed, "unchecked"))
+    return prove(host, subject)
+
+
+def describe(node: Node, needs: Requirements, proof: dict[str, str]) -> dict[str, Any]:
+    """The node's plugins as the report and the task's result show them."""
+    present = {name for directory in (*node.read_dirs, node.bin_dir) for name in node.names_in(directory)}
+    named = {use.plugin: [f"{network.file} names {use.plugin} at {use.key}"] for network, use in node.uses}
+    reasons = named | needs.required
+    plugins = {}
+    for name in sorted(set(reasons) | node.ours | (present & (STANDARD | needs.provided))):
+        binary = node.find(name) if name in reasons else node.find(name) or node.installed(name)
+        plugins[name] = {
+            "required": reasons.get(name, []),
+            "present": binary is not None,
+            "owner": _owner(binary, needs) if binary else "provider" if name in needs.provided else None,
+            "sha256": binary and binary.sha256,
+            "proof": "failed" if binary and binary.defect else proof.get(name),
+        }
+    sources = sorted({entry["source"] for entry in node.record["files"].values() if entry.get("source")})
+    source = ", ".join(sources) or None
+    return {
+        "provider": needs.provider,
+        "arch": node.arch,
+        "bin_dir": node.bin_dir,
+        "source": source,
+        "plugins": plugins,
+    }
+
+
+def _owner(binary: Binary, needs: Requirements) -> str:
+    if binary.name in needs.never_taken_over | needs.provided and not binary.is_as_recorded:
+        return "provider"
+    return "nodeready" if binary.entry else "other"

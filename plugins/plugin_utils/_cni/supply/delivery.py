@@ -1,0 +1,184 @@
+"""Get at a source's plugins: once in a run, and only when a node needs them."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import cached_property
+from pathlib import Path
+from typing import IO, Any
+
+from ....module_utils._archives import archive
+from ....module_utils._archives.download import Route, WrongDigest, download
+from ....module_utils._cni.binaries import sha256_of
+from ....module_utils._node.errors import NodeError
+from ..._core.codes import VARIABLE_INVALID
+from ..._core.files import replacing
+from ..._core.findings import Refusal
+from ..._core.parsing import ParseError, decode
+from ..._core.run_store import fingerprint
+from ..._core.variables import CACHE_DIR
+from ..._steps.step import Host
+from .. import codes, variables
+from .cache import Cache, packed
+from .choice import Source
+
+Index = dict[str, dict[str, Any]]
+"""By plugin name: its sha256, its arch, and whether it is whole."""
+
+
+class Supply:
+    def __init__(self, host: Host, source: Source, recorded: dict[str, Any] | None) -> None:
+        self.source = source
+        self._host = host
+        self._recorded = recorded
+        self._cache = Cache(host.inputs[CACHE_DIR])
+        self._is_on_node = host.inputs[variables.DOWNLOAD_ON] == "node"
+        if self._is_on_node and not source.is_remote:
+            message = f"cni_plugins_download_on is node, but {source.shown} is only on the controller"
+            raise Refusal(VARIABLE_INVALID("cni_plugins_download_on", message, "Give cni_plugins_source a URL."))
+
+    @cached_property
+    def index(self) -> Index:
+        """The node's record knows the archive that it last saw, so a rerun downloads nothing."""
+        if self._recorded and self._is_recorded:
+            return dict(self._recorded["plugins"])
+        return self._fetched_on_node if self._is_on_node else self._opened[1]
+
+    @property
+    def _is_at_hand(self) -> bool:
+        """Whether the index costs no further download."""
+        return "index" in vars(self) or self._is_recorded
+
+    @property
+    def _is_recorded(self) -> bool:
+        return bool(self.source.is_remote and self._recorded and self._recorded["sha256"] == self.source.sha256)
+
+    def known_digest(self, name: str) -> str | None:
+        return self.index.get(name, {}).get("sha256") if self._is_at_hand else None
+
+    def to_record(self) -> dict[str, Any] | None:
+        is_news = self.source.is_remote and self._is_at_hand and not self._is_recorded
+        return {"sha256": self.source.sha256, "plugins": self.index} if is_news else None
+
+    def deliver(self, names: Sequence[str]) -> dict[str, Any]:
+        """The arguments of a module call that needs these plugins."""
+        if self._is_on_node:
+            return {"scratch": bool(self._fetched_on_node)}
+        digests = {name: self.index[name]["sha256"] for name in sorted(names)}
+        return {"upload": self._host.store.once(("payload", digests), lambda: self._pack(digests))}
+
+    @cached_property
+    def _fetched_on_node(self) -> Index:
+        route = self._route()
+        request = {"sha256": self.source.sha256, **route._asdict(), "proxy": None}
+        secrets = {"url": self.source.location} | ({"proxy": route.proxy} if route.proxy else {})
+        reply = self._host.call("_cni_fetch", request, secrets=secrets, scratch=True)
+        if "failure" in reply:
+            code = codes.CHECKSUM_MISMATCH if reply["is_wrong_digest"] else codes.DOWNLOAD_FAILED
+            raise Refusal(code(self.source.shown, *reply["failure"]))
+        return dict(reply["plugins"])
+
+    @cached_property
+    def _opened(self) -> tuple[Path, Index]:
+        source, store = self.source, self._host.store
+        if source.is_remote:
+            route = self._route()
+            key = (source.location, source.sha256, route, self._cache)
+            return store.once(key, lambda: self._open_remote(source.sha256 or "", route))
+        path = self._local(source.location, "cni_plugins_source")
+        # With the stamps, a source that an earlier task rewrote is read again.
+        with self._reading():
+            stamps = [file.stat().st_ctime_ns for file in (path, *_files_in(path))]
+        return store.once((path, source.sha256, stamps), lambda: self._open_local(path))
+
+    def _local(self, location: str, variable: str) -> Path:
+        tried = dict.fromkeys(base / os.path.expanduser(location) for base in self._host.search_dirs)
+        for path in filter(os.path.exists, tried):
+            return Path(os.path.normpath(path))
+        message = f"{variable} is {location}, but the controller has no {' or '.join(map(str, tried))}"
+        raise Refusal(codes.SOURCE_INVALID(location, message, "Correct the path."))
+
+    def _route(self) -> Route:
+        inputs, certificates = self._host.inputs, None
+        if ca_file := inputs[variables.CA_FILE]:
+            try:
+                # ssl takes ASCII alone, and bundles have comments in any language.
+                text = decode(self._local(ca_file, "cni_plugins_ca_file").read_bytes())
+                certificates = text.encode("ascii", "ignore").decode() or " "
+            except (OSError, ParseError):
+                message = f"cni_plugins_ca_file is {ca_file}, which cannot be read as PEM text"
+                raise Refusal(VARIABLE_INVALID("cni_plugins_ca_file", message)) from None
+        return Route(inputs[variables.PROXY], certificates, inputs[variables.RETRIES], inputs[variables.TIMEOUT])
+
+    def _open_remote(self, sha256: str, route: Route) -> tuple[Path, Index]:
+        try:
+            path = self._cache.archive(sha256, lambda file: download(self.source.location, sha256, file, route))
+        except NodeError as error:
+            code = codes.CHECKSUM_MISMATCH if isinstance(error, WrongDigest) else codes.DOWNLOAD_FAILED
+            raise Refusal(code(self.source.shown, error.message, error.fix)) from None
+        return path, self._index_of_archive(path, sha256)
+
+    def _open_local(self, path: Path) -> tuple[Path, Index]:
+        expected = self.source.sha256
+        if path.is_dir() and expected:
+            message = f"cni_plugins_checksum is set, but {self.source.shown} is a directory, which has no digest"
+            raise Refusal(VARIABLE_INVALID("cni_plugins_checksum", message, "Give the archive, or no checksum."))
+        with self._reading():
+            if path.is_dir():
+                return path, archive.index(_members(path))
+            sha256 = sha256_of(str(path))
+        if expected not in (None, sha256):
+            message = f"{self.source.shown} has the checksum sha256:{sha256}, but {expected} is expected"
+            raise Refusal(codes.CHECKSUM_MISMATCH(self.source.shown, message))
+        return path, self._index_of_archive(path, sha256)
+
+    def _index_of_archive(self, path: Path, sha256: str) -> Index:
+        name = f"{sha256}.index"
+        with self._reading():
+            known = self._cache.get(name) or self._cache.put(name, json.dumps(archive.index(_members(path))).encode())
+        return dict(json.loads(known))
+
+    def _pack(self, digests: dict[str, str]) -> Path:
+        path = self._opened[0]
+        keys = {name: f"{sha256}-{name}.gz" for name, sha256 in digests.items()}
+        parts = {name: self._cache.get(key) for name, key in keys.items()}
+        with self._reading():
+            for name, file in () if all(parts.values()) else _members(path):
+                content = file.read() if name in parts and not parts[name] else None
+                if content and hashlib.sha256(content).hexdigest() == digests[name]:
+                    parts[name] = self._cache.put(keys[name], packed(name, content))
+        if not all(parts.values()):
+            raise Refusal(codes.SOURCE_INVALID(self.source.shown, f"{path} changed during the run", "Run again."))
+        payload = self._host.store.directory / f"payload-{fingerprint(digests)}.tgz"
+        with replacing(payload, durable=False) as file:
+            file.writelines(filter(None, parts.values()))
+        return payload
+
+    @contextmanager
+    def _reading(self) -> Iterator[None]:
+        shown = self.source.shown
+        try:
+            yield
+        except NodeError as error:
+            raise Refusal(codes.SOURCE_INVALID(shown, f"{shown}: {error.message}", error.fix)) from None
+        except OSError as error:
+            raise Refusal(codes.SOURCE_INVALID(shown, f"{error.filename or shown}: {error.strerror}")) from None
+
+
+def _files_in(path: Path) -> list[Path]:
+    files = sorted(path.iterdir()) if path.is_dir() else []
+    return [file for file in files if archive.PLUGIN_NAME.fullmatch(file.name) and file.is_file()]
+
+
+def _members(path: Path) -> Iterator[tuple[str, IO[bytes]]]:
+    if not path.is_dir():
+        with archive.opened(str(path)) as members:
+            yield from members
+    for file in _files_in(path):
+        if file.stat().st_size <= archive.MAX_PLUGIN_BYTES:
+            with file.open("rb") as content:
+                yield file.name, content

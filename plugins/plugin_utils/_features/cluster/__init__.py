@@ -1,0 +1,1 @@
+"""What the manifests say: the control plane, Node objects and workloads."""

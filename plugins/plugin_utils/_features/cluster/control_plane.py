@@ -1,0 +1,126 @@
+"""The control plane whose rules judge the workloads, and what its API server makes of a pod."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+from ..._core.findings import Finding
+from ..._core.versions import Version
+from ..._kubelet.gates import Gates, Setting, parse_flag
+from ..._manifests.documents import Document, api_group, field, source
+from .. import codes
+from ..rules import registry
+from ..rules.feature import FRAMEWORK_GATE
+from .workloads import Workload
+
+USER_NAMESPACES_GATE = "UserNamespacesSupport"
+KOPS_CLUSTER = ("kops.k8s.io", "Cluster")
+
+# By API group and kind: where the version is, and where kubeadm's arguments for the API server are.
+_PLACES = {
+    KOPS_CLUSTER: ("spec.kubernetesVersion", None),
+    ("kubeadm.k8s.io", "ClusterConfiguration"): ("kubernetesVersion", "apiServer"),
+    ("controlplane.cluster.x-k8s.io", "KubeadmControlPlane"): (
+        "spec.version",
+        "spec.kubeadmConfigSpec.clusterConfiguration.apiServer",
+    ),
+    ("cluster.x-k8s.io", "Cluster"): ("spec.topology.version", None),
+    ("eksctl.io", "ClusterConfig"): ("metadata.version", None),
+}
+
+
+@dataclass(frozen=True)
+class Stated:
+    """What manifests or variables say of the control plane."""
+
+    version: Version | None = None
+    settings: tuple[Setting, ...] = ()
+
+    def over(self, lower: Stated) -> Stated:
+        return Stated(self.version or lower.version, lower.settings + self.settings)
+
+
+def group_and_kind(document: Mapping[str, Any]) -> tuple[str, str]:
+    return api_group(document), str(document.get("kind"))
+
+
+def kops_gates(document: Document, component: str) -> Iterator[Setting]:
+    """kops passes its values, which are text, on as a flag's."""
+    path = f"spec.{component}.featureGates"
+    for name, value in (field(document, path, dict) or {}).items():
+        yield from parse_flag(f"{name}={value}", f"{path} of {source(document)}")
+
+
+def read_stated(document: Document) -> Stated | None:
+    places = _PLACES.get(group_and_kind(document))
+    if places is None:
+        return None
+    version_path, server_path = places
+    # kubeadm takes stable-1.36, and kops a release's URL.
+    found = re.search(r"(?:^|[-/])v?([0-9]+\.[0-9]+[^/]*)/?$", field(document, version_path, str) or "")
+    settings = list(kops_gates(document, "kubeAPIServer")) if group_and_kind(document) == KOPS_CLUSTER else []
+    if server_path:
+        arguments = (field(document, server_path, dict) or {}).get("extraArgs")
+        for value in _feature_gate_arguments(arguments):
+            settings += parse_flag(str(value), f"{server_path}.extraArgs of {source(document)}")
+    return Stated(Version.parse(found[1]) if found else None, tuple(settings))
+
+
+def _feature_gate_arguments(arguments: object) -> list[Any]:
+    """kubeadm's extraArgs are a mapping up to v1beta3, and then a list of names and values."""
+    if isinstance(arguments, Mapping):
+        arguments = [{"name": name, "value": value} for name, value in arguments.items()]
+    named = [each for each in arguments if isinstance(each, Mapping)] if isinstance(arguments, list) else []
+    return [each.get("value") or "" for each in named if each.get("name") == "feature-gates"]
+
+
+@dataclass(frozen=True)
+class ControlPlane:
+    version: Version
+    gates: Gates
+    """The API server's, which the scheduler is taken to share."""
+
+    def enforced(self, names: tuple[str, ...]) -> tuple[str, ...]:
+        """Those of a pod's features that the scheduler looks for on a node."""
+        return () if self.gates.enabled(FRAMEWORK_GATE) is False else registry.known_to(self.version, names)
+
+    def admit(self, workload: Workload) -> tuple[Workload, list[Finding]]:
+        """The workload without the fields that the API server drops, and what it says against it."""
+        findings = []
+        if workload.user_namespace and self.gates.enabled(USER_NAMESPACES_GATE) is False:
+            findings.append(self._dropped(workload, "hostUsers: false", USER_NAMESPACES_GATE))
+            workload = replace(workload, user_namespace=None, uses=workload.user_namespace.uses_without)
+        if workload.user_namespace and (forbidden := " and ".join(workload.user_namespace.forbidden)):
+            message = f"The API server would refuse the pods of {workload}: hostUsers: false rules out {forbidden}"
+            findings.append(codes.REFUSED(workload.subject, message, f"Remove {forbidden}, or hostUsers: false."))
+        for name in workload.uses:
+            feature, enabled = registry.BY_NAME[name], self.gates.enabled(name)
+            if enabled is None:
+                message = (
+                    f"Whether the API server takes {feature.used_by} in {workload} is unknown: {self.gates.unread}"
+                )
+                findings.append(codes.UNCHECKED(workload.subject, message, "Set node_features_control_plane_version."))
+            elif not enabled and feature.is_dropped:
+                findings.append(self._dropped(workload, feature.used_by, name))
+                workload = replace(workload, uses=tuple(other for other in workload.uses if other != name))
+            elif not enabled:
+                message = f"The API server would refuse {feature.used_by} in {workload}, since {self._off(name)}"
+                findings.append(codes.REFUSED(workload.subject, message, self._fix(name)))
+        return workload, findings
+
+    def _dropped(self, workload: Workload, fields: str, gate: str) -> Finding:
+        message = f"The pods of {workload} would run without {fields}: the API server drops it, since {self._off(gate)}"
+        return codes.FIELD_DROPPED(workload.subject, message, self._fix(gate))
+
+    def _off(self, gate: str) -> str:
+        if self.gates.is_unknown_name(gate):
+            return f"{self.version} has no gate {gate}"
+        return f"its own gate {gate} is off {self.gates.why(gate)}"
+
+    def _fix(self, gate: str) -> str:
+        if self.gates.is_unknown_name(gate):
+            return "Upgrade the control plane, or correct node_features_control_plane_version."
+        return f"Turn {gate} on in the API server; if it is on, say so in node_features_control_plane_gates."

@@ -1,0 +1,117 @@
+"""What each workload among the manifests asks of a node."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from ..._core.findings import Finding, Refusal
+from ..._manifests.documents import Document, name_of, source
+from ..._manifests.object_index import Catalog, namespace_of
+from ..._manifests.shapes import shaped
+from ..rules import registry
+from ..rules.feature import Gap, PodSpec
+from ..rules.pods import SCHEDULING, containers, pod_spec
+from .placement import PLACEMENT, Placement
+from .volumes import VOLUMES, volume_gaps
+
+
+@dataclass(frozen=True)
+class UserNamespace:
+    """What a pod with hostUsers: false brings to the question of whether it runs."""
+
+    handler: str | None
+    """Empty for the runtime's default, and None where the RuntimeClass is not among the manifests."""
+    own_gaps: tuple[Gap, ...]
+    """What stands in its way on every node."""
+    forbidden: tuple[str, ...]
+    """Fields that the API server does not allow beside it."""
+    uses_without: tuple[str, ...]
+    """The features that the pod still uses if the API server drops hostUsers."""
+
+
+@dataclass(frozen=True)
+class Workload:
+    kind: str
+    namespace: str
+    name: str
+    source: str = field(compare=False)
+    uses: tuple[str, ...]
+    """The declared features whose fields it sets."""
+    user_namespace: UserNamespace | None
+    placement: Placement
+
+    @property
+    def subject(self) -> str:
+        return f"{self.kind}/{self.namespace}/{self.name}"
+
+    @property
+    def is_daemon(self) -> bool:
+        return self.kind == "DaemonSet"
+
+    def describe(self, requires: tuple[str, ...]) -> dict[str, Any]:
+        identity = {"kind": self.kind, "namespace": self.namespace, "name": self.name, "source": self.source}
+        return {**identity, "requires": list(requires)}
+
+    def __str__(self) -> str:
+        return f"{self.kind} {self.namespace}/{self.name} ({self.source})"
+
+
+@dataclass(frozen=True)
+class Demands:
+    workloads: tuple[Workload, ...]
+    """Those that use a declared feature or a user namespace."""
+    invalid: tuple[Finding, ...]
+
+
+def read_demands(documents: list[Document]) -> Demands:
+    catalog = Catalog(documents)
+    workloads: list[Workload] = []
+    invalid: list[Finding] = []
+    for document in documents:
+        try:
+            spec = pod_spec(document, SCHEDULING) if "kind" in document else None
+            if spec and (registry.used_by(spec) or spec.get("hostUsers") is False):
+                workloads += filter(None, [read_workload(document, catalog)])
+        except Refusal as refusal:
+            invalid += refusal.findings
+    return Demands(tuple(workloads), tuple(invalid))
+
+
+def read_workload(document: Document, catalog: Catalog) -> Workload | None:
+    spec = pod_spec(document, {**SCHEDULING, **PLACEMENT, **VOLUMES, "runtimeClassName": str})
+    if spec is None:
+        return None
+    kind = str(document.get("kind") or "Pod")
+    runtime_class = catalog.find("RuntimeClass", spec.get("runtimeClassName"))
+    runtime_class = shaped(runtime_class, "", runtime_class, {"handler": str, "scheduling": PLACEMENT})
+    return Workload(
+        kind,
+        namespace_of(document),
+        name_of(document) or _generated_name(document),
+        source(document),
+        registry.used_by(spec),
+        _user_namespace(document, spec, runtime_class, catalog) if spec.get("hostUsers") is False else None,
+        Placement.read(spec, runtime_class.get("scheduling", {}), kind == "DaemonSet"),
+    )
+
+
+def _generated_name(document: Document) -> str:
+    metadata = document.get("metadata")
+    return str((metadata.get("generateName") if isinstance(metadata, Mapping) else None) or "unnamed")
+
+
+def _user_namespace(
+    document: Document, spec: PodSpec, runtime_class: Mapping[str, Any], catalog: Catalog
+) -> UserNamespace:
+    gaps = volume_gaps(document, spec, catalog)
+    class_name = spec.get("runtimeClassName")
+    handler = runtime_class.get("handler") if class_name else ""
+    if handler is None:
+        reason = f"the handler of the RuntimeClass {class_name} is unknown"
+        gaps += (Gap(reason, "Add the RuntimeClass to nodeready_manifests.", certain=False),)
+    forbidden = [key for key in ("hostPID", "hostIPC") if spec.get(key) is True]
+    if any(container.get("volumeDevices") for container in containers(spec)):
+        forbidden.append("volumeDevices")
+    return UserNamespace(handler, gaps, tuple(forbidden), registry.used_by(spec | {"hostUsers": True}))

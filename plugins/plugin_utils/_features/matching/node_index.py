@@ -1,0 +1,100 @@
+"""Sets of nodes as the bits of an integer, so that a selector costs the same for 5 nodes or 5,000."""
+
+from __future__ import annotations
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from functools import reduce
+from itertools import compress
+from operator import and_, or_
+from typing import TypeVar
+
+from ..cluster.placement import NODE_NAME, Placement, Requirement, Taint
+from ..nodes.abilities import Abilities, Node
+
+T = TypeVar("T")
+NodeSet = int
+
+_OS_LABEL = "kubernetes.io/os"
+_SPARSE = 16
+"""With fewer than one member in this many, finding each is quicker than walking all."""
+_DIGITS_AS_BYTES = bytes.maketrans(b"01", b"\0\1")
+
+
+def union(sets: Iterable[NodeSet]) -> NodeSet:
+    return reduce(or_, sets, 0)
+
+
+def members(nodes: NodeSet, items: Sequence[T]) -> Iterator[T]:
+    """Of one item for each node of the index, those of the nodes in a set."""
+    digits = f"{nodes:b}"[::-1]
+    if nodes.bit_count() < len(digits) // _SPARSE:
+        return (items[digit.start()] for digit in re.finditer("1", digits))
+    return compress(items, digits.encode().translate(_DIGITS_AS_BYTES))
+
+
+class NodeIndex:
+    def __init__(self, nodes: Sequence[Node]) -> None:
+        self.everyone: NodeSet = (1 << len(nodes)) - 1
+        self.by_abilities: dict[Abilities, NodeSet] = defaultdict(int)
+        self._by_taint: dict[Taint, NodeSet] = defaultdict(int)
+        self._by_name: dict[str, NodeSet] = defaultdict(int)
+        self._by_label: dict[str, dict[str, NodeSet]] = defaultdict(lambda: defaultdict(int))
+        self._unlabelled: NodeSet = 0
+        self._accepted: dict[Requirement, NodeSet] = {}
+        self._with_label: dict[str, NodeSet] = defaultdict(int)
+        for position, node in enumerate(nodes):
+            self._add(node, 1 << position)
+
+    def _add(self, node: Node, bit: NodeSet) -> None:
+        self.by_abilities[node.abilities] |= bit
+        self._by_name[node.name] |= bit
+        for taint in node.taints:
+            self._by_taint[taint] |= bit
+        if node.labels is None:
+            self._unlabelled |= bit
+        for key, value in {_OS_LABEL: "linux", **(node.labels or {})}.items():
+            self._by_label[key][value] |= bit
+            self._with_label[key] |= bit
+
+    def exclusions(self, placement: Placement) -> Iterator[tuple[str, NodeSet]]:
+        """Each reason that keeps a pod off some nodes, and those nodes."""
+        if placement.node_name:
+            yield f"its nodeName is {placement.node_name}", self.everyone & ~self._by_name.get(placement.node_name, 0)
+        yield "its nodeSelector does not match", self.everyone & ~self._meeting(placement.selector, True)
+        yield "its node affinity does not match", self.everyone & ~self._affine(placement, True)
+        for taint, nodes in self._by_taint.items():
+            if placement.is_kept_off_by(taint):
+                yield f"it does not tolerate the taint {taint}", nodes
+
+    def surely_selected(self, placement: Placement) -> NodeSet:
+        """The nodes whose labels are known to suit a pod."""
+        return self._meeting(placement.selector, False) & self._affine(placement, False)
+
+    def _affine(self, placement: Placement, with_unknown: bool) -> NodeSet:
+        if placement.affinity is None:
+            return self.everyone
+        return union(self._meeting(term, with_unknown) for term in placement.affinity if term)
+
+    def _meeting(self, requirements: Iterable[Requirement], with_unknown: bool) -> NodeSet:
+        sets = []
+        for requirement in requirements:
+            unknown = 0 if requirement.is_field or requirement.key == _OS_LABEL else self._unlabelled
+            if requirement not in self._accepted:
+                self._accepted[requirement] = self._accepting(requirement)
+            accepted = self._accepted[requirement]
+            sets.append(accepted | unknown if with_unknown else accepted & ~unknown)
+        return reduce(and_, sets, self.everyone)
+
+    def _accepting(self, requirement: Requirement) -> NodeSet:
+        if requirement.is_field:
+            by_value, present = (self._by_name, self.everyone) if requirement.key == NODE_NAME else ({}, 0)
+        else:
+            by_value, present = self._by_label.get(requirement.key, {}), self._with_label.get(requirement.key, 0)
+        if requirement.operator in ("In", "NotIn"):
+            listed = union(by_value.get(value, 0) for value in requirement.values)
+            return listed if requirement.operator == "In" else self.everyone & ~listed
+        if requirement.operator in ("Exists", "DoesNotExist"):
+            return present if requirement.operator == "Exists" else self.everyone & ~present
+        return union(nodes for value, nodes in by_value.items() if requirement.is_beyond_bound(value))

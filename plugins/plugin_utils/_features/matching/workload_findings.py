@@ -1,0 +1,110 @@
+"""From a workload's verdicts to what the operator is told."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from ..._core.findings import Finding, Severity
+from .. import codes
+from ..cluster.workloads import Workload
+from .matcher import LABELS_UNKNOWN, Matcher, Verdict
+from .node_index import NodeSet
+
+Verdicts = Mapping[Verdict, NodeSet]
+
+_MAX_NAMES = 5
+_MAX_REASONS = 8
+_MAX_FIXES = 3
+
+
+def _some(names: Sequence[str], count: int) -> str:
+    rest = count - _MAX_NAMES
+    return ", ".join(names[:_MAX_NAMES]) + (f" and {rest:,} more" if rest > 0 else "")
+
+
+def _fixes(verdicts: Verdicts) -> str | None:
+    """The advice for nodes that a pod is kept off on purpose comes last."""
+    ordered = sorted(verdicts, key=lambda verdict: verdict.kind == "excluded")
+    fixes = list(dict.fromkeys(gap.fix for verdict in ordered for gap in verdict.gaps))
+    return " ".join(fixes[:_MAX_FIXES]) or None
+
+
+@dataclass(frozen=True)
+class Judgement:
+    workload: Workload
+    verdicts: Verdicts
+    matcher: Matcher
+    left_out: Sequence[str]
+
+    def findings(self) -> Iterator[Finding]:
+        unknown = dict(self._where(lambda each: each.kind == "unchecked"))
+        if self.workload.is_daemon:
+            yield from self._skipped_nodes()
+            perhaps_skipped = self._where(lambda each: each.kind == "missing" and not each.selected)
+            unknown |= {replace(each, gaps=(LABELS_UNKNOWN, *each.gaps)): at for each, at in perhaps_skipped.items()}
+        else:
+            yield from self._no_node()
+        yield from self._wont_run()
+        yield from self._skew()
+        if unknown:
+            message = f"Could not tell whether every node can run {self.workload}. {self._explain(unknown)}"
+            yield codes.UNCHECKED(self.workload.subject, message, _fixes(unknown))
+
+    def _where(self, test: Callable[[Verdict], object]) -> Verdicts:
+        return {verdict: nodes for verdict, nodes in self.verdicts.items() if test(verdict)}
+
+    def _names(self, nodes: NodeSet) -> str:
+        return _some(self.matcher.names(nodes, _MAX_NAMES), nodes.bit_count())
+
+    def _explain(self, verdicts: Verdicts) -> str:
+        ordered = sorted(verdicts.items(), key=lambda item: (item[0].kind == "excluded", -item[1].bit_count()))
+        parts = [f"On {self._names(nodes)}: {each.reason}." for each, nodes in ordered[:_MAX_REASONS]]
+        if rest := sum(nodes.bit_count() for _, nodes in ordered[_MAX_REASONS:]):
+            parts.append(f"The report has the reasons of {rest:,} more.")
+        return " ".join(parts)
+
+    def _requirement(self) -> str:
+        required = self.matcher.control_plane.enforced(self.workload.uses)
+        return f", which requires {' and '.join(required)}" if required else ""
+
+    def _no_node(self) -> Iterator[Finding]:
+        refusing = self._where(lambda each: each.scheduled is False)
+        if not refusing or self._where(lambda each: each.scheduled):
+            return
+        rest = f"can run {self.workload}{self._requirement()}. {self._explain(refusing)}"
+        if self.left_out:
+            message = f"No node of this run {rest} Not seen: {_some(self.left_out, len(self.left_out))}."
+            yield codes.NO_NODE(self.workload.subject, message, "Run again with every node.", "unchecked")
+        elif len(refusing) < len(self.verdicts):
+            yield codes.NO_NODE(
+                self.workload.subject, f"No node that we could read {rest}", _fixes(refusing), "unchecked"
+            )
+        else:
+            yield codes.NO_NODE(self.workload.subject, f"No node {rest}", _fixes(refusing))
+
+    def _skipped_nodes(self) -> Iterator[Finding]:
+        if skipped := self._where(lambda each: each.kind == "missing" and each.selected):
+            count = sum(nodes.bit_count() for nodes in skipped.values())
+            total = sum(nodes.bit_count() for each, nodes in self.verdicts.items() if each.kind != "excluded")
+            message = f"{self.workload}{self._requirement()}, would skip {count:,} of its {total:,} nodes."
+            yield codes.DAEMONSET_SKIPS(self.workload.subject, f"{message} {self._explain(skipped)}", _fixes(skipped))
+
+    def _wont_run(self) -> Iterator[Finding]:
+        failing = self._where(lambda each: each.kind == "wont-run")
+        if not failing:
+            return
+        namespace = self.workload.user_namespace
+        fails_anywhere = bool(namespace and any(gap.certain for gap in namespace.own_gaps))
+        may_escape = self.left_out or self._where(lambda each: each.kind in ("fits", "unchecked"))
+        is_bound = self.workload.is_daemon and any(verdict.scheduled for verdict in failing)
+        severity: Severity = "error" if fails_anywhere or is_bound or not may_escape else "warning"
+        where = "on some nodes" if may_escape and not fails_anywhere else "on every node that takes them"
+        message = f"The pods of {self.workload} would fail {where}. {self._explain(failing)}"
+        yield codes.WONT_RUN(self.workload.subject, message, _fixes(failing), severity)
+
+    def _skew(self) -> Iterator[Finding]:
+        if skewed := self._where(lambda each: any(gap.skew for gap in each.gaps)):
+            version = self.matcher.control_plane.version
+            message = f"Skew from control plane {version} decides where {self.workload} runs. {self._explain(skewed)}"
+            yield codes.VERSION_SKEW(self.workload.subject, message, _fixes(skewed))

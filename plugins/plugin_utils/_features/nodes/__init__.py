@@ -1,0 +1,1 @@
+"""What one node can do, and what would stop its kubelet."""

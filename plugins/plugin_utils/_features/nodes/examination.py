@@ -1,0 +1,129 @@
+"""Put a node's own reply, its variables and its Node object together."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+from ..._core.findings import Finding
+from ..._core.inputs import Inputs
+from ..._core.versions import Version
+from ..._kubelet.configuration import KubeletConfig
+from ..._kubelet.gates import Gates, Setting
+from .. import codes, variables
+from ..cluster.node_objects import NodeObject
+from ..rules.feature import Kubelet, Runtime
+from .user_namespaces import Kernel
+
+
+@dataclass(frozen=True)
+class Start:
+    """One start of the kubelet: the one that is running, or the next."""
+
+    config: KubeletConfig
+    settings: tuple[Setting, ...]
+    kubelet: Kubelet | None
+    """None while its version is unknown."""
+
+
+@dataclass(frozen=True)
+class Examination:
+    """A variable comes before what the node says, and that before its Node object."""
+
+    reply: Mapping[str, Any]
+    """Empty for a host that is never contacted."""
+    inputs: Inputs
+    node_object: NodeObject | None
+    planned_settings: tuple[Setting, ...]
+    """The manifests' gates, for a kubelet that has no configuration yet."""
+
+    @property
+    def launch(self) -> Mapping[str, Any]:
+        return self.reply.get("running") or self.reply.get("next") or {}
+
+    @property
+    def started(self) -> float | None:
+        started: float | None = self.launch.get("started")
+        return started
+
+    @cached_property
+    def now(self) -> Start:
+        return self._start(self.launch)
+
+    @cached_property
+    def next(self) -> Start:
+        return self._start(self.reply["next"]) if self.started and self.reply["next"] else self.now
+
+    @cached_property
+    def runtime(self) -> Runtime:
+        found, given = self._reported_runtime(), self.inputs[variables.RUNTIME_FEATURES]
+        if given is None:
+            return found
+        named = replace(given, name=f"the runtime in {variables.RUNTIME_FEATURES.name}")
+        return named if given.handlers else replace(named, handlers=found.handlers, lists_every_handler=True)
+
+    @cached_property
+    def kernel(self) -> Kernel:
+        found = Kernel(**self.reply.get("kernel", {}))
+        listed = self.node_object.kernel_version if self.node_object else None
+        limit = self.inputs[variables.MAX_USER_NAMESPACES]
+        return replace(
+            found,
+            version=self.inputs[variables.KERNEL_VERSION] or found.version or listed,
+            max_user_namespaces=found.max_user_namespaces if limit is None else limit,
+        )
+
+    def _reported_runtime(self) -> Runtime:
+        answer = self.reply.get("runtime")
+        if answer and "error" not in answer:
+            handlers = tuple((name, "user_namespaces" in has) for name, has in sorted(answer["handlers"].items()))
+            name = f"{answer['name']} {answer['version'].removeprefix('v')}"
+            return Runtime(name, frozenset(answer["features"]), handlers)
+        known = self.node_object.runtime if self.node_object else Runtime()
+        if answer:
+            return replace(known, unread=f"the runtime {answer['error']}")
+        return known if self.reply else replace(known, unread="the host is never contacted")
+
+    def _start(self, launch: Mapping[str, Any]) -> Start:
+        config = KubeletConfig.read(launch, self.started is not None) if launch else KubeletConfig()
+        given = self.inputs[variables.KUBELET_GATES]
+        stand_ins = tuple(Setting(name, on, variables.KUBELET_GATES.name) for name, on in (given or {}).items())
+        settings = (*(() if config.is_present else self.planned_settings), *config.settings, *stand_ins)
+        version = self.inputs[variables.KUBELET_VERSION] or Version.parse(launch.get("version", ""))
+        version = version or (self.node_object.kubelet_version if self.node_object else None)
+        if version is None:
+            return Start(config, settings, None)
+        unread = config.unread
+        is_described = settings or given is not None or self.inputs.is_set(variables.KUBELET_VERSION)
+        if self.reply.get("unit_error") and not self.started:
+            unread = "a file that starts the kubelet could not be read"
+        elif not (config.is_present or is_described):
+            unread = "no configuration of the kubelet was found"
+        policy = None if unread else config.values.get("cpuManagerPolicy") or "none"
+        gates = Gates(version.minor, settings, unread)
+        return Start(config, settings, Kubelet(version, gates, self.runtime, policy, config.gates_file))
+
+    def findings(self) -> Iterator[Finding]:
+        """What could not be read, and the variables that the node contradicts."""
+        yield from dict.fromkeys([*self.now.config.findings, *self.next.config.findings])
+        if self.reply.get("unit_error"):
+            yield codes.KUBELET_UNREADABLE("unit", self.reply["unit_error"])
+        version, features = self.inputs[variables.KUBELET_VERSION], self.inputs[variables.RUNTIME_FEATURES]
+        if "version_error" in self.launch and not version:
+            fix = f"Remove that cause, or set {variables.KUBELET_VERSION.name}."
+            program = self.launch["program"] or "The running kubelet"
+            yield codes.KUBELET_UNREADABLE("version", f"{program} {self.launch['version_error']}", fix)
+        answer = self.reply.get("runtime") or {}
+        if "error" in answer and not features:
+            yield codes.RUNTIME_UNREADABLE(answer["socket"], f"The runtime at {answer['socket']} {answer['error']}")
+        actual = Version.parse(self.launch.get("version", ""))
+        if version and actual and version.minor != actual.minor:
+            name = variables.KUBELET_VERSION.name
+            yield codes.STAND_IN_DIFFERS(name, f"{name} is {version}, but the node's kubelet is {actual}")
+        if features and "features" in answer and (absent := set(features.features or ()) - set(answer["features"])):
+            name, runtime = variables.RUNTIME_FEATURES.name, self._reported_runtime().name
+            yield codes.STAND_IN_DIFFERS(
+                name, f"{name} has {', '.join(sorted(absent))}, which {runtime} does not report"
+            )

@@ -1,0 +1,79 @@
+"""A kubelet discovers features once. Tell when what it found then is no longer so."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from ..._core.findings import Finding
+from .. import codes
+from ..rules import registry
+from ..rules.feature import Gap, Kubelet
+from .abilities import RESTART
+from .examination import Examination
+
+# A process's start time is known only to the second, and a runtime's socket may follow it closely at boot.
+_SLACK_SECONDS = 2
+
+
+def _is_later(moment: float | None, node: Examination) -> bool:
+    return bool(node.started and moment and moment > node.started + _SLACK_SECONDS)
+
+
+def changed_files(node: Examination) -> list[str]:
+    """The files with gates that the running kubelet has not read as they are now."""
+    return [path for path, modified in node.now.config.modified.items() if _is_later(modified, node)]
+
+
+def _differences(one: Kubelet, other: Kubelet) -> list[str]:
+    ours, theirs = registry.discover(one), registry.discover(other)
+    return [name for name in ours if ours[name] is not None and ours[name] != theirs[name]]
+
+
+def doubts(node: Examination) -> dict[str, Gap]:
+    """The features whose discovery rests on something that changed after the kubelet started."""
+    kubelet = node.now.kubelet
+    found: dict[str, Gap] = {}
+    if kubelet is None:
+        return {}
+    if _is_later((node.reply.get("runtime") or {}).get("started"), node):
+        unasked = replace(kubelet, runtime=replace(kubelet.runtime, features=frozenset()))
+        gap = Gap("the runtime was restarted after the kubelet asked it", RESTART, certain=False)
+        found |= dict.fromkeys(_differences(kubelet, unasked), gap)
+    for path in changed_files(node):
+        # Whatever the file sets now, it may have set the other way before.
+        for setting in (each for each in kubelet.gates.settings if each.origin == path):
+            flipped = tuple(
+                replace(each, value=not each.value) if each == setting else each for each in kubelet.gates.settings
+            )
+            before = replace(kubelet, gates=replace(kubelet.gates, settings=flipped))
+            gap = Gap(f"{path} changed after the kubelet started", RESTART, certain=False)
+            found |= dict.fromkeys(_differences(kubelet, before), gap)
+    return found
+
+
+def findings(node: Examination, in_doubt: dict[str, Gap]) -> Iterator[Finding]:
+    now, upcoming = node.now.kubelet, node.next.kubelet
+    listed = node.node_object.declared if node.node_object else None
+    if now is None or upcoming is None or any(problem.certain for problem in upcoming.gates.problems()):
+        return
+    would = registry.discover(upcoming)
+    if node.node_object and listed is not None:
+        if change := _change({name: name in listed for name in would}, would):
+            message = f"Against its Node in {node.node_object.source}, a restarted kubelet would {change}"
+            yield codes.RESTART_NEEDED("kubelet", message, f"{RESTART} If you have, export the Node again.")
+    elif change := _change(registry.discover(now), would):
+        yield codes.RESTART_NEEDED(
+            "kubelet", f"The kubelet's flags or binary changed, and once restarted it would {change}"
+        )
+    elif in_doubt:
+        causes = " and ".join(dict.fromkeys(gap.reason for gap in in_doubt.values()))
+        message = f"What the kubelet declares of {', '.join(sorted(in_doubt))} may be out of date: {causes}"
+        yield codes.RESTART_NEEDED("kubelet", message, RESTART)
+
+
+def _change(before: dict[str, bool | None], after: dict[str, bool | None]) -> str:
+    gained = [name for name in after if after[name] and before[name] is False]
+    lost = [name for name in after if after[name] is False and before[name]]
+    parts = {"also declare": gained, "no longer declare": lost}
+    return ", and ".join(f"{verb} {', '.join(names)}" for verb, names in parts.items() if names)

@@ -1,0 +1,137 @@
+"""What a declared feature is made of."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from ..._core.versions import Minor, Version, minor_name
+from ..._kubelet.gates import Gates
+
+FRAMEWORK_GATE = "NodeDeclaredFeatures"
+
+PodSpec = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Gap:
+    """One thing that a node lacks or, unless `certain`, that could not be learnt of it."""
+
+    reason: str
+    fix: str
+    certain: bool = True
+    skew: bool = False
+    """It comes from a kubelet and a control plane that differ."""
+
+
+@dataclass(frozen=True)
+class Runtime:
+    name: str = "the container runtime"
+    features: frozenset[str] | None = None
+    """CRI's names for what it reports; None when it could not be asked."""
+    handlers: tuple[tuple[str, bool], ...] | None = None
+    """Each handler and whether it has user namespaces. The default one has an empty name."""
+    lists_every_handler: bool = True
+    unread: str = "there is no container runtime to ask"
+
+
+@dataclass(frozen=True)
+class Kubelet:
+    """All that decides what a kubelet declares."""
+
+    version: Version
+    gates: Gates
+    runtime: Runtime
+    cpu_manager_policy: str | None = "none"
+    gates_file: str = "the kubelet's configuration"
+    """Where to advise setting a gate."""
+
+
+@dataclass(frozen=True)
+class Update:
+    old: PodSpec
+    new: PodSpec
+    qos_class: str
+    minor: Minor
+
+
+Condition = Callable[[Kubelet], Gap | None]
+
+
+def gate_is_on(name: str) -> Condition:
+    def check(kubelet: Kubelet) -> Gap | None:
+        enabled = kubelet.gates.enabled(name)
+        if enabled is None:
+            reason = f"the gate {name} is unknown, since {kubelet.gates.unread}"
+            return Gap(reason, "Make the kubelet's files readable, or set node_features_kubelet_gates.", certain=False)
+        if enabled:
+            return None
+        setting = kubelet.gates.setting(name)
+        where = setting.origin if setting else kubelet.gates_file
+        reason = f"the gate {name} is off {kubelet.gates.why(name)}" + ("" if setting else f" and unset in {where}")
+        return Gap(reason, f"Set the gate {name} to true in {where}, and restart the kubelet.")
+
+    return check
+
+
+def runtime_reports(name: str, since: str) -> Condition:
+    """`since` names the runtimes that do."""
+
+    def check(kubelet: Kubelet) -> Gap | None:
+        runtime = kubelet.runtime
+        if runtime.features is None:
+            fix = "Start the runtime, or set node_features_runtime_features."
+            return Gap(f"the runtime's {name} is unknown, since {runtime.unread}", fix, certain=False)
+        if name in runtime.features:
+            return None
+        reason = f"{runtime.name} does not report {name}, which takes {since}"
+        return Gap(reason, f"Install {since}, and restart the kubelet.")
+
+    return check
+
+
+@dataclass(frozen=True)
+class Feature:
+    name: str
+    first_minor: Minor
+    last_minor: Minor | None = None
+    """The last release whose registry has it."""
+    discovery: tuple[Condition, ...] = ()
+    """What a kubelet needs to declare it; by default the gate of the same name."""
+    for_scheduling: Callable[[PodSpec], bool] | None = None
+    used_by: str = ""
+    """The pod's fields that for_scheduling looks for, in a user's words."""
+    is_dropped: bool = False
+    """With its own gate off the API server drops those fields, rather than refuse the pod."""
+    for_update: Callable[[Update], bool] | None = None
+    max_version: Version | None = None
+
+    def is_known_to(self, version: Version) -> bool:
+        """Whether a component of this version declares or requires it."""
+        in_registry = self.first_minor <= version.minor <= (self.last_minor or version.minor)
+        return in_registry and not (self.max_version and version.exceeds(self.max_version))
+
+    def unmet(self, kubelet: Kubelet) -> tuple[Gap, ...]:
+        """Its own conditions that do not hold."""
+        conditions = self.discovery or (gate_is_on(self.name),)
+        return tuple(gap for condition in conditions if (gap := condition(kubelet)))
+
+    def gaps(self, kubelet: Kubelet) -> tuple[Gap, ...]:
+        """Why this kubelet would not declare it; nothing if it would."""
+        if not self.is_known_to(kubelet.version):
+            first = minor_name(self.first_minor)
+            if kubelet.version.minor < self.first_minor:
+                reason = f"kubelet {kubelet.version} is older than {first}, the first to declare {self.name}"
+                return (Gap(reason, f"Upgrade the kubelet to {first} or later.", skew=True),)
+            reason = f"kubelet {kubelet.version} no longer declares {self.name}"
+            return (Gap(reason, "Upgrade the control plane.", skew=True),)
+        framework = gate_is_on(FRAMEWORK_GATE)(kubelet)
+        return (*filter(None, [framework]), *self.unmet(kubelet))
+
+
+def holds(gaps: tuple[Gap, ...]) -> bool | None:
+    """True without gaps, False with a certain one, else unknown."""
+    if any(gap.certain for gap in gaps):
+        return False
+    return None if gaps else True

@@ -1,0 +1,1 @@
+"""What the module, the check across the fleet and the filters do, from start to end."""

@@ -1,0 +1,116 @@
+"""Matching the workloads with the nodes, once every host has been asked."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import reduce
+from typing import Any
+
+from ..._core.findings import Finding
+from ..._core.versions import Version
+from ..._kubelet.gate_table import newest_version
+from ..._kubelet.gates import Gates
+from ..._manifests.reading import Manifests
+from ..._steps.step import Outcome
+from .. import codes
+from ..cluster.control_plane import ControlPlane, Stated
+from ..cluster.summary import read_cluster
+from ..cluster.workloads import Workload, read_demands
+from ..matching.matcher import Matcher
+from ..matching.node_index import NodeSet
+from ..matching.workload_findings import Judgement
+from ..nodes.abilities import Node
+from ..rules import coverage
+
+
+@dataclass(frozen=True)
+class Member:
+    """What a host's step leaves for the check across the fleet."""
+
+    node: Node
+    manifests: Manifests
+    demands_key: str | None
+    control_plane: Stated
+
+
+def check_fleet(outcomes: Mapping[str, Outcome], left_out: Sequence[str]) -> Outcome:
+    """Judge each workload against the hosts whose manifests hold it, and the other Nodes in those manifests."""
+    seen: list[Member] = [outcome.carry for outcome in outcomes.values() if outcome.carry]
+    taken = {member.node.name for member in seen}
+    findings: list[Finding] = []
+    rows = []
+    for stated, cluster in _clusters([member for member in seen if member.demands_key]):
+        nodes, candidates = _candidates(cluster, taken)
+        matcher = Matcher(nodes, _control_plane(stated, nodes))
+        findings += _caveats(matcher.control_plane, nodes)
+        for written, among in candidates.items():
+            workload, objections = matcher.control_plane.admit(written)
+            judgement = Judgement(workload, matcher.match(workload, among), matcher, left_out)
+            findings += [*objections, *judgement.findings()]
+            rows.append(_row(judgement))
+    return Outcome(fleet_findings=list(dict.fromkeys(findings)), detail={"workloads": rows})
+
+
+def _clusters(seen: Sequence[Member]) -> Iterable[tuple[Stated, list[Member]]]:
+    """Hosts by the control plane that they name. They are one cluster unless they contradict each other."""
+    by_claim: dict[tuple[Version | None, frozenset[object]], list[Member]] = defaultdict(list)
+    for member in seen:
+        gates = {setting.name: setting.value for setting in member.control_plane.settings}
+        by_claim[member.control_plane.version, frozenset(gates.items())].append(member)
+    clusters = [(members[0].control_plane, members) for members in by_claim.values()]
+    versions = {version for version, _ in by_claim if version}
+    gate_sets = {gate_set for _, gate_set in by_claim if gate_set}
+    if not clusters or len(versions) > 1 or len(gate_sets) > 1:
+        return clusters
+    return [(reduce(Stated.over, (stated for stated, _ in clusters)), list(seen))]
+
+
+def _candidates(cluster: Sequence[Member], taken: set[str]) -> tuple[list[Node], dict[Workload, NodeSet]]:
+    """A cluster's nodes, and for each of its workloads the nodes that it may use."""
+    nodes = [member.node for member in cluster]
+    positions: dict[str, int] = {}
+    by_demands: dict[str | None, NodeSet] = defaultdict(int)
+    for position, member in enumerate(cluster):
+        by_demands[member.demands_key] |= 1 << position
+    for member in {member.manifests.key: member for member in cluster}.values():
+        described = member.manifests.extract(read_cluster)
+        for name in sorted(described.packed_nodes.keys() - taken):
+            if name not in positions and (found := described.node(name)):
+                positions[name] = len(nodes)
+                nodes.append(Node.from_object(found))
+            by_demands[member.demands_key] |= 1 << positions[name]
+    candidates: dict[Workload, NodeSet] = defaultdict(int)
+    for key, member in {member.demands_key: member for member in cluster}.items():
+        for workload in member.manifests.extract(read_demands).workloads:
+            candidates[workload] |= by_demands[key]
+    return nodes, candidates
+
+
+def _kubelet_versions(nodes: Sequence[Node]) -> list[Version]:
+    versions = {node.abilities.kubelet.version for node in nodes if node.abilities.kubelet}
+    return sorted(versions, key=lambda version: (version.numbers, version.text))
+
+
+def _control_plane(stated: Stated, nodes: Sequence[Node]) -> ControlPlane:
+    version = stated.version or next(reversed(_kubelet_versions(nodes)), None)
+    if version:
+        return ControlPlane(version, Gates(version.minor, stated.settings))
+    unread = "neither the manifests nor a kubelet give the control plane's version"
+    return ControlPlane(newest_version(), Gates(newest_version().minor, stated.settings, unread))
+
+
+def _caveats(control_plane: ControlPlane, nodes: Sequence[Node]) -> Iterator[Finding]:
+    if not control_plane.gates.unread:
+        for version in (control_plane.version, *_kubelet_versions(nodes)):
+            yield from coverage.caveats(version)
+        for problem in control_plane.gates.problems():
+            yield codes.CONTROL_PLANE_GATE(problem.gate, f"For the control plane, {problem.cause}", problem.fix)
+
+
+def _row(judgement: Judgement) -> dict[str, Any]:
+    workload, matcher = judgement.workload, judgement.matcher
+    verdicts = [each.as_dict() | {"hosts": matcher.hosts(nodes)} for each, nodes in judgement.verdicts.items()]
+    row = workload.describe(matcher.control_plane.enforced(workload.uses))
+    return row | {"verdicts": [verdict for verdict in verdicts if verdict["hosts"]]}

@@ -1,0 +1,1 @@
+"""Floor 2: the kubelet's flags, configuration and feature gates."""

@@ -1,0 +1,61 @@
+"""What each Kubernetes minor makes of each feature gate, from data/gates.json."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from .._core.versions import Minor, Version
+
+
+@dataclass(frozen=True)
+class Gate:
+    stage: str
+    default: bool
+    locked: bool
+    needs: tuple[str, ...]
+
+
+@cache
+def _data() -> Any:
+    return json.loads((Path(__file__).parent / "data/gates.json").read_bytes())
+
+
+@cache
+def _minor(name: str) -> Minor:
+    major, minor = name.split(".")
+    return int(major), int(minor)
+
+
+@cache
+def known_minors() -> tuple[Minor, ...]:
+    return tuple(sorted(map(_minor, _data()["minors"])))
+
+
+def newest_version() -> Version:
+    minor = known_minors()[-1]
+    return Version(".".join(map(str, minor)), minor, None)
+
+
+def is_provisional(minor: Minor) -> bool:
+    return any(_minor(name) == minor and about.get("provisional") for name, about in _data()["minors"].items())
+
+
+def existed_in(name: str) -> list[Minor]:
+    return [minor for minor in known_minors() if name in gates_of(minor)]
+
+
+@cache
+def gates_of(minor: Minor) -> Mapping[str, Gate]:
+    """A minor newer than we know has the newest one's gates, and an older one has none."""
+    gates = {}
+    for name, history in _data()["gates"].items():
+        reached = [entry for since, entry in history.items() if _minor(since) <= minor]
+        if reached and (entry := reached[-1]):
+            needs = tuple(entry.get("needs", ()))
+            gates[name] = Gate(entry["stage"], entry["default"], entry.get("locked", False), needs)
+    return gates

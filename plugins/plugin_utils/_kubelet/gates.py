@@ -1,0 +1,130 @@
+"""A component's feature gates: which are on, and which settings would stop it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from .._core.convert import nearest
+from .._core.versions import Minor, minor_name
+from .gate_table import existed_in, gates_of, known_minors
+
+_GO_BOOLEANS = dict.fromkeys(("1", "t", "T", "true", "True", "TRUE"), True)
+_GO_BOOLEANS |= dict.fromkeys(("0", "f", "F", "false", "False", "FALSE"), False)
+_WHOLE_STAGE = {"alpha": "AllAlpha", "beta": "AllBeta"}
+
+
+@dataclass(frozen=True)
+class Setting:
+    name: str
+    value: bool | None
+    """None for a value that is no boolean."""
+    origin: str
+    is_flag: bool = False
+
+
+@dataclass(frozen=True)
+class Problem:
+    """Why a component would exit. `cause` and `fix` are sentences."""
+
+    kind: Literal["syntax", "unknown", "locked", "dependency"]
+    gate: str
+    cause: str
+    fix: str
+    certain: bool = True
+
+
+def parse_flag(value: str, origin: str) -> Iterator[Setting]:
+    """The settings in one --feature-gates."""
+    for pair in filter(None, value.split(",")):
+        name, _, word = pair.partition("=")
+        yield Setting(name.strip(), _GO_BOOLEANS.get(word.strip()), origin, is_flag=True)
+
+
+@dataclass(frozen=True)
+class Gates:
+    minor: Minor
+    settings: tuple[Setting, ...] = ()
+    """Lowest precedence first."""
+    unread: str | None = None
+    """Why there may be more settings, below these."""
+
+    def setting(self, name: str) -> Setting | None:
+        """The setting that decides a gate: its own, or the one for its whole stage."""
+        by_name = {setting.name: setting for setting in self.settings}
+        if name in by_name or self.unread:
+            return by_name.get(name)
+        gate = gates_of(self.minor).get(name)
+        return by_name.get(_WHOLE_STAGE.get(gate.stage, "")) if gate else None
+
+    def is_unknown_name(self, name: str) -> bool:
+        return self.minor >= known_minors()[0] and name not in gates_of(self.minor)
+
+    def enabled(self, name: str) -> bool | None:
+        gate = gates_of(self.minor).get(name)
+        if gate and gate.locked:
+            return gate.default
+        if self.is_unknown_name(name):
+            return False
+        if setting := self.setting(name):
+            return setting.value
+        return None if self.unread else bool(gate and gate.default)
+
+    def why(self, name: str) -> str:
+        """Where a gate's value comes from, to follow "is on" or "is off"."""
+        setting = self.setting(name)
+        if not setting:
+            return f"by default in {minor_name(self.minor)}"
+        return f"in {setting.origin}" if setting.name == name else f"through {setting.name} in {setting.origin}"
+
+    def problems(self) -> list[Problem]:
+        """The kubelet checks its flags alone before it reads any file, and then everything together."""
+        together = self._own_problems()
+        reported = {problem.gate for problem in together}
+        flags = Gates(self.minor, tuple(setting for setting in self.settings if setting.is_flag))
+        fix = "Set both in the same place: the flags are checked before any file is read."
+        alone = [replace(problem, fix=fix) for problem in flags._own_problems() if problem.gate not in reported]
+        return together + alone
+
+    def _own_problems(self) -> list[Problem]:
+        problems = [
+            Problem("syntax", s.name, f"{s.name} in {s.origin} is not a boolean", "Set it to true or false, unquoted.")
+            for s in self.settings
+            if s.value is None
+        ]
+        if self.settings and self.minor >= known_minors()[0]:
+            effective = {setting.name: setting for setting in self.settings}
+            problems += filter(None, map(self._refused, effective.values()))
+            problems += self._unmet_dependencies()
+        return problems
+
+    def _refused(self, setting: Setting) -> Problem | None:
+        name, release = setting.name, minor_name(self.minor)
+        gate = gates_of(self.minor).get(name)
+        if gate is None:
+            return None if self.minor > known_minors()[-1] else self._unknown(setting)
+        if gate.locked and setting.value is (not gate.default):
+            state = "on" if gate.default else "off"
+            cause = f"{name} is {str(setting.value).lower()} in {setting.origin}, but is locked {state} in {release}"
+            return Problem("locked", name, cause, f"Remove {name} from {setting.origin}.")
+        return None
+
+    def _unknown(self, setting: Setting) -> Problem:
+        name, remove = setting.name, f"Remove {setting.name} from {setting.origin}."
+        cause = f"{name} is set in {setting.origin}, but {minor_name(self.minor)} has no such gate"
+        if minors := existed_in(name):
+            if minors[0] > self.minor:
+                return Problem("unknown", name, f"{cause} (it comes with {minor_name(minors[0])})", remove)
+            return Problem("unknown", name, f"{cause} (the last to have it is {minor_name(minors[-1])})", remove)
+        by_lower_case = {known.lower(): known for known in gates_of(self.minor)}
+        meant = nearest(name.lower(), by_lower_case)
+        # A patch release or a vendor's build may have added the name.
+        return Problem("unknown", name, cause, f"Did you mean {by_lower_case[meant]}?" if meant else remove, False)
+
+    def _unmet_dependencies(self) -> Iterator[Problem]:
+        for name, gate in gates_of(self.minor).items():
+            for needed in gate.needs:
+                if self.enabled(needed) is False and self.enabled(name):
+                    cause = f"{name} is on {self.why(name)}, but needs {needed}, which is off {self.why(needed)}"
+                    yield Problem("dependency", name, cause, f"Turn {needed} on, or {name} off.")

@@ -1,0 +1,22 @@
+"""Looking up the objects that a pod refers to by name."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from .documents import Document, name_of
+
+
+def namespace_of(document: Mapping[str, Any]) -> str:
+    metadata = document.get("metadata")
+    return str((metadata.get("namespace") if isinstance(metadata, Mapping) else None) or "default")
+
+
+class Catalog:
+    def __init__(self, documents: Iterable[Document]) -> None:
+        self._documents = {(str(each.get("kind")), namespace_of(each), name_of(each)): each for each in documents}
+
+    def find(self, kind: str, name: str | None, beside: Mapping[str, Any] | None = None) -> Document:
+        """The object, or nothing. One that has a namespace is looked for in that of `beside`."""
+        return self._documents.get((kind, namespace_of(beside or {}), name), {}) if name else {}

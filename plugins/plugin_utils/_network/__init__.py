@@ -1,0 +1,1 @@
+"""Floor 2: conflists as libcni loads them, and the providers that write them."""

@@ -1,0 +1,56 @@
+"""bottlerocket_install_cni: the script as a bootstrap container."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from ..._bottlerocket.steps.write_user_data import step
+from ..._bottlerocket.variables import DEST, INSTALL_CNI
+from ..._cni import variables
+from ..._cni.needs.claims.documents import read as read_claims
+from ..._cni.needs.requirements import combine
+from ..._core.findings import Refusal
+from ..._core.inputs import Inputs
+from ..._steps.step import Host, Outcome
+from .downloads import USUAL_ARCHITECTURES
+from .install import Install, prepare
+
+CONTAINER = "nodeready-cni"
+_HOST_BIN_DIR = "/.bottlerocket/rootfs/opt/cni/bin"
+_PERSISTENT_DIR = "/.bottlerocket/bootstrap-containers/current"
+
+
+def render_user_data(host: Host, cni_inputs: Inputs) -> Outcome:
+    """The Bottlerocket step, with our container if it is asked for.
+
+    `cni_inputs` lacks the task's options, whose `version` is the OS's and not the plugins'.
+    """
+    is_rendered = host.is_bottlerocket or host.inputs.is_set(DEST)
+    if not (is_rendered and host.inputs[INSTALL_CNI]):
+        return step(host)
+    install = _pinning(host, cni_inputs)
+    if errors := [finding for finding in install.findings if finding.severity == "error"]:
+        raise Refusal(*errors)
+    # The OS empties the plugins' overlay at each boot. A node that missed the pin must not join as if it had it.
+    container = {"name": CONTAINER, "mode": "always", "essential": True}
+    outcome = step(host, [container | {"script": install.script.render(for_container=True)}])
+    outcome.findings += install.findings
+    return outcome
+
+
+def _pinning(host: Host, inputs: Inputs) -> Install:
+    needs = combine(host.manifests().extract(read_claims), inputs[variables.EXTRA])
+    # At boot no provider has run yet: every plugin in place is the OS's, and is to be replaced.
+    needs = replace(needs, provided=frozenset(), never_taken_over=frozenset())
+    everything = inputs[variables.SELECTION] == "bundle"
+    install = prepare(inputs, needs, everything, _HOST_BIN_DIR, only=USUAL_ARCHITECTURES)
+    script = replace(
+        install.script,
+        plugins=install.script.plugins if everything else install.script.plugins | {"loopback"},
+        replace=True,
+        # The container is not where the plugins will run.
+        verify=False,
+        state_dir=_PERSISTENT_DIR,
+        keep_archive=True,
+    )
+    return Install(script, install.findings)

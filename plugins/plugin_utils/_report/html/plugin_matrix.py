@@ -1,0 +1,120 @@
+"""Nodes against CNI plugins."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from ..model import Report
+from ..problems import without_host
+from .folding import details, fold, fold_nodes
+
+MOST_COLUMNS = 24
+
+_OWNERS = {"nodeready": "ours", "provider": "provider's", "other": "someone else's"}
+_PROOFS = {
+    "proven": ("good", "proven"),
+    "version-only": ("good", "runs"),
+    "failed": ("bad", "failed"),
+}
+
+
+class Cell(NamedTuple):
+    tone: str
+    state: str
+    required: bool = False
+    owner: str | None = None
+    differs: bool = False
+    """From most nodes of the same provider and architecture."""
+    build: str | None = None
+
+
+_ABSENT = Cell("none", "absent")
+
+
+@dataclass(frozen=True)
+class Row:
+    nodes: list[str]
+    detail: dict[str, Any]
+    cells: list[Cell]
+
+
+@dataclass(frozen=True)
+class PluginMatrix:
+    columns: list[list[str]]
+    """Plugins that nothing requires share a column if they are alike on every node."""
+    hidden: list[str]
+    rows: list[Row]
+    unseen: list[str]
+    """Nodes where the role failed before it saw the plugins."""
+    reasons: dict[str, dict[str, list[str]]]
+    """By plugin, each reason with its nodes."""
+
+
+def _cell(plugin: Mapping[str, Any]) -> Cell:
+    required = bool(plugin.get("required"))
+    if not plugin.get("present"):
+        return Cell("bad", "missing", required) if required else _ABSENT
+    tone, state = _PROOFS.get(plugin.get("proof") or "", ("unknown", "unproven"))
+    return Cell(tone, state, required, _OWNERS.get(plugin.get("owner") or ""), build=plugin.get("sha256"))
+
+
+def _usual(cells: Counter[Cell]) -> Cell:
+    return max(cells, key=lambda cell: (cells[cell], cell.tone == "good", cell.owner == "ours"))
+
+
+def _with_drift(cell: Cell, usual: Cell) -> Cell:
+    other_build = cell.build and usual.build and cell.build != usual.build
+    differs = bool(other_build) or cell._replace(build=None) != usual._replace(build=None)
+    return cell._replace(differs=differs, build=(cell.build or "")[:8] if other_build else None)
+
+
+def _column(plugin: str, nodes: Mapping[str, dict[str, Any]], peer_groups: list[list[str]]) -> dict[str, Cell]:
+    column: dict[str, Cell] = {}
+    for peers in peer_groups:
+        cells = {name: _cell(nodes[name]["plugins"].get(plugin, {})) for name in peers}
+        usual = _usual(Counter(cells.values()))
+        column |= {name: _with_drift(cell, usual) for name, cell in cells.items()}
+    return column
+
+
+def _reasons(nodes: Mapping[str, dict[str, Any]]) -> dict[str, dict[str, list[str]]]:
+    first_wording: dict[str, str] = {}
+    reasons: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
+    for name, detail in nodes.items():
+        for plugin, facts in detail["plugins"].items():
+            for reason in dict.fromkeys(facts.get("required") or []):
+                reasons[plugin][first_wording.setdefault(without_host(reason, name), reason)].append(name)
+    return {plugin: dict(reasons[plugin]) for plugin in sorted(reasons)}
+
+
+def build(report: Report) -> PluginMatrix | None:
+    nodes = details(report, "cni_plugins", "plugins")
+    if not nodes:
+        return None
+    reasons = _reasons(nodes)
+    holders = Counter(plugin for detail in nodes.values() for plugin in detail["plugins"])
+    plugins = sorted(holders, key=lambda plugin: (plugin not in reasons, -holders[plugin], plugin))
+    peer_groups = fold(nodes, lambda name: (nodes[name].get("provider"), nodes[name].get("arch")))
+    # Each plugin costs a pass over the fleet, in which every node may have a file of its own.
+    cells = {plugin: _column(plugin, nodes, peer_groups) for plugin in plugins[: MOST_COLUMNS * 4]}
+
+    def attention(column: list[str]) -> tuple[bool, bool, bool, int, str]:
+        down = cells[column[0]].values()
+        fine, even = all(cell.tone != "bad" for cell in down), not any(cell.differs for cell in down)
+        return fine, column[0] not in reasons, even, len(column), column[0]
+
+    alike = fold(sorted(cells), lambda plugin: plugin if plugin in reasons else tuple(cells[plugin].values()))
+    columns = sorted(alike, key=attention)[:MOST_COLUMNS]
+
+    def across(name: str) -> list[Cell]:
+        return [cells[column[0]][name] for column in columns]
+
+    def likeness(name: str) -> tuple[object, ...]:
+        return (*(nodes[name].get(key) for key in ("provider", "arch")), *across(name))
+
+    rows = [Row(group, nodes[group[0]], across(group[0])) for group in fold_nodes(report, nodes, likeness)]
+    unseen = [name for name, node in report.nodes.items() if "cni_plugins" in node.details and name not in nodes]
+    return PluginMatrix(columns, sorted(set(plugins).difference(*columns)), rows, unseen, reasons)

@@ -1,0 +1,91 @@
+"""Workloads against nodes."""
+
+from __future__ import annotations
+
+from collections import Counter
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from ..model import Report
+from .folding import fold
+
+MOST_COLUMNS = 8
+
+_VERDICTS = {
+    "missing": ("bad", "missing"),
+    "wont-run": ("bad", "won't run"),
+    "unchecked": ("unknown", "unchecked"),
+    "fits": ("good", "fits"),
+    "excluded": ("none", "excluded"),
+}
+
+
+class Fit(NamedTuple):
+    tone: str
+    state: str
+    reason: str = ""
+
+
+_NOT_JUDGED = Fit("unknown", "unchecked")
+
+
+@dataclass(frozen=True)
+class Row:
+    workloads: list[str]
+    requires: list[str]
+    cells: list[list[tuple[Fit, int]]]
+    """For each column, its verdicts and how many nodes have each."""
+    fitting: int
+
+
+@dataclass(frozen=True)
+class WorkloadMatrix:
+    columns: list[list[str]]
+    """Nodes that are alike, except that the last column takes all the groups for which there is no room."""
+    rows: list[Row]
+
+
+def _label(workload: dict[str, Any]) -> str:
+    path = "/".join(filter(None, (workload.get("namespace"), workload["name"])))
+    return f"{workload['kind']} {path}"
+
+
+def _fits(workload: dict[str, Any], report: Report) -> dict[str, Fit]:
+    fits: dict[str, Fit] = {}
+    for verdict in workload["verdicts"]:
+        fit = Fit(*_VERDICTS[verdict["verdict"]], verdict.get("reason") or "")
+        fits |= {host: fit for host in verdict["hosts"] if host in report.nodes}
+    return fits
+
+
+def _cell(fits: dict[str, Fit], column: list[str]) -> list[tuple[Fit, int]]:
+    verdicts = Counter(fits.get(name, _NOT_JUDGED) for name in column)
+    if len(verdicts) > 1:
+        verdicts = Counter(fit._replace(reason="") for fit in verdicts.elements())
+    return verdicts.most_common()
+
+
+def build(report: Report) -> WorkloadMatrix | None:
+    if not report.workloads:
+        return None
+    alike: dict[str, list[dict[str, Any]]] = {}
+    for workload in report.workloads:
+        alike.setdefault(repr((workload["requires"], workload["verdicts"])), []).append(workload)
+    judged = [(workloads, _fits(workloads[0], report)) for workloads in alike.values()]
+
+    seen = set().union(*(fits for _, fits in judged))
+    groups = fold(filter(seen.__contains__, report.nodes), lambda name: tuple(fits.get(name) for _, fits in judged))
+    columns = sorted(groups, key=len, reverse=True)
+    if len(columns) > MOST_COLUMNS:
+        columns[MOST_COLUMNS - 1 :] = [[name for group in columns[MOST_COLUMNS - 1 :] for name in group]]
+
+    rows = [
+        Row(
+            list(map(_label, workloads)),
+            workloads[0]["requires"],
+            [_cell(fits, column) for column in columns],
+            sum(fit.tone == "good" for fit in fits.values()),
+        )
+        for workloads, fits in judged
+    ]
+    return WorkloadMatrix(columns, sorted(rows, key=lambda row: row.fitting))

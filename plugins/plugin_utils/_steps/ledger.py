@@ -1,0 +1,86 @@
+"""Each host's outcomes, kept from its steps until the report."""
+
+from __future__ import annotations
+
+import pickle
+import shutil
+import uuid
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from .._core.codes import NODE_UNREACHABLE
+from .._core.files import replacing
+from .._core.findings import Finding, Policy
+from .._core.run_store import RunStore, fingerprint
+from .step import Outcome
+
+
+@dataclass
+class HostLog:
+    entries: dict[str, tuple[str, Outcome]] = field(default_factory=dict)
+    """For each run of a task or loop item, in order, its role and its outcome."""
+    policy: Policy = field(default_factory=Policy)
+
+    def add(self, role: str, outcome: Outcome, task_run: str | None = None) -> None:
+        """Another try under `until` takes the place of the last, but what that changed stays changed."""
+        task_run = task_run or uuid.uuid4().hex
+        _role, last_try = self.entries.get(task_run, (role, Outcome()))
+        self.entries[task_run] = role, replace(outcome, changes=[*last_try.changes, *outcome.changes])
+
+    @property
+    def outcomes(self) -> dict[str, Outcome]:
+        """By role name. A role that did not run has no key."""
+        by_role: dict[str, Outcome] = {}
+        for role, outcome in self.entries.values():
+            by_role[role] = by_role[role].followed_by(outcome) if role in by_role else outcome
+        return by_role
+
+    @property
+    def roots(self) -> list[str]:
+        return list(dict.fromkeys(outcome.root for _role, outcome in self.entries.values() if outcome.root))
+
+    @property
+    def findings(self) -> list[Finding]:
+        return self.policy.apply(finding for outcome in self.outcomes.values() for finding in outcome.findings)
+
+    @property
+    def failed(self) -> bool:
+        return any(outcome.failed for outcome in self.outcomes.values())
+
+    @property
+    def unreachable(self) -> bool:
+        return any(finding.code == NODE_UNREACHABLE.name for finding in self.findings)
+
+    @property
+    def has_error(self) -> bool:
+        return self.failed or any(found.severity == "error" and found.ignored is None for found in self.findings)
+
+
+class Ledger:
+    """Outcomes stay out of Ansible's variables, which every later task of the host would pay for."""
+
+    def __init__(self, store: RunStore) -> None:
+        self._directory = store.directory / "ledger"
+
+    def _path(self, host: str) -> Path:
+        return self._directory / fingerprint(host)
+
+    def read(self, host: str) -> HostLog:
+        try:
+            log: HostLog = pickle.loads(self._path(host).read_bytes())
+        except FileNotFoundError:
+            return HostLog()
+        return log
+
+    def record(
+        self, host: str, role: str, outcome: Outcome, policy: Policy | None = None, task_run: str | None = None
+    ) -> None:
+        log = self.read(host)
+        log.add(role, outcome, task_run)
+        log.policy = policy or log.policy
+        with replacing(self._path(host), durable=False) as file:
+            pickle.dump(log, file)
+
+    def clear(self) -> None:
+        """Start afresh, so that a later playbook of the same run reports only its own work."""
+        shutil.rmtree(self._directory, ignore_errors=True)

@@ -1,0 +1,181 @@
+"""From each host's log to the Report: who is ready, and what fails the run."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from dataclasses import replace
+from typing import Any
+
+from .._core import convert
+from .._core.codes import NODE_FAILED
+from .._core.findings import Finding, Ignore, Policy, Refusal, without_credentials
+from .._features.steps.fleet import check_fleet
+from .._report.model import Node, Report, Run, Status
+from .._report.text import counted, some
+from .._steps.ledger import HostLog
+from .._steps.step import Outcome
+from .codes import IGNORE_UNUSED, NO_ROLES, NOT_EXAMINED, RUN_STOPPED
+from .known_codes import code_names
+from .play import PLAYBOOK_ROLES
+
+
+def _scrubbed(value: Any) -> Any:
+    """Findings mask a URL's credentials themselves; this does it for all else that a step says."""
+    if isinstance(value, str):
+        return without_credentials(value) if "://" in value else value
+    if isinstance(value, Mapping):
+        return {_scrubbed(key): _scrubbed(item) for key, item in value.items()}
+    return [_scrubbed(item) for item in value] if isinstance(value, list | tuple) else value
+
+
+def _weigh(found: Iterable[Finding], fatal: Collection[Finding], policy: Policy) -> tuple[list[Finding], list[Finding]]:
+    """The findings, and those that fail the run. No policy excuses a fatal one."""
+    findings, blocking = [], []
+    for finding in dict.fromkeys([*found, *fatal]):
+        weighed = finding if finding in fatal else policy.apply([finding])[0]
+        findings.append(replace(weighed, ignored=_scrubbed(weighed.ignored)))
+        if finding in fatal or policy.blocking([finding]):
+            blocking.append(finding)
+    return findings, blocking
+
+
+def _causes(outcome: Outcome) -> list[Finding]:
+    """Why a step could not do its job."""
+    if not outcome.failed:
+        return []
+    errors = [finding for finding in (*outcome.findings, *outcome.fleet_findings) if finding.severity == "error"]
+    return errors or [NODE_FAILED("task", "A step failed without naming a cause", "See Ansible's output.")]
+
+
+def _status(log: HostLog, blocked: bool, examined: Collection[str], needed: Collection[str]) -> Status:
+    if log.unreachable:
+        return "unreachable"
+    if blocked or log.has_error:
+        return "not-ready"
+    if "bottlerocket" in examined:
+        return "rendered"
+    seen_by_all = all(role in examined for role in needed if role != "bottlerocket")
+    return "ready" if examined and seen_by_all else "not-run"
+
+
+def _node(log: HostLog, needed: Collection[str]) -> Node:
+    outcomes = {role: outcome for role, outcome in log.outcomes.items() if not outcome.skipped}
+    fatal = [finding for outcome in outcomes.values() for finding in _causes(outcome)]
+    found = [finding for outcome in log.outcomes.values() for finding in outcome.findings]
+    findings, blocking = _weigh(found, fatal, log.policy)
+    aftermath = [finding for outcome in outcomes.values() for finding in outcome.aftermath if finding not in found]
+    aftermath, unwanted = _weigh(aftermath, (), log.policy)
+    is_broken = unwanted or any(finding.severity == "error" and finding.ignored is None for finding in aftermath)
+    return Node(
+        _status(log, bool(blocking or is_broken), outcomes, needed),
+        [*findings, *aftermath],
+        blocking,
+        [_scrubbed(change) for outcome in outcomes.values() for change in outcome.changes],
+        {role: _scrubbed(outcome.detail) for role, outcome in outcomes.items()},
+        log.roots,
+    )
+
+
+def _fit_workloads(logs: Mapping[str, HostLog], run: Run) -> Outcome:
+    outcomes = {name: log.outcomes.get("node_features") for name, log in logs.items()}
+    seen = {name: outcome for name, outcome in outcomes.items() if outcome and not (outcome.failed or outcome.skipped)}
+    unseen = [name for name, outcome in outcomes.items() if outcome is None or outcome.failed]
+    if not seen:
+        return Outcome()
+    try:
+        return check_fleet(seen, [*unseen, *run.hosts_left_out])
+    except Refusal as refusal:
+        return Outcome(fleet_findings=list(refusal.findings), failed=True)
+
+
+def _fleet_policy(policies: Collection[Policy]) -> Policy:
+    """A finding about the fleet concerns every host, so every host's settings count."""
+    return Policy(
+        tuple({severity for policy in policies for severity in policy.fail_on}),
+        tuple(dict.fromkeys(entry for policy in policies for entry in policy.ignore)),
+    )
+
+
+def _work_not_done(logs: Mapping[str, HostLog], run: Run) -> Iterator[Finding]:
+    waiting = [name for name, log in logs.items() if not log.outcomes]
+    if run.playbook and waiting and any(log.has_error for log in logs.values()):
+        left = f"{counted(len(waiting), 'node')}: {some(waiting)}"
+        yield RUN_STOPPED("nodeready_serial", f"A batch had an error, so the run stopped before {left}")
+    if run.roles_left_out and run.roles_left_out == PLAYBOOK_ROLES.get(run.playbook or ""):
+        cause = f"No role has the tag {', '.join(run.unknown_tags)}" if run.unknown_tags else "The tags leave no role"
+        yield NO_ROLES("tags", f"{cause}, so nothing was examined")
+
+
+def _not_examined(logs: Mapping[str, HostLog], run: Run) -> tuple[str, ...]:
+    """By what the hosts' logs hold, since --start-at-task leaves no other trace."""
+    has_run = any(log.outcomes for log in logs.values())
+    was_stopped = any(log.has_error for log in logs.values())
+    reached = [log for log in logs.values() if not log.unreachable and (log.outcomes or not was_stopped)]
+    chosen = run.roles_left_out if has_run and not run.unknown_tags else ()
+    roles = (role for role in PLAYBOOK_ROLES.get(run.playbook or "", ()) if role not in chosen)
+    return tuple(role for role in roles if any(role not in log.outcomes for log in reached))
+
+
+def _why_not_examined(roles: tuple[str, ...], run: Run) -> Iterator[Finding]:
+    if roles and run.roles_left_out != PLAYBOOK_ROLES.get(run.playbook or ""):
+        cause = f"; no role has the tag {', '.join(run.unknown_tags)}" if run.unknown_tags else ""
+        yield NOT_EXAMINED("roles", f"{', '.join(roles)} did not run on every node{cause}")
+
+
+def _unused(entry: Ignore, complete: bool) -> Finding:
+    subject = entry.code if entry.subject is None else f"{entry.code} {entry.subject}"
+    if entry.code not in (known := code_names()):
+        meant = convert.nearest(entry.code, known)
+        fix = f"Did you mean {meant}?" if meant else "Take the code from the report."
+        return IGNORE_UNUSED(subject, f"nodeready_ignore accepts {subject}, but there is no such code", fix)
+    if complete:
+        return IGNORE_UNUSED(subject, f"nodeready_ignore accepts {subject}, but nothing has that finding")
+    message = f"nodeready_ignore accepts {subject}, which is not in the part that this run examined"
+    return IGNORE_UNUSED(subject, message, "Remove the entry if a full run reports it too.", "info")
+
+
+def _unused_ignores(
+    logs: Mapping[str, HostLog], fleet: list[Finding], policy: Policy, complete: bool
+) -> Iterator[Finding]:
+    used = {entry for entry in policy.ignore if any(map(entry.matches, fleet))}
+    for log in logs.values():
+        findings = [*log.findings, *(finding for outcome in log.outcomes.values() for finding in outcome.aftermath)]
+        used.update(entry for entry in log.policy.ignore if any(map(entry.matches, findings)))
+    for entry in policy.ignore:
+        if entry not in used and entry.code != IGNORE_UNUSED.name:
+            yield _unused(entry, complete)
+
+
+def _is_complete(run: Run, logs: Mapping[str, HostLog]) -> bool:
+    whole_playbook = run.playbook not in ("plan", "rollback") and not (run.hosts_left_out or run.roles_left_out)
+    return whole_playbook and bool(logs) and all(log.outcomes and not log.failed for log in logs.values())
+
+
+def judge(run: Run, logs: Mapping[str, HostLog], policy: Policy, own: Iterable[Outcome] = ()) -> Report:
+    """`own` holds the outcomes of no host, such as a refusal of the run's settings."""
+    outcomes = [outcome for log in logs.values() for outcome in log.outcomes.values()]
+    policy = _fleet_policy([policy, *(log.policy for log in logs.values() if log.outcomes)])
+    own, plan = list(own), None
+    if run.playbook == "plan":
+        own += outcomes
+        plan = next((log.outcomes["plan"].detail for log in logs.values() if "plan" in log.outcomes), None)
+        # A plan concerns no host, so it leaves none out.
+        run, logs = replace(run, hosts_left_out=()), {}
+
+    # A role can also be chosen by a tag of the playbook that imports ours.
+    ran = {role for log in logs.values() for role in log.outcomes}
+    run = replace(run, roles_left_out=tuple(role for role in run.roles_left_out if role not in ran))
+    not_examined = () if any(outcome.failed for outcome in own) else _not_examined(logs, run)
+    fit = _fit_workloads(logs, run)
+    own.append(fit)
+    found = [finding for outcome in own for finding in (*outcome.findings, *outcome.fleet_findings)]
+    found += [finding for outcome in outcomes for finding in outcome.fleet_findings]
+    found = list(dict.fromkeys([*found, *_work_not_done(logs, run), *_why_not_examined(not_examined, run)]))
+    found += list(_unused_ignores(logs, found, policy, _is_complete(run, logs) and not not_examined))
+    findings, blocking = _weigh(found, [finding for outcome in own for finding in _causes(outcome)], policy)
+
+    needed = PLAYBOOK_ROLES.get(run.playbook or "", ())
+    nodes = {name: _node(log, needed) for name, log in logs.items()}
+    return Report(
+        run, nodes, findings, blocking, _scrubbed(fit.detail.get("workloads", [])), _scrubbed(plan), not_examined
+    )

@@ -1,0 +1,22 @@
+import re
+
+from ansible_collections.nodeready.k8s.plugins.plugin_utils._verdict.known_codes import codes_by_package
+
+from tools import findings_page
+
+
+def test_the_page_is_what_the_codes_give():
+    assert findings_page.PAGE.read_text(encoding="utf-8") == findings_page.render(), "Run tools/findings_page.py"
+
+
+def test_each_code_has_its_own_name_a_meaning_and_a_fix():
+    codes = [code for codes in codes_by_package().values() for code in codes]
+    assert len({code.name for code in codes}) == len(codes)
+    assert all(code.meaning and code.fix for code in codes)
+
+
+def test_no_code_is_made_where_the_page_would_miss_it():
+    sources = (findings_page.REPO / "plugins").rglob("*.py")
+    makers = {path for path in sources if re.search(r"(?<!class )\bCode\(", path.read_text(encoding="utf-8"))}
+    assert makers
+    assert all(path.name == "codes.py" for path in makers)

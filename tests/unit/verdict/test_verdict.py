@@ -1,0 +1,155 @@
+from dataclasses import replace
+
+import pytest
+from ansible_collections.nodeready.k8s.plugins.plugin_utils._core.findings import Ignore, Policy
+from ansible_collections.nodeready.k8s.plugins.plugin_utils._steps.ledger import HostLog
+from ansible_collections.nodeready.k8s.plugins.plugin_utils._steps.step import Outcome
+from ansible_collections.nodeready.k8s.plugins.plugin_utils._verdict import play
+from ansible_collections.nodeready.k8s.plugins.plugin_utils._verdict.judge import judge
+
+from ...support.fleets import (
+    DEFAULTS,
+    MISSING,
+    NO_PORTMAP,
+    OLD,
+    SITE,
+    UNSEEN,
+    bottlerocket,
+    broken,
+    linux,
+    log_of,
+    report_of,
+    unreachable,
+)
+
+ACCEPT_PORTMAP = Policy(ignore=(Ignore("cni-plugin-missing", "portmap", "No hostPort here"),))
+
+
+def statuses(report):
+    return {name: node.status for name, node in report.nodes.items()}
+
+
+def fleet_codes(report):
+    return [(finding.code, finding.severity) for finding in report.findings]
+
+
+@pytest.mark.parametrize(
+    ("log", "status", "ok"),
+    [
+        (linux(), "ready", True),
+        (linux(OLD("a", "b"), UNSEEN("a", "b")), "ready", True),
+        (linux(UNSEEN("a", "b"), policy=Policy(("error", "unchecked"))), "not-ready", False),
+        (broken(), "not-ready", False),
+        (broken(Policy(fail_on=())), "not-ready", True),
+        (broken(ACCEPT_PORTMAP), "ready", True),
+        (unreachable("192.0.2.1"), "unreachable", False),
+        (unreachable("192.0.2.1", Policy((), (Ignore("node-unreachable", None, "spare"),))), "unreachable", False),
+        (log_of({"cni_plugins": Outcome([NO_PORTMAP], failed=True)}, ACCEPT_PORTMAP), "not-ready", False),
+        (log_of({"cni_plugins": Outcome(fleet_findings=[NO_PORTMAP], failed=True)}), "not-ready", False),
+        (log_of({"cni_plugins": Outcome(failed=True)}), "not-ready", False),
+        (bottlerocket(), "rendered", True),
+        (bottlerocket(NO_PORTMAP), "not-ready", False),
+        (HostLog(), "not-run", True),
+        (log_of({"cni_plugins": Outcome(skipped=True)}), "not-run", True),
+    ],
+)
+def test_a_node_s_status_and_whether_it_fails_the_run(log, status, ok):
+    report = report_of({"n": log})
+    assert (report.nodes["n"].status, report.ok) == (status, ok)
+
+
+def test_a_node_that_a_role_did_not_see_is_not_ready_in_our_playbooks():
+    assert statuses(report_of({"n": linux()}, playbook="site", roles_left_out=("node_features",))) == {"n": "not-run"}
+    assert statuses(report_of({"n": linux()}, playbook="rollback")) == {"n": "ready"}
+
+
+def test_an_accepted_finding_stays_with_its_reason():
+    report = report_of({"accepts": broken(ACCEPT_PORTMAP), "does-not": broken()})
+    assert [(each.label, each.nodes) for each in report.problems] == [
+        ("error", ["does-not"]),
+        ("accepted", ["accepts"]),
+    ]
+    assert report.nodes["accepts"].findings[0].ignored == "No hostPort here"
+    assert report.findings == []
+
+
+def test_an_entry_that_matches_nothing_is_reported_once():
+    report = report_of({"a": linux(policy=ACCEPT_PORTMAP), "b": linux(policy=ACCEPT_PORTMAP), "c": broken()})
+    assert fleet_codes(report) == [("ignore-unused", "warning")]
+    assert report.findings[0].subject == "cni-plugin-missing portmap"
+
+
+@pytest.mark.parametrize("run", [{"hosts_left_out": ("b",)}, {"roles_left_out": ("x",)}, {"playbook": "rollback"}])
+def test_an_entry_may_be_for_what_was_left_out(run):
+    policy = Policy(("error", "warning"), (Ignore("node-no-root", None, "known"),))
+    report = report_of({"a": linux(policy=policy)}, **run)
+    assert (fleet_codes(report), report.ok) == ([("ignore-unused", "info")], True)
+
+
+def test_an_entry_with_a_misspelt_code_gets_the_right_one():
+    (finding,) = report_of({"a": linux(policy=Policy(ignore=(Ignore("node-no-rot", None, "x"),)))}).findings
+    assert finding.fix == "Did you mean node-no-root?"
+
+
+def test_a_finding_about_the_fleet_shows_once_and_blames_no_node():
+    report = report_of({"a": linux(fleet=[NO_PORTMAP]), "b": linux(fleet=[NO_PORTMAP])})
+    assert (report.findings, report.ok, set(statuses(report).values())) == ([NO_PORTMAP], False, {"ready"})
+
+
+def test_any_host_s_settings_count_for_a_finding_about_the_fleet():
+    accepted = report_of({"a": linux(fleet=[NO_PORTMAP]), "b": linux(policy=ACCEPT_PORTMAP)})
+    assert (accepted.ok, len(accepted.findings)) == (True, 1)
+    assert not report_of({"a": linux(fleet=[OLD("a", "b")]), "b": linux(policy=Policy(("warning",)))}).ok
+
+
+def test_tags_that_leave_nothing_to_do_get_a_warning():
+    report = report_of({"a": HostLog()}, playbook="rollback", roles_left_out=("cni_plugins",))
+    assert (fleet_codes(report), report.ok) == ([("no-roles", "warning")], True)
+
+
+def test_a_stopped_run_says_so():
+    report = report_of({"a": broken(), "b": HostLog()}, playbook="rollback")
+    assert (statuses(report)["b"], fleet_codes(report)) == ("not-run", [("run-stopped", "unchecked")])
+
+
+@pytest.mark.parametrize(
+    ("outcome", "ok"),
+    [
+        (Outcome(fleet_findings=[OLD("a", "b")], detail={"provider": "cilium"}), True),
+        (Outcome(fleet_findings=[MISSING("a", "b")], detail={"provider": "cilium"}), False),
+        (Outcome([MISSING("a", "b")], failed=True), False),
+    ],
+)
+def test_a_plan_has_no_nodes(outcome, ok):
+    run = replace(SITE, playbook="plan", hosts_left_out=("other",))
+    report = judge(run, {"localhost": log_of({"plan": outcome})}, DEFAULTS)
+    assert report.run.hosts_left_out == ()
+    assert (report.nodes, report.plan, report.ok, len(report.findings)) == ({}, outcome.detail, ok, 1)
+
+
+@pytest.mark.parametrize(
+    ("tags", "skip_tags", "left_out"),
+    [
+        ({"all"}, set(), ()),
+        ({"tagged"}, set(), ()),
+        ({"cni_plugins"}, set(), ("bottlerocket", "node_features")),
+        ({"all"}, {"bottlerocket"}, ("bottlerocket",)),
+        ({"misspelt"}, set(), ("cni_plugins", "bottlerocket", "node_features")),
+    ],
+)
+def test_roles_left_out_by_tags(tags, skip_tags, left_out):
+    assert play.roles_left_out("site", tags, skip_tags) == left_out
+
+
+@pytest.mark.parametrize(
+    ("fleet", "inventory", "source", "message"),
+    [
+        (["a"], ["a"], __file__, "No host within --limit matches the pattern web"),
+        ([], ["a"], __file__, "No host of the inventory matches the pattern web"),
+        ([], [], "/no/such.yml", "There is no inventory at /no/such.yml"),
+        ([], [], __file__, f"Ansible found no host in the inventory {__file__}"),
+    ],
+    ids=["limit", "pattern", "path", "empty"],
+)
+def test_why_a_play_has_no_host(fleet, inventory, source, message):
+    assert play.no_hosts(["web"], fleet, inventory, [source]).message == message
