@@ -26,8 +26,8 @@ reply:
   type: dict
 """
 
-from ..module_utils._cni.survey_and_prove import survey_and_prove
-from ..module_utils._node.serve import serve
+from ansible_collections.nodeready.k8s.plugins.module_utils._cni.survey_and_prove import survey_and_prove
+from ansible_collections.nodeready.k8s.plugins.module_utils._node.serve import serve
 
 
 def main() -> None:

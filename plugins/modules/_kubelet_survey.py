@@ -25,8 +25,8 @@ reply:
   type: dict
 """
 
-from ..module_utils._kubelet.survey import survey
-from ..module_utils._node.serve import serve
+from ansible_collections.nodeready.k8s.plugins.module_utils._kubelet.survey import survey
+from ansible_collections.nodeready.k8s.plugins.module_utils._node.serve import serve
 
 
 def main() -> None:

@@ -17,7 +17,7 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "collections"))
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._core.run_store import RunStore
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._features.cluster.control_plane import Stated
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._features.cluster.node_objects import read_node_object
-from ansible_collections.nodeready.k8s.plugins.plugin_utils._features.nodes.abilities import Node
+from ansible_collections.nodeready.k8s.plugins.plugin_utils._features.nodes.abilities import ClusterNode
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._features.steps import filters
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._features.steps.fleet import Member, check_fleet
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._kubelet.gates import Setting
@@ -72,7 +72,7 @@ def by_report(workloads, nodes, directory):
     manifests = Manifests.find([*workloads, *nodes], (), RunStore(directory))
     control_plane = Stated(settings=(Setting(objects.FEATURE, True, "the benchmark"),))
     outcomes = {}
-    for node in map(Node.from_object, map(read_node_object, nodes)):
+    for node in map(ClusterNode.from_object, map(read_node_object, nodes)):
         outcomes[node.name] = Outcome(carry=Member(replace(node, host=node.name), manifests, "all", control_plane))
     return sum(len(each["hosts"]) for row in check_fleet(outcomes, []).detail["workloads"] for each in row["verdicts"])
 

@@ -3,7 +3,7 @@
 import json
 
 from ansible_collections.nodeready.k8s.plugins.module_utils._runtime.config_files import FLANNEL_SUBNET_FILE
-from ansible_collections.nodeready.k8s.plugins.plugin_utils._cni.proof.mirror import Setting
+from ansible_collections.nodeready.k8s.plugins.plugin_utils._cni.proof.mirror import ProofContext
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._cni.proof.prove import Subject, prove
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._cni.supply.releases import STANDARD
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._core.inputs import Inputs
@@ -44,7 +44,7 @@ def subject(plugins, networks=(), needed=None, runtime=None, is_live=False, is_r
         [Attachment("net.conflist", n["name"], n["cniVersion"] or "", n["plugins"], is_checked=runtime.calls_check)]
         for n in networks
     ]
-    setting = Setting(
+    setting = ProofContext(
         runtime, NodeFiles({"matches": {FLANNEL_SUBNET_FILE: []}, "files": {}}), STANDARD & set(plugins), is_live
     )
     return Subject(plugins, STANDARD & set(plugins) if needed is None else needed, pods, setting, is_running)

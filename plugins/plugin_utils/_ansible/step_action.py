@@ -21,7 +21,7 @@ from .._core.inputs import Inputs, Variable
 from .._steps import roots
 from .._steps.ledger import Ledger
 from .._steps.step import Host, Outcome
-from . import failures, transfer
+from . import failures
 from .values import TemplatedVariables, plain, run_store, search_dirs
 
 PLAYBOOK = "__nodeready_playbook"
@@ -149,7 +149,7 @@ class StepAction(ActionBase):
         directory = shell.tmpdir or self._make_tmp_path()
         staged: str = shell.join_path(directory, "upload")
         if path:
-            transfer.send(self._connection, path, lambda: self._transfer_file(str(path), staged))
+            self._transfer_file(str(path), staged)
             if self._is_become_unprivileged():
                 self._fixup_perms2((directory, staged))
         return staged

@@ -63,7 +63,7 @@ def is_malformed(cni_version: str) -> bool:
     return not re.fullmatch(r"[0-9]+\.[0-9]+\.[0-9]+", cni_version)
 
 
-class Node:
+class NodePlugins:
     def __init__(self, reply: Mapping[str, Any], bin_dir: str) -> None:
         """Raises Unsurveyed if the reply lacks a file or directory that matters."""
         self.reply = reply
@@ -155,13 +155,13 @@ class Node:
         return names | {"loopback"} if names and self.runtime.needs_loopback else names
 
 
-def look_at(
+def survey_plugins(
     host: Host,
     always_hash: bool,
     directories: Iterable[str] = (),
     reply: Mapping[str, Any] | None = None,
     last_proof: dict[str, Any] | None = None,
-) -> Node:
+) -> NodePlugins:
     """One module call, unless the runtime's files are written in a way that the node could not follow.
 
     A module that changes the node sends a fresh survey along, which is given as `reply`.
@@ -183,7 +183,7 @@ def look_at(
             message = f"{RECORD_PATH} has format {reply['newer_format']}, and this release reads up to {FORMAT}"
             raise Refusal(codes.RECORD_TOO_NEW(RECORD_PATH, message))
         try:
-            return Node(reply, bin_dir)
+            return NodePlugins(reply, bin_dir)
         except Unsurveyed as missed:
             request[missed.key].append(missed.value)
             reply, lacking = None, missed.value

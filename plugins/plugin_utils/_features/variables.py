@@ -11,7 +11,7 @@ from .._core import convert
 from .._core.convert import BadValue
 from .._core.inputs import Variable
 from .._core.versions import Version
-from .rules.feature import Runtime
+from .rules.feature import RuntimeFeatures
 
 
 def version(value: object) -> Version:
@@ -38,7 +38,7 @@ def switches(value: object) -> dict[str, bool]:
     return result
 
 
-def runtime_features(value: object) -> Runtime:
+def runtime_features(value: object) -> RuntimeFeatures:
     """A handler's feature stands for the default handler's, and is unknown where it is not named."""
     states = switches(value)
     known = [*cri.RUNTIME_FEATURES, *cri.HANDLER_FEATURES]
@@ -48,7 +48,7 @@ def runtime_features(value: object) -> Runtime:
         raise BadValue(f"has {name}, which no runtime reports", fix)
     features = frozenset(name for name in cri.RUNTIME_FEATURES if states.get(name))
     handlers = (("", states["user_namespaces"]),) if "user_namespaces" in states else None
-    return Runtime(features=features, handlers=handlers, lists_every_handler=False)
+    return RuntimeFeatures(features=features, handlers=handlers, lists_every_handler=False)
 
 
 def _kernel_version(value: object) -> str:
@@ -64,7 +64,7 @@ def _count(value: object) -> int:
 
 KUBELET_VERSION: Variable[Version | None] = Variable("node_features_kubelet_version", None, version)
 KUBELET_GATES: Variable[dict[str, bool] | None] = Variable("node_features_kubelet_gates", None, switches)
-RUNTIME_FEATURES: Variable[Runtime | None] = Variable("node_features_runtime_features", None, runtime_features)
+RUNTIME_FEATURES: Variable[RuntimeFeatures | None] = Variable("node_features_runtime_features", None, runtime_features)
 KERNEL_VERSION: Variable[str | None] = Variable("node_features_kernel_version", None, _kernel_version)
 MAX_USER_NAMESPACES: Variable[int | None] = Variable("node_features_max_user_namespaces", None, _count)
 CONTROL_PLANE_VERSION: Variable[Version | None] = Variable("node_features_control_plane_version", None, version)

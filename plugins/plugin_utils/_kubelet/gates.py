@@ -25,7 +25,7 @@ class Setting:
 
 
 @dataclass(frozen=True)
-class Problem:
+class GateFault:
     """Why a component would exit. `cause` and `fix` are sentences."""
 
     kind: Literal["syntax", "unknown", "locked", "dependency"]
@@ -78,7 +78,7 @@ class Gates:
             return f"by default in {minor_name(self.minor)}"
         return f"in {setting.origin}" if setting.name == name else f"through {setting.name} in {setting.origin}"
 
-    def problems(self) -> list[Problem]:
+    def problems(self) -> list[GateFault]:
         """The kubelet checks its flags alone before it reads any file, and then everything together."""
         together = self._own_problems()
         reported = {problem.gate for problem in together}
@@ -87,9 +87,11 @@ class Gates:
         alone = [replace(problem, fix=fix) for problem in flags._own_problems() if problem.gate not in reported]
         return together + alone
 
-    def _own_problems(self) -> list[Problem]:
+    def _own_problems(self) -> list[GateFault]:
         problems = [
-            Problem("syntax", s.name, f"{s.name} in {s.origin} is not a boolean", "Set it to true or false, unquoted.")
+            GateFault(
+                "syntax", s.name, f"{s.name} in {s.origin} is not a boolean", "Set it to true or false, unquoted."
+            )
             for s in self.settings
             if s.value is None
         ]
@@ -99,7 +101,7 @@ class Gates:
             problems += self._unmet_dependencies()
         return problems
 
-    def _refused(self, setting: Setting) -> Problem | None:
+    def _refused(self, setting: Setting) -> GateFault | None:
         name, release = setting.name, minor_name(self.minor)
         gate = gates_of(self.minor).get(name)
         if gate is None:
@@ -107,24 +109,24 @@ class Gates:
         if gate.locked and setting.value is (not gate.default):
             state = "on" if gate.default else "off"
             cause = f"{name} is {str(setting.value).lower()} in {setting.origin}, but is locked {state} in {release}"
-            return Problem("locked", name, cause, f"Remove {name} from {setting.origin}.")
+            return GateFault("locked", name, cause, f"Remove {name} from {setting.origin}.")
         return None
 
-    def _unknown(self, setting: Setting) -> Problem:
+    def _unknown(self, setting: Setting) -> GateFault:
         name, remove = setting.name, f"Remove {setting.name} from {setting.origin}."
         cause = f"{name} is set in {setting.origin}, but {minor_name(self.minor)} has no such gate"
         if minors := existed_in(name):
             if minors[0] > self.minor:
-                return Problem("unknown", name, f"{cause} (it comes with {minor_name(minors[0])})", remove)
-            return Problem("unknown", name, f"{cause} (the last to have it is {minor_name(minors[-1])})", remove)
+                return GateFault("unknown", name, f"{cause} (it comes with {minor_name(minors[0])})", remove)
+            return GateFault("unknown", name, f"{cause} (the last to have it is {minor_name(minors[-1])})", remove)
         by_lower_case = {known.lower(): known for known in gates_of(self.minor)}
         meant = nearest(name.lower(), by_lower_case)
         # A patch release or a vendor's build may have added the name.
-        return Problem("unknown", name, cause, f"Did you mean {by_lower_case[meant]}?" if meant else remove, False)
+        return GateFault("unknown", name, cause, f"Did you mean {by_lower_case[meant]}?" if meant else remove, False)
 
-    def _unmet_dependencies(self) -> Iterator[Problem]:
+    def _unmet_dependencies(self) -> Iterator[GateFault]:
         for name, gate in gates_of(self.minor).items():
             for needed in gate.needs:
                 if self.enabled(needed) is False and self.enabled(name):
                     cause = f"{name} is on {self.why(name)}, but needs {needed}, which is off {self.why(needed)}"
-                    yield Problem("dependency", name, cause, f"Turn {needed} on, or {name} off.")
+                    yield GateFault("dependency", name, cause, f"Turn {needed} on, or {name} off.")

@@ -13,7 +13,7 @@ def namespace_of(document: Mapping[str, Any]) -> str:
     return str((metadata.get("namespace") if isinstance(metadata, Mapping) else None) or "default")
 
 
-class Catalog:
+class ObjectIndex:
     def __init__(self, documents: Iterable[Document]) -> None:
         self._documents = {(str(each.get("kind")), namespace_of(each), name_of(each)): each for each in documents}
 

@@ -33,9 +33,7 @@ class Provider:
 
 
 _FACTS = load(__file__, "providers.yml")
-PROVIDERS = {
-    name: Provider(name, **{"title": name, **facts}) for name, facts in _FACTS.items()
-}
+PROVIDERS = {name: Provider(name, **{"title": name, **facts}) for name, facts in _FACTS.items()}
 BY_KOPS_KEY = {key: provider.name for provider in PROVIDERS.values() for key in provider.kops}
 BY_CONFIGMAP = {name: provider.name for provider in PROVIDERS.values() for name in provider.configmaps}
 BY_DAEMONSET = {name: provider.name for provider in PROVIDERS.values() for name in provider.daemonsets}

@@ -6,12 +6,12 @@ import json
 from typing import Any
 
 from . import text
-from .model import Node, Report
+from .model import NodeResult, Report
 
 FORMAT = 1
 
 
-def _node(node: Node) -> dict[str, Any]:
+def _node(node: NodeResult) -> dict[str, Any]:
     return {
         "status": node.status,
         "ok": not node.blocking,

@@ -8,7 +8,7 @@ from xml.etree.ElementTree import Element
 
 from .._core.findings import Finding
 from . import text
-from .model import Node, Report
+from .model import NodeResult, Report
 
 FLEET = "(fleet)"
 
@@ -44,7 +44,7 @@ def _suite(root: Element, name: str, report: Report, /, **properties: str) -> El
     return suite
 
 
-def _add_node(root: Element, name: str, node: Node, report: Report) -> None:
+def _add_node(root: Element, name: str, node: NodeResult, report: Report) -> None:
     rooted = {"root": ", ".join(node.roots)} if node.roots else {}
     suite = _suite(root, name, report, status=node.status, changed=str(bool(node.changes)).lower(), **rooted)
     if node.status in ("ready", "rendered"):

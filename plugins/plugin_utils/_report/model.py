@@ -16,7 +16,7 @@ STATUSES: tuple[Status, ...] = ("not-ready", "unreachable", "not-run", "ready", 
 
 
 @dataclass(frozen=True)
-class Node:
+class NodeResult:
     status: Status
     findings: list[Finding] = field(default_factory=list)
     blocking: list[Finding] = field(default_factory=list)
@@ -46,7 +46,7 @@ class Run:
 @dataclass(frozen=True)
 class Report:
     run: Run
-    nodes: dict[str, Node]
+    nodes: dict[str, NodeResult]
     findings: list[Finding] = field(default_factory=list)
     """About the fleet."""
     blocking: list[Finding] = field(default_factory=list)

@@ -10,7 +10,7 @@ from .._core import convert
 from .._core.codes import NODE_FAILED
 from .._core.findings import Finding, Ignore, Policy, Refusal, without_credentials
 from .._features.steps.fleet import check_fleet
-from .._report.model import Node, Report, Run, Status
+from .._report.model import NodeResult, Report, Run, Status
 from .._report.text import counted, some
 from .._steps.ledger import HostLog
 from .._steps.step import Outcome
@@ -58,7 +58,7 @@ def _status(log: HostLog, blocked: bool, examined: Collection[str], needed: Coll
     return "ready" if examined and seen_by_all else "not-run"
 
 
-def _node(log: HostLog, needed: Collection[str]) -> Node:
+def _node(log: HostLog, needed: Collection[str]) -> NodeResult:
     outcomes = {role: outcome for role, outcome in log.outcomes.items() if not outcome.skipped}
     fatal = [finding for outcome in outcomes.values() for finding in _causes(outcome)]
     found = [finding for outcome in log.outcomes.values() for finding in outcome.findings]
@@ -66,7 +66,7 @@ def _node(log: HostLog, needed: Collection[str]) -> Node:
     aftermath = [finding for outcome in outcomes.values() for finding in outcome.aftermath if finding not in found]
     aftermath, unwanted = _weigh(aftermath, (), log.policy)
     is_broken = unwanted or any(finding.severity == "error" and finding.ignored is None for finding in aftermath)
-    return Node(
+    return NodeResult(
         _status(log, bool(blocking or is_broken), outcomes, needed),
         [*findings, *aftermath],
         blocking,

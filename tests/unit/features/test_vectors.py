@@ -9,7 +9,7 @@ from ansible_collections.nodeready.k8s.plugins.plugin_utils._features.rules impo
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._features.rules.feature import (
     FRAMEWORK_GATE,
     Kubelet,
-    Runtime,
+    RuntimeFeatures,
 )
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._features.steps import filters
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._kubelet.gate_table import gates_of
@@ -32,7 +32,7 @@ def declared(kubelet):
 
 
 def discovery(given, version):
-    runtime = Runtime(features=frozenset(name for name, on in given["runtime_features"].items() if on))
+    runtime = RuntimeFeatures(features=frozenset(name for name, on in given["runtime_features"].items() if on))
     gates = FinalGates(version.minor, settings(given["gates"]))
     return declared(Kubelet(version, gates, runtime, given["cpu_manager_policy"]))
 
@@ -62,7 +62,7 @@ def gates(given, version, watched):
     found = Gates(version.minor, (*settings(given["config"]), *flags))
     if problems := found.problems():
         return {"error": problems[0].kind}
-    runtime = Runtime(features=frozenset({"user_namespaces_host_network"}))
+    runtime = RuntimeFeatures(features=frozenset({"user_namespaces_host_network"}))
     on = [name for name in sorted(gates_of(version.minor)) if name in watched and found.enabled(name)]
     return {"on": on, "declared": declared(Kubelet(version, found, runtime))}
 

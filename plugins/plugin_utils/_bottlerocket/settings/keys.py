@@ -44,7 +44,7 @@ def leaves(value: object, path: KeyPath = ()) -> Iterator[tuple[KeyPath, object]
 
 
 @dataclass(frozen=True)
-class Problem:
+class SettingFault:
     """A finding that does not know its file yet. It never quotes a value, since any may be a secret."""
 
     code: Code

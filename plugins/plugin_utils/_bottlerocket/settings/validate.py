@@ -13,30 +13,32 @@ from .. import codes
 from ..userdata.toml_writer import key_text
 from . import suggest
 from .formats import FORMATS
-from .keys import KeyPath, Problem, Table, leaves, value_at
+from .keys import KeyPath, SettingFault, Table, leaves, value_at
 from .model import ANY, INT64, Rule, settings_rule
 from .target import Target
 
 _NOT_UNICODE = re.compile("[\ud800-\udfff]")
 
 
-def validate(settings: Table, target: Target) -> Iterator[Problem]:
+def validate(settings: Table, target: Target) -> Iterator[SettingFault]:
     for problem in _check(settings_rule(), settings, (), target):
         below = leaves(value_at(settings, problem.path), problem.path)
         if problem.waivable and all(target.allows(path) for path, _value in below):
-            yield Problem(codes.KEY_UNCHECKED, problem.path, "is not checked, since bottlerocket_allow_keys lists it")
+            yield SettingFault(
+                codes.KEY_UNCHECKED, problem.path, "is not checked, since bottlerocket_allow_keys lists it"
+            )
         else:
             yield problem
     if "ecs" in settings and "kubernetes" in settings:
         cause = "stands beside settings.kubernetes, and no variant of the OS has both"
-        yield Problem(codes.KEY_UNAVAILABLE, ("ecs",), cause, "Remove one of the two.")
+        yield SettingFault(codes.KEY_UNAVAILABLE, ("ecs",), cause, "Remove one of the two.")
 
 
 def accepts(rule: Rule, value: object, target: Target | None = None) -> bool:
     return not any(_check(rule, value, (), target or Target()))
 
 
-def _check(rule: Rule, value: Any, path: KeyPath, target: Target) -> Iterator[Problem]:
+def _check(rule: Rule, value: Any, path: KeyPath, target: Target) -> Iterator[SettingFault]:
     yield from _availability(rule, value, path, target)
     for problem in _content(rule, value, path, target):
         # What TOML cannot hold stays an error, however unsure the rule is.
@@ -44,26 +46,26 @@ def _check(rule: Rule, value: Any, path: KeyPath, target: Target) -> Iterator[Pr
         yield replace(problem, severity="warning") if in_doubt else problem
 
 
-def _availability(rule: Rule, value: object, path: KeyPath, target: Target) -> Iterator[Problem]:
+def _availability(rule: Rule, value: object, path: KeyPath, target: Target) -> Iterator[SettingFault]:
     if target.platform and rule.platforms and target.platform not in rule.platforms:
         cause = f"exists only on {' and '.join(rule.platforms)}, not on {target.platform}"
-        yield from (Problem(codes.KEY_UNAVAILABLE, leaf, cause, waivable=True) for leaf, _ in leaves(value, path))
+        yield from (SettingFault(codes.KEY_UNAVAILABLE, leaf, cause, waivable=True) for leaf, _ in leaves(value, path))
     if target.older_than(rule.since):
         yield _too_new(path, "needs", rule.since, target)
     elif target.older_than(rule.at_latest):
         cause = f"may be newer than Bottlerocket {target.version}: the version that added it is not known"
-        yield Problem(codes.KEY_UNCHECKED, path, cause)
+        yield SettingFault(codes.KEY_UNCHECKED, path, cause)
     if rule.no_effect_since and not target.older_than(rule.no_effect_since):
         cause = f"has no effect since Bottlerocket {rule.no_effect_since}"
-        yield Problem(codes.NO_EFFECT, path, cause, "It does no harm, and can be removed.", "info")
+        yield SettingFault(codes.NO_EFFECT, path, cause, "It does no harm, and can be removed.", "info")
 
 
-def _too_new(path: KeyPath, needs: str, since: str | None, target: Target) -> Problem:
+def _too_new(path: KeyPath, needs: str, since: str | None, target: Target) -> SettingFault:
     cause = f"{needs} Bottlerocket {since} or later, but the version is {target.version}"
-    return Problem(codes.KEY_UNAVAILABLE, path, cause, "Remove it, or use a newer OS.", waivable=True)
+    return SettingFault(codes.KEY_UNAVAILABLE, path, cause, "Remove it, or use a newer OS.", waivable=True)
 
 
-def _content(rule: Rule, value: Any, path: KeyPath, target: Target) -> Iterator[Problem]:
+def _content(rule: Rule, value: Any, path: KeyPath, target: Target) -> Iterator[SettingFault]:
     if not rule.takes(value):
         yield _wrong_type(rule, value, path)
     elif rule.type == "union":
@@ -76,7 +78,7 @@ def _content(rule: Rule, value: Any, path: KeyPath, target: Target) -> Iterator[
         yield from _text(rule, value, path, target)
     elif not _is_in_range(rule, value):
         wanted = "a finite number of 64 bits" if rule.type == "any" else rule.in_words()
-        yield Problem(codes.VALUE_INVALID, path, f"must be {wanted}")
+        yield SettingFault(codes.VALUE_INVALID, path, f"must be {wanted}")
 
 
 def _is_in_range(rule: Rule, number: float) -> bool:
@@ -85,7 +87,7 @@ def _is_in_range(rule: Rule, number: float) -> bool:
     return number in INT64 and rule.min <= number <= rule.max and number % rule.multiple_of == 0
 
 
-def _wrong_type(rule: Rule, value: object, path: KeyPath) -> Problem:
+def _wrong_type(rule: Rule, value: object, path: KeyPath) -> SettingFault:
     fix = None
     if rule.takes("") and value is None:
         fix = 'Give it a value; "" is the empty one.'
@@ -97,35 +99,35 @@ def _wrong_type(rule: Rule, value: object, path: KeyPath) -> Problem:
         fix = "Write a list: in [ ], or with a header in [[ ]] for each table."
     wanted = "an integer" if rule.type == "integer" else rule.in_words()
     found = "null" if value is None else describe(value)
-    return Problem(codes.VALUE_INVALID, path, f"must be {wanted}, but is {found}", fix)
+    return SettingFault(codes.VALUE_INVALID, path, f"must be {wanted}, but is {found}", fix)
 
 
-def _union(rule: Rule, value: object, path: KeyPath, target: Target) -> Iterator[Problem]:
+def _union(rule: Rule, value: object, path: KeyPath, target: Target) -> Iterator[SettingFault]:
     parts = [part for part in rule.parts if part.takes(value)]
     if len(parts) == 1:
         yield from _check(parts[0], value, path, target)
     elif not any(accepts(part, value, target) for part in parts):
-        yield Problem(codes.VALUE_INVALID, path, f"must be {rule.in_words()}")
+        yield SettingFault(codes.VALUE_INVALID, path, f"must be {rule.in_words()}")
 
 
-def _list(rule: Rule, items: list[Any], path: KeyPath, target: Target) -> Iterator[Problem]:
+def _list(rule: Rule, items: list[Any], path: KeyPath, target: Target) -> Iterator[SettingFault]:
     wrong_length = len(items) < rule.min_items or (rule.type == "tuple" and len(items) != len(rule.parts))
     if wrong_length or (rule.first and items[:1] != [rule.first]):
-        yield Problem(codes.VALUE_INVALID, path, f"must be {rule.in_words()}")
+        yield SettingFault(codes.VALUE_INVALID, path, f"must be {rule.in_words()}")
     for position, item in enumerate(items):
         yield from _check(rule.item(position), item, (*path, position), target)
 
 
-def _text(rule: Rule, text: str, path: KeyPath, target: Target) -> Iterator[Problem]:
+def _text(rule: Rule, text: str, path: KeyPath, target: Target) -> Iterator[SettingFault]:
     if _NOT_UNICODE.search(text):
-        yield Problem(codes.VALUE_INVALID, path, "is not valid UTF-8", "Save its source as UTF-8.")
+        yield SettingFault(codes.VALUE_INVALID, path, "is not valid UTF-8", "Save its source as UTF-8.")
     elif rule.enum and text not in rule.enum:
         fix = suggest.did_you_mean(text, rule.enum)
-        yield Problem(codes.VALUE_INVALID, path, f"must be {rule.in_words()}", fix, waivable=True)
+        yield SettingFault(codes.VALUE_INVALID, path, f"must be {rule.in_words()}", fix, waivable=True)
     elif not _has_form(rule, text):
         is_encoded = (rule.format or "").startswith("base64")
         fix = "Encode the whole text once, as base64 -w0 does." if is_encoded else None
-        yield Problem(codes.VALUE_INVALID, path, f"must be {rule.in_words()}", fix)
+        yield SettingFault(codes.VALUE_INVALID, path, f"must be {rule.in_words()}", fix)
     elif target.older_than(rule.enum_since.get(text)):
         yield _too_new(path, f'with "{text}" needs', rule.enum_since[text], target)
 
@@ -136,38 +138,42 @@ def _has_form(rule: Rule, text: str) -> bool:
     return rule.format is None or FORMATS[rule.format](text)
 
 
-def _table(rule: Rule, table: dict[Any, Any], path: KeyPath, target: Target) -> Iterator[Problem]:
+def _table(rule: Rule, table: dict[Any, Any], path: KeyPath, target: Target) -> Iterator[SettingFault]:
     for key, value in table.items():
         here = (*path, str(key))
         inner = ANY if rule.type == "any" else rule.child(key)
         if not isinstance(key, str) or _NOT_UNICODE.search(key):
-            yield Problem(codes.VALUE_INVALID, here, "has a name that is not valid text", "Put the key in quotes.")
+            yield SettingFault(codes.VALUE_INVALID, here, "has a name that is not valid text", "Put the key in quotes.")
         elif inner is None:
             yield _unknown(rule, key, here)
             yield from _check(ANY, value, here, target)
         elif rule.names and key not in rule.fields:
             yield from _named_by_user(rule.names, inner, value, here, target)
         elif key in rule.aliases and rule.aliases[key] in table:
-            yield Problem(codes.VALUE_INVALID, here, f"is another name for {rule.aliases[key]}", "Keep one of the two.")
+            yield SettingFault(
+                codes.VALUE_INVALID, here, f"is another name for {rule.aliases[key]}", "Keep one of the two."
+            )
         else:
             yield from _check(inner, value, here, target)
     for key, inner in rule.fields.items():
         if inner.required and key not in table:
-            yield Problem(codes.KEY_MISSING, (*path, key), "is missing", f"Set it to {inner.in_words()}.")
+            yield SettingFault(codes.KEY_MISSING, (*path, key), "is missing", f"Set it to {inner.in_words()}.")
 
 
-def _unknown(table: Rule, key: str, path: KeyPath) -> Problem:
+def _unknown(table: Rule, key: str, path: KeyPath) -> SettingFault:
     fix = suggest.for_unknown_key(key, table)
     if table.ignores_unknown:
-        return Problem(codes.KEY_UNKNOWN, path, "is not a setting, and the OS ignores it", fix, "warning", True)
-    return Problem(codes.KEY_UNKNOWN, path, "is not a setting", fix, waivable=True)
+        return SettingFault(codes.KEY_UNKNOWN, path, "is not a setting, and the OS ignores it", fix, "warning", True)
+    return SettingFault(codes.KEY_UNKNOWN, path, "is not a setting", fix, waivable=True)
 
 
-def _named_by_user(names: Rule, rule: Rule, value: object, path: KeyPath, target: Target) -> Iterator[Problem]:
+def _named_by_user(names: Rule, rule: Rule, value: object, path: KeyPath, target: Target) -> Iterator[SettingFault]:
     if isinstance(value, dict) and value and not rule.takes(value):
         for leaf, _value in leaves(value, path):
             name = key_text(".".join(map(str, leaf[len(path) - 1 :])))
-            yield Problem(codes.KEY_UNQUOTED, leaf, "is nested at its dots", f"Write it as one key, in quotes: {name}.")
+            yield SettingFault(
+                codes.KEY_UNQUOTED, leaf, "is nested at its dots", f"Write it as one key, in quotes: {name}."
+            )
         return
     for problem in _text(names, str(path[-1]), path, target):
         is_misnamed = problem.code is codes.VALUE_INVALID

@@ -9,7 +9,7 @@ from ..._core.findings import Finding
 from ..._manifests.documents import Document, api_group, name_of, source
 from ..._manifests.part import Part, gather
 from .. import codes
-from ..settings.keys import Problem, Table, table_at
+from ..settings.keys import SettingFault, Table, table_at
 from ..userdata.layers import Layer
 from . import kubeadm
 from .candidate import Candidate
@@ -60,10 +60,10 @@ def _taints(given: Part) -> Table:
     return nested("kubernetes.node-taints", taints)
 
 
-def _conflicts(settings: Table) -> Iterator[Problem]:
+def _conflicts(settings: Table) -> Iterator[SettingFault]:
     for key in table_at(settings, "kubernetes"):
         if key in _GROUP_FIELDS:
             fix = f"Use the node group's {_GROUP_FIELDS[key]}."
-            yield Problem(codes.TOOL_CONFLICT, ("kubernetes", key), "will be refused by eksctl", fix)
+            yield SettingFault(codes.TOOL_CONFLICT, ("kubernetes", key), "will be refused by eksctl", fix)
         elif key in _CLUSTER_KEYS:
-            yield Problem(codes.TOOL_CONFLICT, ("kubernetes", key), "is set by eksctl itself", "Remove it.")
+            yield SettingFault(codes.TOOL_CONFLICT, ("kubernetes", key), "is set by eksctl itself", "Remove it.")

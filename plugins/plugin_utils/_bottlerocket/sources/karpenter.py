@@ -9,7 +9,7 @@ from functools import partial
 from ..._manifests.documents import Document, api_group, name_of, source
 from ..._manifests.part import Part
 from .. import codes, datafiles
-from ..settings.keys import Problem, Table, table_at
+from ..settings.keys import SettingFault, Table, table_at
 from ..settings.model import rule_at
 from ..userdata import layers
 from ..userdata.layers import Layer
@@ -50,7 +50,7 @@ def _read(spec: Part, name: str, merges: bool, _phase: str) -> list[Layer]:
     for key in sorted(kubelet.keys() & given.keys()):
         del given[key]
         cause = "is replaced by the value in spec.kubelet"
-        problem = Problem(codes.TOOL_CONFLICT, ("kubernetes", key), cause, "Keep one of the two.")
+        problem = SettingFault(codes.TOOL_CONFLICT, ("kubernetes", key), cause, "Keep one of the two.")
         user_data.findings.append(problem.finding(origin))
     return [user_data, Layer(f"{spec.origin} (spec.kubelet of {name})", nested("kubernetes", kubelet))]
 
@@ -63,15 +63,15 @@ def _kubelet(given: Part) -> Table:
     return settings
 
 
-def _losses(settings: Table) -> Iterator[Problem]:
+def _losses(settings: Table) -> Iterator[SettingFault]:
     known = datafiles.load("karpenter")
     for key, value in table_at(settings, "kubernetes").items():
         path = ("kubernetes", str(key))
         if key in known["overwritten"]:
             fix = "Put taints in the NodePool." if key == "node-taints" else "Remove it."
-            yield Problem(codes.TOOL_CONFLICT, path, "will be overwritten by Karpenter", fix)
+            yield SettingFault(codes.TOOL_CONFLICT, path, "will be overwritten by Karpenter", fix)
         elif key in known["text_only"] and not isinstance(value, str):
-            yield Problem(codes.TOOL_CONFLICT, path, "will be refused by Karpenter", "Give one value, in quotes.")
+            yield SettingFault(codes.TOOL_CONFLICT, path, "will be refused by Karpenter", "Give one value, in quotes.")
         elif key not in known["kept"] and key in rule_at("kubernetes").fields:
             cause = "will be dropped by Karpenter, which keeps only the Kubernetes keys that it knows"
-            yield Problem(codes.TOOL_CONFLICT, path, cause, "Set it with apiclient in a bootstrap command.")
+            yield SettingFault(codes.TOOL_CONFLICT, path, cause, "Set it with apiclient in a bootstrap command.")

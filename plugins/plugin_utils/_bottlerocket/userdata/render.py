@@ -10,7 +10,7 @@ from ..._core.findings import Finding
 from .. import codes
 from ..settings.advice import advise
 from ..settings.coerce import coerce
-from ..settings.keys import Problem, Table
+from ..settings.keys import SettingFault, Table
 from ..settings.model import ANY, settings_rule
 from ..settings.target import Target
 from ..settings.validate import accepts, validate
@@ -18,7 +18,7 @@ from . import delivery
 from .layers import Layer, merge, origin_of
 from .toml_writer import user_data
 
-Review = Callable[[Table], Iterable[Problem]]
+Review = Callable[[Table], Iterable[SettingFault]]
 """A further look at the merged settings."""
 
 

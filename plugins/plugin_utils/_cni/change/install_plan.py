@@ -12,23 +12,23 @@ from .. import codes, variables
 from ..checks import selinux_labels
 from ..checks.plugins import blocks_cilium
 from ..needs.requirements import Requirements
-from ..node_plugins import Binary, Node, never_supported
+from ..node_plugins import Binary, NodePlugins, never_supported
 from ..supply.delivery import Supply
 from ..supply.releases import STANDARD
-from .steps import Change, Step
+from .steps import Change, FileChange
 
 
-def must_have(node: Node, needs: Requirements) -> set[str]:
+def must_have(node: NodePlugins, needs: Requirements) -> set[str]:
     """What is required and not the provider's to bring, and what the node's own network needs now and lacks."""
     lacking = {name for name in node.needed_now & STANDARD if not _serves(node, node.find(name))}
     return needs.ours_to_supply() | lacking
 
 
-def wants_a_source(node: Node, needs: Requirements, inputs: Inputs) -> bool:
+def wants_a_source(node: NodePlugins, needs: Requirements, inputs: Inputs) -> bool:
     return bool(needs.installs_everything(inputs[variables.SELECTION]) or _named(node, needs, inputs))
 
 
-def _named(node: Node, needs: Requirements, inputs: Inputs) -> set[str]:
+def _named(node: NodePlugins, needs: Requirements, inputs: Inputs) -> set[str]:
     """The plugins to take from the source, if it has them, when it is not taken whole."""
     names = must_have(node, needs) | node.ours | (set() if node.runtime.name else needs.companions())
     if inputs[variables.REPLACE]:
@@ -39,13 +39,13 @@ def _named(node: Node, needs: Requirements, inputs: Inputs) -> set[str]:
     return names
 
 
-def _serves(node: Node, binary: Binary | None) -> bool:
+def _serves(node: NodePlugins, binary: Binary | None) -> bool:
     return bool(
         binary and not binary.defect and not any(map(binary.is_too_old_for, node.cni_versions_for(binary.name)))
     )
 
 
-def plan_install(node: Node, needs: Requirements, inputs: Inputs, supply: Supply | None) -> Change:
+def plan_install(node: NodePlugins, needs: Requirements, inputs: Inputs, supply: Supply | None) -> Change:
     change = Change()
     if inputs[variables.FIX_OWNER] and blocks_cilium(node, needs, node.bin_dir):
         change.chown = node.bin_dir
@@ -57,7 +57,7 @@ def plan_install(node: Node, needs: Requirements, inputs: Inputs, supply: Supply
 
 
 class _Planner:
-    def __init__(self, node: Node, needs: Requirements, inputs: Inputs, supply: Supply, change: Change) -> None:
+    def __init__(self, node: NodePlugins, needs: Requirements, inputs: Inputs, supply: Supply, change: Change) -> None:
         self._node = node
         self._needs = needs
         self._inputs = inputs
@@ -133,7 +133,7 @@ class _Planner:
         needs = tuple(versions) if binary and not binary.defect else ()
         says = self._words(path, binary, plugin["sha256"])
         entry, had_versions = self._entry(plugin["sha256"]), binary.cni_versions if binary else None
-        self._change.steps.append(Step(path, says, after, "upload", entry, was_working, had_versions, needs))
+        self._change.steps.append(FileChange(path, says, after, "upload", entry, was_working, had_versions, needs))
 
     def _words(self, path: str, binary: Binary | None, sha256: str) -> str:
         if binary is None:

@@ -8,11 +8,11 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ..._core.findings import Finding
-from ..node_plugins import Node
+from ..node_plugins import NodePlugins
 
 
 @dataclass(frozen=True)
-class Step:
+class FileChange:
     path: str
     says: str
     after: dict[str, Any] | None
@@ -30,7 +30,7 @@ class Step:
 
 @dataclass
 class Change:
-    steps: list[Step] = field(default_factory=list)
+    steps: list[FileChange] = field(default_factory=list)
     entries: dict[str, dict[str, Any] | None] = field(default_factory=dict)
     """Corrections to the record alone."""
     forgotten: list[str] = field(default_factory=list)
@@ -46,7 +46,7 @@ class Change:
     """Whether steps were left out because their files failed an earlier proof."""
     findings: list[Finding] = field(default_factory=list)
 
-    def lines(self, node: Node) -> list[str]:
+    def lines(self, node: NodePlugins) -> list[str]:
         lines = [step.says for step in self.steps]
         lines += [f"forget {path}, which is not as we left it and not in the source" for path in self.forgotten]
         if self.chown:
@@ -58,7 +58,7 @@ class Change:
             lines.append("complete the record of an interrupted change")
         return lines
 
-    def replacements(self, node: Node) -> dict[str, str]:
+    def replacements(self, node: NodePlugins) -> dict[str, str]:
         """By path, the digest of each new file that takes over from a different one that works."""
         digests = {step.path: step.after["sha256"] for step in self.steps if step.after and step.was_working}
         return {path: new for path, new in digests.items() if new != getattr(node.binary(path), "sha256", None)}
@@ -66,7 +66,7 @@ class Change:
     def uploads(self) -> list[str]:
         return [posixpath.basename(step.path) for step in self.steps if step.origin == "upload"]
 
-    def request(self, node: Node) -> dict[str, Any]:
+    def request(self, node: NodePlugins) -> dict[str, Any]:
         files = (path for path in self.relabel if path in node.record["files"])
         paths = (*(step.path for step in self.steps), *self.entries, *files)
         return {
@@ -79,7 +79,7 @@ class Change:
             "is_rollback": self.is_rollback,
         }
 
-    def diff(self, node: Node) -> dict[str, str] | None:
+    def diff(self, node: NodePlugins) -> dict[str, str] | None:
         before = [_line(step.path, getattr(node.binary(step.path), "state", None)) for step in self.steps]
         after = [_line(step.path, step.after) for step in self.steps]
         if self.chown:
@@ -87,7 +87,7 @@ class Change:
             after.append(f"{self.chown} owner 0\n")
         return {"before": "".join(before), "after": "".join(after)} if before else None
 
-    def foresee(self, node: Node) -> Node:
+    def foresee(self, node: NodePlugins) -> NodePlugins:
         """The node after this change, for a dry run."""
         reply = copy.deepcopy(dict(node.reply))
         record, (uid, gid) = reply["record"], reply["user"]
@@ -108,7 +108,7 @@ class Change:
         if self.chown:
             directory = reply["directories"][self.chown]
             directory.update(uid=0, mode=directory["mode"] | 0o700)
-        return Node(reply, node.bin_dir)
+        return NodePlugins(reply, node.bin_dir)
 
 
 def _line(path: str, state: dict[str, Any] | None) -> str:

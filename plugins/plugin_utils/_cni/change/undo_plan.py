@@ -10,13 +10,13 @@ from ....module_utils._cni.binaries import same_content
 from ....module_utils._cni.record import KEPT_DIR
 from ..._core.findings import Refusal
 from .. import codes
-from ..node_plugins import Node
-from .steps import Change, Step
+from ..node_plugins import NodePlugins
+from .steps import Change, FileChange
 
 State = dict[str, Any] | None
 
 
-def plan_rollback(node: Node, only: Collection[str] | None = None) -> Change:
+def plan_rollback(node: NodePlugins, only: Collection[str] | None = None) -> Change:
     change = Change(is_rollback=True)
     for path, undo in sorted(node.record["undo"].items()):
         if only is None or path in only:
@@ -24,7 +24,7 @@ def plan_rollback(node: Node, only: Collection[str] | None = None) -> Change:
     return change
 
 
-def replaced_so_far(node: Node, by_this_run: Collection[str]) -> dict[str, str]:
+def replaced_so_far(node: NodePlugins, by_this_run: Collection[str]) -> dict[str, str]:
     """By path, the new digests of the working plugins that the last change replaced, its interrupted parts included."""
     return {
         path: undo["after"]["sha256"]
@@ -34,21 +34,21 @@ def replaced_so_far(node: Node, by_this_run: Collection[str]) -> dict[str, str]:
     }
 
 
-def plan_removal(node: Node) -> Change:
+def plan_removal(node: NodePlugins) -> Change:
     change = Change()
     for path, entry in sorted(node.record["files"].items()):
         _go_back(change, node, path, wrote=entry, earlier=entry.get("displaced"), entry=None)
     return change
 
 
-def _go_back(change: Change, node: Node, path: str, wrote: State, earlier: State, entry: State) -> None:
+def _go_back(change: Change, node: NodePlugins, path: str, wrote: State, earlier: State, entry: State) -> None:
     binary = node.binary(path)
     if same_content(binary.state if binary else None, wrote):
         if binary or earlier:
             says = f"put back the earlier {path}" if earlier else f"remove {path}"
             was_working = bool(binary and not binary.defect)
             origin, had_versions = "kept" if earlier else None, binary.cni_versions if binary else None
-            change.steps.append(Step(path, says, earlier, origin, entry, was_working, had_versions))
+            change.steps.append(FileChange(path, says, earlier, origin, entry, was_working, had_versions))
         return
     # With something to put back the record keeps its entry, since that is what keeps the earlier file.
     if earlier is None and entry is None and path in node.record["files"]:
@@ -59,7 +59,7 @@ def _go_back(change: Change, node: Node, path: str, wrote: State, earlier: State
         change.findings.append(codes.REMOVAL_SKIPPED(posixpath.basename(path), message))
 
 
-def refuse_to_break_the_network(change: Change, node: Node) -> None:
+def refuse_to_break_the_network(change: Change, node: NodePlugins) -> None:
     afterwards = change.foresee(node)
     refusals = []
     for step in change.steps:
@@ -74,7 +74,7 @@ def refuse_to_break_the_network(change: Change, node: Node) -> None:
         raise Refusal(*refusals)
 
 
-def _loss(step: Step, afterwards: Node) -> str | None:
+def _loss(step: FileChange, afterwards: NodePlugins) -> str | None:
     """What the step would do to a plugin in use, if the network cannot bear it."""
     name = posixpath.basename(step.path)
     if step.after is None:

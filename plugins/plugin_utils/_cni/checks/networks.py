@@ -10,11 +10,11 @@ from ..._network.attachments import Attachment
 from ..._network.conflist import Config, asks_for
 from ..._network.libcni import NETWORK_NAME
 from .. import codes
-from ..node_plugins import Node, is_malformed, never_supported
+from ..node_plugins import NodePlugins, is_malformed, never_supported
 from ..supply.releases import STANDARD, lowest_spec
 
 
-def check(node: Node) -> Iterator[Finding]:
+def check(node: NodePlugins) -> Iterator[Finding]:
     yield from _impossible_versions(node)
     for network in node.networks.wanted:
         is_named_by_file = node.runtime.name == "cri-o" or network.multus
@@ -33,7 +33,7 @@ def provable(pods: Sequence[Sequence[Attachment]]) -> list[list[Attachment]]:
     return [[each for each in pod if not any(_faults_of(each, is_running=True))] for pod in pods]
 
 
-def _impossible_versions(node: Node) -> Iterator[Finding]:
+def _impossible_versions(node: NodePlugins) -> Iterator[Finding]:
     malformed = {network.file: use.cni_version for network, use in node.uses if is_malformed(use.cni_version)}
     for file, version in malformed.items():
         message = f"{file} has cniVersion {version!r}, which no plugin supports"
@@ -77,7 +77,7 @@ def _may_give_an_address(plugin: Config) -> bool:
     return plugin["type"] not in STANDARD or bool(plugin["type"] in (*LINKS, "tap") and has_ipam)
 
 
-def _unasked_mappings(network: Attachment, node: Node) -> Iterator[Finding]:
+def _unasked_mappings(network: Attachment, node: NodePlugins) -> Iterator[Finding]:
     """CRI-O passes none, and serves hostPorts itself."""
     portmaps = [plugin for plugin in network.plugins if plugin["type"] == "portmap"]
     if portmaps and network.is_first and "portMappings" in node.runtime.capabilities:

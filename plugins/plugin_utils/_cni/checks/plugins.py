@@ -11,12 +11,12 @@ from ..._core.findings import Finding, Severity
 from ..._network.providers import BY_BINARY
 from .. import codes
 from ..needs.requirements import Requirements
-from ..node_plugins import Binary, Node
+from ..node_plugins import Binary, NodePlugins
 from ..supply.releases import STANDARD, vulnerabilities
 from . import networks, provider_directories, selinux_labels
 
 
-def check(node: Node, needs: Requirements) -> list[Finding]:
+def check(node: NodePlugins, needs: Requirements) -> list[Finding]:
     expected = expected_plugins(node, needs)
     return [
         *needs.findings,
@@ -35,12 +35,12 @@ def check(node: Node, needs: Requirements) -> list[Finding]:
     ]
 
 
-def expected_plugins(node: Node, needs: Requirements) -> set[str]:
+def expected_plugins(node: NodePlugins, needs: Requirements) -> set[str]:
     """What must work now. A provider brings its part only once the node has joined and has a network."""
     return needs.ours_to_supply() | node.needed_now
 
 
-def record_findings(node: Node, severity: Severity = "warning") -> Iterator[Finding]:
+def record_findings(node: NodePlugins, severity: Severity = "warning") -> Iterator[Finding]:
     if node.record["damage"]:
         message = f"The install record {RECORD_PATH} is damaged: {node.record['damage']}"
         yield codes.RECORD_DAMAGED(RECORD_PATH, message, severity=severity)
@@ -48,12 +48,12 @@ def record_findings(node: Node, severity: Severity = "warning") -> Iterator[Find
         yield codes.CHANGE_INTERRUPTED(RECORD_PATH, "The last change to the plugins was cut short")
 
 
-def _reason(node: Node, needs: Requirements, name: str) -> str:
+def _reason(node: NodePlugins, needs: Requirements, name: str) -> str:
     named = (f"{network.file} names it at {use.key}" for network, use in node.uses if use.plugin == name)
     return [*needs.required.get(name, ()), *named][0]
 
 
-def _expected_plugin(node: Node, needs: Requirements, name: str) -> Iterator[Finding]:
+def _expected_plugin(node: NodePlugins, needs: Requirements, name: str) -> Iterator[Finding]:
     binary, reason = node.find(name), _reason(node, needs, name)
     absent = f"{name} is not in {', '.join(node.dirs_for(name))}, but {reason}"
     if name not in needs.required and name not in node.ours:
@@ -73,7 +73,7 @@ def _expected_plugin(node: Node, needs: Requirements, name: str) -> Iterator[Fin
             yield codes.PLUGIN_TOO_OLD(name, message)
 
 
-def _spare_plugin(node: Node, needs: Requirements, name: str) -> Iterator[Finding]:
+def _spare_plugin(node: NodePlugins, needs: Requirements, name: str) -> Iterator[Finding]:
     binary = node.installed(name)
     if binary:
         yield from _damage(node, needs, binary, "warning")
@@ -81,7 +81,7 @@ def _spare_plugin(node: Node, needs: Requirements, name: str) -> Iterator[Findin
         yield codes.PLUGIN_MODIFIED(name, f"{node.bin_dir}/{name}, which we installed, is gone", severity="warning")
 
 
-def _damage(node: Node, needs: Requirements, binary: Binary, severity: Severity) -> Iterator[Finding]:
+def _damage(node: NodePlugins, needs: Requirements, binary: Binary, severity: Severity) -> Iterator[Finding]:
     is_altered = binary.entry is not None and not binary.is_as_recorded
     digests = f"has sha256 {binary.sha256}, not the digest {(binary.entry or {}).get('sha256')} that we recorded"
     if binary.defect:
@@ -93,7 +93,7 @@ def _damage(node: Node, needs: Requirements, binary: Binary, severity: Severity)
         yield codes.PLUGIN_MODIFIED(binary.name, f"{binary.path} {digests}", severity=severity)
 
 
-def _vulnerable_releases(node: Node) -> Iterator[Finding]:
+def _vulnerable_releases(node: NodePlugins) -> Iterator[Finding]:
     paths: dict[str, list[str]] = {}
     for binary in filter(None, map(node.binary, sorted(node.record["files"]))):
         if binary.entry and binary.is_as_recorded:
@@ -105,13 +105,13 @@ def _vulnerable_releases(node: Node) -> Iterator[Finding]:
             yield replace(finding, fix=fix) if len(paths) > 1 else finding
 
 
-def _empty_bundle(node: Node, needs: Requirements) -> Iterator[Finding]:
+def _empty_bundle(node: NodePlugins, needs: Requirements) -> Iterator[Finding]:
     is_unknown = needs.install_bundle and not (node.ours or node.uses or needs.ours_to_supply())
     if is_unknown and not any(map(node.find, STANDARD)):
         yield codes.BUNDLE_MISSING(node.bin_dir, f"There is no standard plugin in {', '.join(node.search_dirs)}")
 
 
-def _unread_directory(node: Node, needs: Requirements, expected: set[str]) -> Iterator[Finding]:
+def _unread_directory(node: NodePlugins, needs: Requirements, expected: set[str]) -> Iterator[Finding]:
     runtime = node.runtime
     for directory in (*runtime.bin_dirs, runtime.conf_dir):
         if not directory.startswith("/"):
@@ -124,7 +124,7 @@ def _unread_directory(node: Node, needs: Requirements, expected: set[str]) -> It
             yield codes.DIRECTORY_MISMATCH(node.bin_dir, message, severity="error" if lacking else "warning")
 
 
-def blocks_cilium(node: Node, needs: Requirements, path: str) -> bool:
+def blocks_cilium(node: NodePlugins, needs: Requirements, path: str) -> bool:
     """Root without CAP_DAC_OVERRIDE gets no more than the mode gives it. A user's sandbox is never root's."""
     directory = node.directory(path)
     has_cilium = "cilium-cni" in needs.provided | node.needed_now
@@ -138,7 +138,7 @@ def blocks_cilium(node: Node, needs: Requirements, path: str) -> bool:
     return not directory["mode"] & write_bit
 
 
-def _unusable_directories(node: Node, needs: Requirements) -> Iterator[Finding]:
+def _unusable_directories(node: NodePlugins, needs: Requirements) -> Iterator[Finding]:
     for path in dict.fromkeys((*node.read_dirs, node.bin_dir)):
         directory = node.directory(path) or {}
         if directory.get("noexec_mount") and (directory["binaries"] or path == node.bin_dir):

@@ -13,7 +13,7 @@ from ..._runtime.model import DEFAULT_BIN_DIR, DEFAULT_CONF_DIR
 from .. import codes
 from ..needs.claims.model import Choice, Placement
 from ..needs.requirements import Requirements
-from ..node_plugins import Node
+from ..node_plugins import NodePlugins
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,7 @@ class _Place:
     is_certain: bool
 
 
-def check(node: Node, needs: Requirements) -> Iterator[Finding]:
+def check(node: NodePlugins, needs: Requirements) -> Iterator[Finding]:
     said: list[Choice | Placement] = [
         *(choice for choice in needs.choices if not choice.from_conflist),
         *needs.placements,
@@ -57,7 +57,7 @@ def _own_plugins(provider: Provider) -> list[str]:
 
 
 def _plugin(
-    node: Node, provider: Provider, claims: list[Choice | Placement], is_behind_multus: bool
+    node: NodePlugins, provider: Provider, claims: list[Choice | Placement], is_behind_multus: bool
 ) -> Iterator[Finding]:
     place = _place(claims, [claim.bin_dir for claim in claims], DEFAULT_BIN_DIR)
     plugin = _own_plugins(provider)[0]
@@ -68,7 +68,7 @@ def _plugin(
         yield from _mismatch(node, place, f"{node.runtime.reads}, but {provider.title} puts {plugin}", fix, is_there)
 
 
-def _network(node: Node, provider: Provider, claims: list[Choice | Placement]) -> Iterator[Finding]:
+def _network(node: NodePlugins, provider: Provider, claims: list[Choice | Placement]) -> Iterator[Finding]:
     place, runtime = _place(claims, [claim.conf_dir for claim in claims], DEFAULT_CONF_DIR), node.runtime
     if place and node.resolved(place.directory) != node.resolved(runtime.conf_dir):
         fix = f"Have {provider.title} write to {runtime.conf_dir}, or have the runtime read {place.directory}."
@@ -78,7 +78,7 @@ def _network(node: Node, provider: Provider, claims: list[Choice | Placement]) -
         yield from _mismatch(node, place, says, fix, is_there)
 
 
-def _mismatch(node: Node, place: _Place, says: str, fix: str, is_there: bool) -> Iterator[Finding]:
+def _mismatch(node: NodePlugins, place: _Place, says: str, fix: str, is_there: bool) -> Iterator[Finding]:
     """What is on the node overrules a default that we only assumed."""
     if place.is_named or not is_there:
         severity: Severity = "error" if node.is_running and place.is_certain and not is_there else "warning"

@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterator
 from ....module_utils._cni.selinux import Label, type_of
 from ..._core.findings import Finding, Severity
 from .. import codes
-from ..node_plugins import Binary, Node
+from ..node_plugins import Binary, NodePlugins
 from ..proof.codes import NOT_PROVEN
 
 
@@ -16,17 +16,17 @@ def _is_wrong(label: Label | None) -> bool:
     return label is not None and label["has"] != label["wants"]
 
 
-def _ours(node: Node) -> list[Binary]:
+def _ours(node: NodePlugins) -> list[Binary]:
     return [binary for binary in map(node.installed, sorted(node.ours)) if binary and binary.is_as_recorded]
 
 
-def ours_to_correct(node: Node, is_filling: bool) -> list[str]:
+def ours_to_correct(node: NodePlugins, is_filling: bool) -> list[str]:
     """The directory is ours to label once it holds a file of ours."""
     directory = (node.directory(node.bin_dir) or {}).get("label") if is_filling or node.ours else None
     return [*([node.bin_dir] if _is_wrong(directory) else []), *(b.path for b in _ours(node) if _is_wrong(b.label))]
 
 
-def check(node: Node, expected: Collection[str]) -> Iterator[Finding]:
+def check(node: NodePlugins, expected: Collection[str]) -> Iterator[Finding]:
     if node.reply["selinux"] == "at-boot" and node.ours:
         message = "The image enforces SELinux when it boots, and the plugins' labels can be set and checked only then"
         fix = "Relabel the image as the last step of its build, with setfiles or an empty /.autorelabel."
@@ -37,7 +37,9 @@ def check(node: Node, expected: Collection[str]) -> Iterator[Finding]:
         yield from _in_directory(node, directory, here, expected)
 
 
-def _in_directory(node: Node, directory: str, binaries: list[Binary], expected: Collection[str]) -> Iterator[Finding]:
+def _in_directory(
+    node: NodePlugins, directory: str, binaries: list[Binary], expected: Collection[str]
+) -> Iterator[Finding]:
     labels = {binary.name: binary.label for binary in binaries if binary.label}
     denied = [name for name, label in labels.items() if label["is_denied"]]
     wrong = {name: label for name, label in labels.items() if _is_wrong(label)}

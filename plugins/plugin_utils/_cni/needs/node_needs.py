@@ -8,7 +8,7 @@ from dataclasses import replace
 from ..._network.providers import PROVIDERS
 from ..._steps.step import Host
 from .. import variables
-from ..node_plugins import Node
+from ..node_plugins import NodePlugins
 from .claims import conflists, documents
 from .claims.model import Choice, Claim, Need, Placement
 from .requirements import Requirements, combine, exclusive_conflicts
@@ -27,7 +27,7 @@ def provider_dirs(cluster: list[Claim]) -> list[str]:
     return sorted({posixpath.normpath(claim.bin_dir) for claim in places if claim.bin_dir})
 
 
-def needs_of(host: Host, cluster: list[Claim], node: Node) -> Requirements:
+def needs_of(host: Host, cluster: list[Claim], node: NodePlugins) -> Requirements:
     by_network = [conflists.from_uses(list(network.uses), network.file) for network in node.networks.wanted]
     own: list[Claim] = [claim for found in by_network for claim in found if isinstance(claim, Need)]
     if node.runtime.needs_loopback and (node.runtime.name or node.networks.wanted):

@@ -13,7 +13,7 @@ PROVIDERS_OWN = "anything but its versions, since a provider's own plugin talks 
 
 
 @dataclass(frozen=True)
-class Need:
+class NodeNeed:
     """Something of the node's that a network needs."""
 
     plugin: str
@@ -30,7 +30,7 @@ class Need:
 
 @dataclass
 class Gaps:
-    needs: list[Need] = field(default_factory=list)
+    needs: list[NodeNeed] = field(default_factory=list)
     unproven: dict[str, list[str]] = field(default_factory=dict)
     """By plugin."""
 

@@ -30,7 +30,7 @@ from ..supply.releases import STANDARD
 from . import placeholders
 from .built_in import IPAMS, RUNNABLE
 from .capabilities import handed
-from .gaps import PROVIDERS_OWN, Gaps, Need
+from .gaps import PROVIDERS_OWN, Gaps, NodeNeed
 
 # Kernels before 5.13 let a network namespace change these for the whole machine.
 _SHARED_SYSCTL = re.compile("nf_conntrack|nf_log|tcp_allowed_congestion_control")
@@ -39,7 +39,7 @@ _OTHER_DEVICE_OPTIONS = ("hwaddr", "kernelpath", "pciBusID")
 
 
 @dataclass(frozen=True)
-class Setting:
+class ProofContext:
     """What the chains depend on, besides the networks."""
 
     runtime: Runtime
@@ -50,13 +50,13 @@ class Setting:
     has_firewalld: bool = False
 
 
-def mirror(attachment: Attachment, setting: Setting, gaps: Gaps) -> list[Chain]:
+def mirror(attachment: Attachment, setting: ProofContext, gaps: Gaps) -> list[Chain]:
     """The network's own chain, then one for each IPAM plugin that a provider's plugin would call."""
     return _Mirror(attachment, setting, gaps).chains()
 
 
 class _Mirror:
-    def __init__(self, attachment: Attachment, setting: Setting, gaps: Gaps) -> None:
+    def __init__(self, attachment: Attachment, setting: ProofContext, gaps: Gaps) -> None:
         self._attachment = attachment
         self._setting = setting
         self._gaps = gaps
@@ -113,13 +113,15 @@ class _Mirror:
         self._gaps.leave_unproven(plugin, what)
 
     def _ask(self, plugin: str, what: str, fix: str, question: Prerequisite) -> None:
-        self._gaps.needs.append(Need(plugin, self._attachment.file, what, fix, self._attachment.is_default, question))
+        self._gaps.needs.append(
+            NodeNeed(plugin, self._attachment.file, what, fix, self._attachment.is_default, question)
+        )
 
     def _tell(self, plugin: str, what: str, fix: str, lack: str | None) -> None:
         """Of what only a running program provides, which an image never has."""
         answer = Answer(is_checked=self._setting.is_live or lack is None, lack=lack)
         self._gaps.needs.append(
-            Need(plugin, self._attachment.file, what, fix, self._attachment.is_default, None, answer)
+            NodeNeed(plugin, self._attachment.file, what, fix, self._attachment.is_default, None, answer)
         )
 
     def _uses_firewalld(self, entry: Config) -> bool:

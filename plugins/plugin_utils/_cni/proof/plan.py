@@ -10,7 +10,7 @@ from ..._network.attachments import Attachment
 from ..supply.releases import STANDARD
 from . import built_in
 from .gaps import PROVIDERS_OWN, Gaps
-from .mirror import Setting, mirror
+from .mirror import ProofContext, mirror
 
 
 @dataclass(frozen=True)
@@ -23,7 +23,7 @@ class Plan:
         return {name for chain in self.chains for config in chain["plugins"] for name in plugins_in(config)}
 
 
-def plan(pods: Sequence[Sequence[Attachment]], needed: Collection[str], setting: Setting) -> Plan:
+def plan(pods: Sequence[Sequence[Attachment]], needed: Collection[str], setting: ProofContext) -> Plan:
     """Each of `pods` lists the networks that one kind of pod gets. No plugin but a standard one is ever run."""
     found = Plan([], Gaps())
     for attachments in pods:

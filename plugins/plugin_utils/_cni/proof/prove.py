@@ -15,7 +15,7 @@ from ..._steps.step import Host
 from ..supply.releases import STANDARD
 from . import codes as codes
 from .faults import Verdict, judge
-from .mirror import Setting
+from .mirror import ProofContext
 from .plan import plan
 
 TIMEOUT_SECONDS = 20
@@ -30,7 +30,7 @@ class Subject:
     """By name, each plugin that the runtime would find, and that works as far as the survey saw."""
     needed: Collection[str]
     pods: Sequence[Sequence[Attachment]]
-    setting: Setting
+    setting: ProofContext
     is_running: bool = False
     copies: Collection[str] = ()
     """Plugins whose files are not executable where they lie."""

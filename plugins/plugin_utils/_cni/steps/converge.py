@@ -18,15 +18,15 @@ from ..change.undo_plan import plan_removal, plan_rollback, refuse_to_break_the_
 from ..checks import plugins
 from ..needs.claims.model import Claim
 from ..needs.node_needs import cluster_claims, needs_of, provider_dirs
-from ..node_plugins import Node, look_at
+from ..node_plugins import NodePlugins, survey_plugins
 from ..proof import last_proof
 from ..supply.choice import choose_source
 from ..supply.delivery import Supply
 from ..supply.releases import vulnerabilities
-from .evaluate import assess, describe, failures_before
+from .evaluate import describe, evaluate, failures_before
 
 _MAX_ATTEMPTS = 5
-Planner = Callable[[Node], tuple[Change, Supply | None]]
+Planner = Callable[[NodePlugins], tuple[Change, Supply | None]]
 
 
 def converge(host: Host) -> Outcome:
@@ -47,7 +47,7 @@ def converge(host: Host) -> Outcome:
 
 
 def _install(host: Host, cluster: list[Claim], outcome: Outcome) -> None:
-    def plan(node: Node) -> tuple[Change, Supply | None]:
+    def plan(node: NodePlugins) -> tuple[Change, Supply | None]:
         needs, supply = needs_of(host, cluster, node), None
         outcome.detail = describe(node, needs, {})
         if wants_a_source(node, needs, host.inputs):
@@ -56,12 +56,12 @@ def _install(host: Host, cluster: list[Claim], outcome: Outcome) -> None:
             supply = Supply(host, source, node.record["source"])
         return plan_install(node, needs, host.inputs, supply), supply
 
-    before = look_at(host, False, provider_dirs(cluster), last_proof=last_proof.recall(host))
+    before = survey_plugins(host, False, provider_dirs(cluster), last_proof=last_proof.recall(host))
     outcome.findings += roots.absent(host, before.reply["has_root"], is_audit=False)
     change, node = _carry_out(host, before, plan, outcome)
     outcome.failed = change.is_held_back
     prover, needs = last_proof.answering(host, node.reply, remember=not host.check_mode), needs_of(host, cluster, node)
-    verdict = assess(prover, node, needs, is_foreseen=host.check_mode and bool(change.steps))
+    verdict = evaluate(prover, node, needs, is_foreseen=host.check_mode and bool(change.steps))
     outcome.findings += verdict.findings
     outcome.detail = verdict.detail
     is_last_change = (change.steps or before.record["interrupted"]) and not host.check_mode
@@ -71,14 +71,14 @@ def _install(host: Host, cluster: list[Claim], outcome: Outcome) -> None:
         _restore(host, cluster, node, replaced, outcome)
 
 
-def _restore(host: Host, cluster: list[Claim], node: Node, replaced: dict[str, str], outcome: Outcome) -> None:
+def _restore(host: Host, cluster: list[Claim], node: NodePlugins, replaced: dict[str, str], outcome: Outcome) -> None:
     outcome.failed = True
 
-    def plan(now: Node) -> tuple[Change, None]:
+    def plan(now: NodePlugins) -> tuple[Change, None]:
         return replace(plan_rollback(now, only=replaced), rejected=replaced), None
 
     _change, node = _carry_out(host, node, plan, outcome)
-    outcome.detail = assess(host, node, needs_of(host, cluster, node)).detail
+    outcome.detail = evaluate(host, node, needs_of(host, cluster, node)).detail
     message = f"The proof failed with the new plugins, so we rolled back: the old {', '.join(replaced)} restored"
     outcome.findings.append(codes.PLUGIN_RESTORED(node.bin_dir, message))
 
@@ -87,7 +87,7 @@ def _undo(host: Host, outcome: Outcome) -> None:
     """Needs no manifest and no source, so that it works when those are what went wrong."""
     is_rollback = host.inputs[variables.STATE] == "rollback"
 
-    def plan(node: Node) -> tuple[Change, None]:
+    def plan(node: NodePlugins) -> tuple[Change, None]:
         if node.record["damage"]:
             raise Refusal(*plugins.record_findings(node, severity="error"))
         change = plan_rollback(node) if is_rollback else plan_removal(node)
@@ -99,18 +99,18 @@ def _undo(host: Host, outcome: Outcome) -> None:
         cluster = cluster_claims(host)
     except Refusal as refusal:
         cluster, outcome.aftermath = [], [replace(finding, severity="unchecked") for finding in refusal.findings]
-    before = look_at(host, True, provider_dirs(cluster))
+    before = survey_plugins(host, True, provider_dirs(cluster))
     outcome.findings += roots.absent(host, before.reply["has_root"], is_audit=False)
     change, node = _carry_out(host, before, plan, outcome)
     if not (outcome.changes or change.findings):
         message = "There is no change of ours to undo" if is_rollback else "There is no plugin of ours to remove"
         outcome.aftermath.append(codes.NOTHING_TO_UNDO("plugins", message))
-    verdict = assess(host, node, needs_of(host, cluster, node), is_foreseen=host.check_mode and bool(change.steps))
+    verdict = evaluate(host, node, needs_of(host, cluster, node), is_foreseen=host.check_mode and bool(change.steps))
     outcome.aftermath += verdict.findings
     outcome.detail = verdict.detail
 
 
-def _carry_out(host: Host, node: Node, plan: Planner, outcome: Outcome) -> tuple[Change, Node]:
+def _carry_out(host: Host, node: NodePlugins, plan: Planner, outcome: Outcome) -> tuple[Change, NodePlugins]:
     """Plan and apply, again if another run got in between. Gives the change, and the node afterwards."""
     for _attempt in range(_MAX_ATTEMPTS):
         change, supply = plan(node)
@@ -131,7 +131,7 @@ def _carry_out(host: Host, node: Node, plan: Planner, outcome: Outcome) -> tuple
     raise Refusal(NODE_FAILED("plugins", f"Something else keeps changing {node.bin_dir}", "Stop it, and run again."))
 
 
-def _apply(host: Host, node: Node, change: Change, supply: Supply | None) -> tuple[bool, Node]:
+def _apply(host: Host, node: NodePlugins, change: Change, supply: Supply | None) -> tuple[bool, NodePlugins]:
     request = change.request(node) | {
         "root": host.inputs[ROOT],
         "can_run": node.reply["can_run"],
@@ -141,4 +141,4 @@ def _apply(host: Host, node: Node, change: Change, supply: Supply | None) -> tup
     }
     delivery: dict[str, Any] = supply.deliver(change.uploads()) if supply and change.uploads() else {}
     reply = host.call("_cni_apply", request, **delivery)
-    return reply["stale"], look_at(host, always_hash=False, reply=reply["survey"] | {"request": node.request})
+    return reply["stale"], survey_plugins(host, always_hash=False, reply=reply["survey"] | {"request": node.request})

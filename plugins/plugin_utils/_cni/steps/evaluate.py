@@ -13,27 +13,27 @@ from .. import codes, variables
 from ..change.steps import Change
 from ..checks import networks, plugins
 from ..needs.requirements import Requirements
-from ..node_plugins import Binary, Node
-from ..proof.mirror import Setting
+from ..node_plugins import Binary, NodePlugins
+from ..proof.mirror import ProofContext
 from ..proof.prove import Proof, Subject, prove
 from ..supply.releases import STANDARD
 
 
 @dataclass(frozen=True)
-class Assessment:
+class Evaluation:
     findings: list[Finding]
     detail: dict[str, Any]
     failures: set[tuple[str, str]]
     """Each plugin that failed the proof, with the code of the way in which it did."""
 
 
-def assess(host: Host, node: Node, needs: Requirements, is_foreseen: bool = False) -> Assessment:
+def evaluate(host: Host, node: NodePlugins, needs: Requirements, is_foreseen: bool = False) -> Evaluation:
     proof = _proof(host, node, needs, is_foreseen) if host.inputs[variables.VERIFY] else Proof([], {})
     findings = [*plugins.check(node, needs), *proof.findings]
-    return Assessment(findings, describe(node, needs, proof.status), proof.failures)
+    return Evaluation(findings, describe(node, needs, proof.status), proof.failures)
 
 
-def failures_before(host: Host, node: Node, needs: Requirements, rollback: Change) -> set[tuple[str, str]]:
+def failures_before(host: Host, node: NodePlugins, needs: Requirements, rollback: Change) -> set[tuple[str, str]]:
     """What fails the proof with the plugins that this rollback would put back. They are run where we keep them."""
     subject = _subject(rollback.foresee(node), needs)
     paths, copies = dict(subject.paths), []
@@ -47,25 +47,25 @@ def failures_before(host: Host, node: Node, needs: Requirements, rollback: Chang
     return prove(host, replace(subject, paths=paths, copies=copies)).failures
 
 
-def _can_run(node: Node, binary: Binary) -> bool:
+def _can_run(node: NodePlugins, binary: Binary) -> bool:
     is_noexec = (node.directory(posixpath.dirname(binary.path)) or {}).get("noexec_mount")
     is_supported = binary.cni_versions is None or node.cni_versions_for(binary.name) <= set(binary.cni_versions)
     return not binary.defect and not is_noexec and is_supported
 
 
-def _subject(node: Node, needs: Requirements) -> Subject:
+def _subject(node: NodePlugins, needs: Requirements) -> Subject:
     expected = plugins.expected_plugins(node, needs)
     found = filter(None, map(node.find, STANDARD | expected))
     paths = {binary.name: binary.path for binary in found if _can_run(node, binary)}
     # Where nothing tells which plugins the cluster runs, the usual chain stands for the bundle.
     needed = (expected or ({"bridge", "host-local", "portmap"} & node.ours)) | ({"loopback"} & node.ours)
-    setting = Setting(
+    setting = ProofContext(
         node.runtime, node.files, STANDARD & set(paths), node.reply["is_live"], node.reply["has_firewalld"]
     )
     return Subject(paths, needed & set(paths), networks.provable(node.pods), setting, node.is_running)
 
 
-def _proof(host: Host, node: Node, needs: Requirements, is_foreseen: bool) -> Proof:
+def _proof(host: Host, node: NodePlugins, needs: Requirements, is_foreseen: bool) -> Proof:
     subject = _subject(node, needs)
     if not subject.needed:
         return Proof([], {})
@@ -76,7 +76,7 @@ def _proof(host: Host, node: Node, needs: Requirements, is_foreseen: bool) -> Pr
     return prove(host, subject)
 
 
-def describe(node: Node, needs: Requirements, proof: dict[str, str]) -> dict[str, Any]:
+def describe(node: NodePlugins, needs: Requirements, proof: dict[str, str]) -> dict[str, Any]:
     """The node's plugins as the report and the task's result show them."""
     present = {name for directory in (*node.read_dirs, node.bin_dir) for name in node.names_in(directory)}
     named = {use.plugin: [f"{network.file} names {use.plugin} at {use.key}"] for network, use in node.uses}

@@ -11,9 +11,9 @@ from ..._steps import roots
 from ..._steps.step import Host, Outcome
 from .. import variables
 from ..needs.node_needs import cluster_claims, needs_of, provider_dirs
-from ..node_plugins import Binary, Node, look_at
+from ..node_plugins import Binary, NodePlugins, survey_plugins
 from ..proof import last_proof
-from .evaluate import assess
+from .evaluate import evaluate
 
 _RUNTIME_KEYS = (
     *("name", "config_files", "config_version", "bin_dirs", "bin_dirs_set_by", "conf_dir", "max_conf_num"),
@@ -26,8 +26,10 @@ def check(host: Host) -> Outcome:
         return Outcome(skipped=True)
     host.inputs.check(variables.VARIABLES)
     cluster = cluster_claims(host)
-    node = look_at(host, always_hash=True, directories=provider_dirs(cluster), last_proof=last_proof.recall(host))
-    verdict = assess(last_proof.answering(host, node.reply, remember=False), node, needs_of(host, cluster, node))
+    node = survey_plugins(
+        host, always_hash=True, directories=provider_dirs(cluster), last_proof=last_proof.recall(host)
+    )
+    verdict = evaluate(last_proof.answering(host, node.reply, remember=False), node, needs_of(host, cluster, node))
     absent_root = roots.absent(host, node.reply["has_root"], is_audit=True)
     return Outcome([*absent_root, *verdict.findings], detail=verdict.detail)
 
@@ -35,7 +37,7 @@ def check(host: Host) -> Outcome:
 def info(host: Host) -> Outcome:
     if host.is_bottlerocket:
         return Outcome(skipped=True)
-    node = look_at(host, always_hash=True)
+    node = survey_plugins(host, always_hash=True)
     directories = dict.fromkeys((*node.read_dirs, node.bin_dir))
     binaries = (node.binary(posixpath.join(path, name)) for path in directories for name in node.names_in(path))
     loaded = [network for network in node.networks.wanted if network.state == "loaded"]
@@ -56,7 +58,7 @@ def _runtime(runtime: Runtime) -> dict[str, Any]:
     return {key: getattr(runtime, key) for key in _RUNTIME_KEYS} | {"release": release}
 
 
-def _network(node: Node, network: Network) -> dict[str, Any]:
+def _network(node: NodePlugins, network: Network) -> dict[str, Any]:
     """Without the configuration itself, which may hold a token."""
     names = list(dict.fromkeys(use.plugin for use in network.uses))
     return {

@@ -9,7 +9,7 @@ from typing import Any
 from ..._core.versions import Version
 from ..._manifests.documents import api_group, name_of, source
 from ..._manifests.shapes import EVERY_KEY, shaped
-from ..rules.feature import Runtime
+from ..rules.feature import RuntimeFeatures
 from .placement import UNSCHEDULABLE, Taint
 
 _NODE = {
@@ -33,7 +33,7 @@ class NodeObject:
     """None for an object without a status, which someone wrote to give labels or taints."""
     kubelet_version: Version | None
     kernel_version: str | None
-    runtime: Runtime
+    runtime: RuntimeFeatures
 
 
 def is_node(document: Mapping[str, Any]) -> bool:
@@ -61,7 +61,7 @@ def read_node_object(document: Mapping[str, Any]) -> NodeObject:
     )
 
 
-def _runtime(status: Mapping[str, Any]) -> Runtime:
+def _runtime(status: Mapping[str, Any]) -> RuntimeFeatures:
     """A Node's status has the handlers, but not the features that the kubelet's discovery reads."""
     name = status.get("nodeInfo", {}).get("containerRuntimeVersion", "").replace("://", " ")
     handlers = tuple(
@@ -69,4 +69,4 @@ def _runtime(status: Mapping[str, Any]) -> Runtime:
         for handler in status.get("runtimeHandlers", [])
     )
     # Only an export that names the runtime is whole enough for a missing list to mean none.
-    return Runtime(name or Runtime.name, handlers=handlers if handlers or name else None)
+    return RuntimeFeatures(name or RuntimeFeatures.name, handlers=handlers if handlers or name else None)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from ..._manifests.object_index import Catalog
+from ..._manifests.object_index import ObjectIndex
 from ..._manifests.shapes import shaped
 from ..rules.feature import Gap
 
@@ -24,9 +24,9 @@ _BLOCK_DRIVERS = (
 )
 
 
-def volume_gaps(document: Mapping[str, Any], spec: Mapping[str, Any], catalog: Catalog) -> tuple[Gap, ...]:
+def volume_gaps(document: Mapping[str, Any], spec: Mapping[str, Any], objects: ObjectIndex) -> tuple[Gap, ...]:
     gaps = []
-    for name, driver in _drivers(document, spec, catalog):
+    for name, driver in _drivers(document, spec, objects):
         if driver and ("nfs" in driver or driver in _NFS_DRIVERS):
             reason = f"the volume {name} is NFS, which has no idmapped mounts"
             gaps.append(Gap(reason, "Use another kind of volume, or remove hostUsers: false."))
@@ -40,23 +40,23 @@ def volume_gaps(document: Mapping[str, Any], spec: Mapping[str, Any], catalog: C
 
 
 def _drivers(
-    document: Mapping[str, Any], spec: Mapping[str, Any], catalog: Catalog
+    document: Mapping[str, Any], spec: Mapping[str, Any], objects: ObjectIndex
 ) -> Iterator[tuple[str, str | None]]:
     """Each volume that comes from outside the kubelet, and what provides it if the manifests tell."""
     for volume in spec.get("volumes", []):
         name, kinds = volume.get("name", ""), set(volume) - {"name"}
         if "persistentVolumeClaim" in kinds:
-            claim = catalog.find("PersistentVolumeClaim", volume["persistentVolumeClaim"].get("claimName"), document)
-            yield name, _claim_driver(claim, claim, catalog)
+            claim = objects.find("PersistentVolumeClaim", volume["persistentVolumeClaim"].get("claimName"), document)
+            yield name, _claim_driver(claim, claim, objects)
         elif "ephemeral" in kinds:
             ephemeral = shaped(document, f"the volume {name}", volume["ephemeral"], {"volumeClaimTemplate": dict})
-            yield name, _claim_driver(document, ephemeral.get("volumeClaimTemplate", {}), catalog)
+            yield name, _claim_driver(document, ephemeral.get("volumeClaimTemplate", {}), objects)
         elif kinds - _MADE_BY_THE_KUBELET:
             yield name, _source_driver(volume)
     if document.get("kind") == "StatefulSet":
         own = shaped(document, "", document, {"spec": {"volumeClaimTemplates": [{"metadata": {"name": str}}]}})
         for template in own.get("spec", {}).get("volumeClaimTemplates", []):
-            yield template.get("metadata", {}).get("name", ""), _claim_driver(document, template, catalog)
+            yield template.get("metadata", {}).get("name", ""), _claim_driver(document, template, objects)
 
 
 def _source_driver(source: Mapping[str, Any]) -> str | None:
@@ -64,8 +64,8 @@ def _source_driver(source: Mapping[str, Any]) -> str | None:
     return driver
 
 
-def _claim_driver(document: Mapping[str, Any], claim: Mapping[str, Any], catalog: Catalog) -> str | None:
+def _claim_driver(document: Mapping[str, Any], claim: Mapping[str, Any], objects: ObjectIndex) -> str | None:
     spec = shaped(document, "spec", claim.get("spec") or {}, _CLAIM)
-    if volume := catalog.find("PersistentVolume", spec.get("volumeName")):
+    if volume := objects.find("PersistentVolume", spec.get("volumeName")):
         return _source_driver(shaped(volume, "spec", volume.get("spec") or {}, {"csi": {"driver": str}}))
-    return str(catalog.find("StorageClass", spec.get("storageClassName")).get("provisioner") or "") or None
+    return str(objects.find("StorageClass", spec.get("storageClassName")).get("provisioner") or "") or None

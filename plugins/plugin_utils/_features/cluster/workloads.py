@@ -8,7 +8,7 @@ from typing import Any
 
 from ..._core.findings import Finding, Refusal
 from ..._manifests.documents import Document, name_of, source
-from ..._manifests.object_index import Catalog, namespace_of
+from ..._manifests.object_index import ObjectIndex, namespace_of
 from ..._manifests.shapes import shaped
 from ..rules import registry
 from ..rules.feature import Gap, PodSpec
@@ -66,25 +66,25 @@ class Demands:
 
 
 def read_demands(documents: list[Document]) -> Demands:
-    catalog = Catalog(documents)
+    objects = ObjectIndex(documents)
     workloads: list[Workload] = []
     invalid: list[Finding] = []
     for document in documents:
         try:
             spec = pod_spec(document, SCHEDULING) if "kind" in document else None
             if spec and (registry.used_by(spec) or spec.get("hostUsers") is False):
-                workloads += filter(None, [read_workload(document, catalog)])
+                workloads += filter(None, [read_workload(document, objects)])
         except Refusal as refusal:
             invalid += refusal.findings
     return Demands(tuple(workloads), tuple(invalid))
 
 
-def read_workload(document: Document, catalog: Catalog) -> Workload | None:
+def read_workload(document: Document, objects: ObjectIndex) -> Workload | None:
     spec = pod_spec(document, {**SCHEDULING, **PLACEMENT, **VOLUMES, "runtimeClassName": str})
     if spec is None:
         return None
     kind = str(document.get("kind") or "Pod")
-    runtime_class = catalog.find("RuntimeClass", spec.get("runtimeClassName"))
+    runtime_class = objects.find("RuntimeClass", spec.get("runtimeClassName"))
     runtime_class = shaped(runtime_class, "", runtime_class, {"handler": str, "scheduling": PLACEMENT})
     return Workload(
         kind,
@@ -92,7 +92,7 @@ def read_workload(document: Document, catalog: Catalog) -> Workload | None:
         name_of(document) or _generated_name(document),
         source(document),
         registry.used_by(spec),
-        _user_namespace(document, spec, runtime_class, catalog) if spec.get("hostUsers") is False else None,
+        _user_namespace(document, spec, runtime_class, objects) if spec.get("hostUsers") is False else None,
         Placement.read(spec, runtime_class.get("scheduling", {}), kind == "DaemonSet"),
     )
 
@@ -103,9 +103,9 @@ def _generated_name(document: Document) -> str:
 
 
 def _user_namespace(
-    document: Document, spec: PodSpec, runtime_class: Mapping[str, Any], catalog: Catalog
+    document: Document, spec: PodSpec, runtime_class: Mapping[str, Any], objects: ObjectIndex
 ) -> UserNamespace:
-    gaps = volume_gaps(document, spec, catalog)
+    gaps = volume_gaps(document, spec, objects)
     class_name = spec.get("runtimeClassName")
     handler = runtime_class.get("handler") if class_name else ""
     if handler is None:

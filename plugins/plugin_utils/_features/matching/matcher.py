@@ -11,7 +11,7 @@ from typing import Any, Literal
 from ..cluster.control_plane import ControlPlane
 from ..cluster.workloads import Workload
 from ..nodes import user_namespaces
-from ..nodes.abilities import Abilities, Node
+from ..nodes.abilities import Abilities, ClusterNode
 from ..rules import registry
 from ..rules.feature import Gap, holds
 from .node_index import NodeIndex, NodeSet, members
@@ -78,7 +78,7 @@ def _certain(gaps: tuple[Gap, ...]) -> tuple[Gap, ...]:
 
 
 class Matcher:
-    def __init__(self, nodes: Sequence[Node], control_plane: ControlPlane) -> None:
+    def __init__(self, nodes: Sequence[ClusterNode], control_plane: ControlPlane) -> None:
         self.control_plane = control_plane
         self._index = NodeIndex(nodes)
         self._names = [node.host or node.name for node in nodes]

@@ -11,7 +11,7 @@ from operator import and_, or_
 from typing import TypeVar
 
 from ..cluster.placement import NODE_NAME, Placement, Requirement, Taint
-from ..nodes.abilities import Abilities, Node
+from ..nodes.abilities import Abilities, ClusterNode
 
 T = TypeVar("T")
 NodeSet = int
@@ -35,7 +35,7 @@ def members(nodes: NodeSet, items: Sequence[T]) -> Iterator[T]:
 
 
 class NodeIndex:
-    def __init__(self, nodes: Sequence[Node]) -> None:
+    def __init__(self, nodes: Sequence[ClusterNode]) -> None:
         self.everyone: NodeSet = (1 << len(nodes)) - 1
         self.by_abilities: dict[Abilities, NodeSet] = defaultdict(int)
         self._by_taint: dict[Taint, NodeSet] = defaultdict(int)
@@ -47,7 +47,7 @@ class NodeIndex:
         for position, node in enumerate(nodes):
             self._add(node, 1 << position)
 
-    def _add(self, node: Node, bit: NodeSet) -> None:
+    def _add(self, node: ClusterNode, bit: NodeSet) -> None:
         self.by_abilities[node.abilities] |= bit
         self._by_name[node.name] |= bit
         for taint in node.taints:

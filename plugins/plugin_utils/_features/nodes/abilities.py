@@ -9,7 +9,7 @@ from ..._kubelet.gates import Gates
 from ..cluster.control_plane import ControlPlane
 from ..cluster.node_objects import NodeObject
 from ..cluster.placement import Taint
-from ..rules.feature import FRAMEWORK_GATE, Feature, Gap, Kubelet, Runtime, holds
+from ..rules.feature import FRAMEWORK_GATE, Feature, Gap, Kubelet, RuntimeFeatures, holds
 from .user_namespaces import Kernel
 
 RESTART = "Restart the kubelet, which discovers features only when it starts."
@@ -21,7 +21,7 @@ class Abilities:
     """What a node can do. Nodes that are alike have equal ones, and are judged once."""
 
     kubelet: Kubelet | None = None
-    runtime: Runtime = field(default_factory=Runtime)
+    runtime: RuntimeFeatures = field(default_factory=RuntimeFeatures)
     kernel: Kernel = field(default_factory=Kernel)
     listed: tuple[str, ...] | None = None
     """What its Node object declares, which is all that the scheduler sees."""
@@ -71,7 +71,7 @@ class Abilities:
 
 
 @dataclass(frozen=True)
-class Node:
+class ClusterNode:
     host: str | None
     """Its inventory name; None for a Node object that belongs to no host of the run."""
     name: str
@@ -81,7 +81,7 @@ class Node:
     taints: tuple[Taint, ...] = ()
 
     @classmethod
-    def from_object(cls, found: NodeObject) -> Node:
+    def from_object(cls, found: NodeObject) -> ClusterNode:
         kubelet = None
         if version := found.kubelet_version:
             gates = Gates(version.minor, unread="only its Node object is known")

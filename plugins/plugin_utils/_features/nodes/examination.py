@@ -14,7 +14,7 @@ from ..._kubelet.configuration import KubeletConfig
 from ..._kubelet.gates import Gates, Setting
 from .. import codes, variables
 from ..cluster.node_objects import NodeObject
-from ..rules.feature import Kubelet, Runtime
+from ..rules.feature import Kubelet, RuntimeFeatures
 from .user_namespaces import Kernel
 
 
@@ -57,7 +57,7 @@ class Examination:
         return self._start(self.reply["next"]) if self.started and self.reply["next"] else self.now
 
     @cached_property
-    def runtime(self) -> Runtime:
+    def runtime(self) -> RuntimeFeatures:
         found, given = self._reported_runtime(), self.inputs[variables.RUNTIME_FEATURES]
         if given is None:
             return found
@@ -75,13 +75,13 @@ class Examination:
             max_user_namespaces=found.max_user_namespaces if limit is None else limit,
         )
 
-    def _reported_runtime(self) -> Runtime:
+    def _reported_runtime(self) -> RuntimeFeatures:
         answer = self.reply.get("runtime")
         if answer and "error" not in answer:
             handlers = tuple((name, "user_namespaces" in has) for name, has in sorted(answer["handlers"].items()))
             name = f"{answer['name']} {answer['version'].removeprefix('v')}"
-            return Runtime(name, frozenset(answer["features"]), handlers)
-        known = self.node_object.runtime if self.node_object else Runtime()
+            return RuntimeFeatures(name, frozenset(answer["features"]), handlers)
+        known = self.node_object.runtime if self.node_object else RuntimeFeatures()
         if answer:
             return replace(known, unread=f"the runtime {answer['error']}")
         return known if self.reply else replace(known, unread="the host is never contacted")

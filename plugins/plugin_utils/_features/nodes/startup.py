@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from ..._core.findings import Finding
-from ..._kubelet.gates import Gates, Problem
+from ..._kubelet.gates import GateFault, Gates
 from .. import codes, variables
 from ..cluster.control_plane import USER_NAMESPACES_GATE
 from ..rules.feature import Gap
@@ -14,7 +14,7 @@ from .id_ranges import id_range_gaps
 from .restart import changed_files
 
 
-def _gate_problems(node: Examination) -> list[Problem]:
+def _gate_problems(node: Examination) -> list[GateFault]:
     kubelet = node.next.kubelet
     if kubelet is None:
         return []

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 from ..._core.versions import Version, minor_name
 from ..cluster.control_plane import USER_NAMESPACES_GATE
-from ..rules.feature import Gap, Kubelet, Runtime, gate_is_on
+from ..rules.feature import Gap, Kubelet, RuntimeFeatures, gate_is_on
 
 _IDMAPPED_MOUNTS = (5, 12)
 _IDMAPPED_TMPFS = (6, 3)
@@ -23,7 +23,7 @@ class Kernel:
     pods_file_system: str | None = None
 
 
-def node_gaps(kubelet: Kubelet | None, runtime: Runtime, kernel: Kernel, handler: str | None) -> Iterator[Gap]:
+def node_gaps(kubelet: Kubelet | None, runtime: RuntimeFeatures, kernel: Kernel, handler: str | None) -> Iterator[Gap]:
     if kubelet is None:
         yield Gap("the kubelet's version is unknown", "Set node_features_kubelet_version.", certain=False)
     elif gap := gate_is_on(USER_NAMESPACES_GATE)(kubelet):
@@ -35,7 +35,7 @@ def node_gaps(kubelet: Kubelet | None, runtime: Runtime, kernel: Kernel, handler
     yield from _limit_gaps(kernel.max_user_namespaces)
 
 
-def _handler_gaps(runtime: Runtime, handler: str) -> Iterator[Gap]:
+def _handler_gaps(runtime: RuntimeFeatures, handler: str) -> Iterator[Gap]:
     handlers = dict(runtime.handlers or ())
     which = f"handler {handler}" if handler else "default handler"
     if runtime.handlers is None or not (handler in handlers or runtime.lists_every_handler):

@@ -26,7 +26,7 @@ class Gap:
 
 
 @dataclass(frozen=True)
-class Runtime:
+class RuntimeFeatures:
     name: str = "the container runtime"
     features: frozenset[str] | None = None
     """CRI's names for what it reports; None when it could not be asked."""
@@ -42,7 +42,7 @@ class Kubelet:
 
     version: Version
     gates: Gates
-    runtime: Runtime
+    runtime: RuntimeFeatures
     cpu_manager_policy: str | None = "none"
     gates_file: str = "the kubelet's configuration"
     """Where to advise setting a gate."""

@@ -15,7 +15,7 @@ from .. import variables
 from ..cluster.control_plane import USER_NAMESPACES_GATE, Stated
 from ..cluster.summary import Cluster, read_cluster
 from ..nodes import restart, startup
-from ..nodes.abilities import Abilities, Node
+from ..nodes.abilities import Abilities, ClusterNode
 from ..nodes.examination import Examination
 from ..rules import coverage, registry
 from ..rules.feature import FRAMEWORK_GATE
@@ -41,7 +41,7 @@ def examine(host: Host) -> Outcome:
     listed = found.declared if found else None
     fatal = startup.fatal_gaps(node)
     abilities = Abilities(node.now.kubelet, node.runtime, node.kernel, listed, tuple(in_doubt.items()), fatal)
-    member = Node(host.name, name, abilities, found.labels if found else None, found.taints if found else ())
+    member = ClusterNode(host.name, name, abilities, found.labels if found else None, found.taints if found else ())
     return Outcome(
         findings=[*absent_root, *node.findings(), *startup.findings(node), *restart.findings(node, in_doubt)],
         fleet_findings=[*cluster.invalid, *_caveats(node)],

@@ -14,15 +14,15 @@ from ..._core.versions import Version
 from ..._kubelet.gate_table import newest_version
 from ..._kubelet.gates import Gates, Setting
 from ..._manifests.documents import INLINE, Document, flatten, invalid, name_of, source
-from ..._manifests.object_index import Catalog
+from ..._manifests.object_index import ObjectIndex
 from .. import codes, variables
 from ..cluster.control_plane import ControlPlane
 from ..cluster.node_objects import is_node, read_node_object
 from ..cluster.workloads import read_workload
 from ..matching.matcher import Matcher
-from ..nodes.abilities import Abilities, Node
+from ..nodes.abilities import Abilities, ClusterNode
 from ..rules import coverage, registry
-from ..rules.feature import Kubelet, PodSpec, Runtime, Update
+from ..rules.feature import Kubelet, PodSpec, RuntimeFeatures, Update
 from ..rules.pods import RESIZING, SCHEDULING, pod_spec, qos_class
 
 Warn = Callable[[str], None]
@@ -51,7 +51,9 @@ def declared(kubelet: object, arguments: Mapping[str, object], warn: Warn) -> li
     if problems := gates.problems():
         prefix = f"Kubelet {version} would not start"
         raise Refusal(*(codes.GATE_FATAL(each.gate, f"{prefix}: {each.cause}", each.fix) for each in problems))
-    runtime: Runtime = checked("runtime_features", variables.runtime_features, given.get("runtime_features", {}))
+    runtime: RuntimeFeatures = checked(
+        "runtime_features", variables.runtime_features, given.get("runtime_features", {})
+    )
     policy = checked("cpu_manager_policy", convert.choice("none", "static"), given.get("cpu_manager_policy", "none"))
     return [name for name, state in registry.discover(Kubelet(version, gates, runtime, policy)).items() if state]
 
@@ -82,10 +84,10 @@ def required(workload: object, version: object, old: object, warn: Warn) -> list
     return list(registry.known_to(rules, registry.needed_for(update)))
 
 
-def _declaring(name: str, features: object) -> Node:
+def _declaring(name: str, features: object) -> ClusterNode:
     """Null is what node_features_info gives for a node that it could not read."""
     listed = None if features is None else tuple(sorted(checked(f"nodes.{name}", _feature_names, features)))
-    return Node(None, name, Abilities(listed=listed))
+    return ClusterNode(None, name, Abilities(listed=listed))
 
 
 def _feature_names(value: object) -> tuple[str, ...]:
@@ -94,7 +96,7 @@ def _feature_names(value: object) -> tuple[str, ...]:
     return convert.words(value)
 
 
-def _nodes(value: object) -> list[Node]:
+def _nodes(value: object) -> list[ClusterNode]:
     if isinstance(value, Mapping) and not value.keys() & {"kind", "metadata", "items"}:
         return [_declaring(str(name), features) for name, features in value.items()]
     documents = list(flatten(value))
@@ -105,7 +107,7 @@ def _nodes(value: object) -> list[Node]:
             if not name_of(document):
                 raise invalid(document, "metadata.name", "is missing from a Node")
             found = read_node_object(typed)
-            nodes[found.name] = Node.from_object(replace(found, declared=found.declared or ()))
+            nodes[found.name] = ClusterNode.from_object(replace(found, declared=found.declared or ()))
     if documents and not nodes:
         fix = "Give Node objects, or a mapping from each node's name to the features that it declares."
         raise Refusal(VARIABLE_INVALID("nodes", "nodes holds no Node", fix))
@@ -117,9 +119,9 @@ def fit(workloads: object, nodes: object, version: object, warn: Warn) -> list[d
     control_plane = ControlPlane(rules, Gates(rules.minor, unread="the filter is given no gates"))
     matcher = Matcher(_nodes(nodes), control_plane)
     documents = _documents(workloads)
-    catalog = Catalog(documents)
+    objects = ObjectIndex(documents)
     rows = []
-    for workload in filter(None, (read_workload(document, catalog) for document in documents)):
+    for workload in filter(None, (read_workload(document, objects) for document in documents)):
         verdicts = matcher.match(workload)
         fitting = sum(found for each, found in verdicts.items() if each.scheduled and each.runs is not False)
         explained = [

@@ -21,7 +21,7 @@ from ..cluster.workloads import Workload, read_demands
 from ..matching.matcher import Matcher
 from ..matching.node_index import NodeSet
 from ..matching.workload_findings import Judgement
-from ..nodes.abilities import Node
+from ..nodes.abilities import ClusterNode
 from ..rules import coverage
 
 
@@ -29,7 +29,7 @@ from ..rules import coverage
 class Member:
     """What a host's step leaves for the check across the fleet."""
 
-    node: Node
+    node: ClusterNode
     manifests: Manifests
     demands_key: str | None
     control_plane: Stated
@@ -67,7 +67,7 @@ def _clusters(seen: Sequence[Member]) -> Iterable[tuple[Stated, list[Member]]]:
     return [(reduce(Stated.over, (stated for stated, _ in clusters)), list(seen))]
 
 
-def _candidates(cluster: Sequence[Member], taken: set[str]) -> tuple[list[Node], dict[Workload, NodeSet]]:
+def _candidates(cluster: Sequence[Member], taken: set[str]) -> tuple[list[ClusterNode], dict[Workload, NodeSet]]:
     """A cluster's nodes, and for each of its workloads the nodes that it may use."""
     nodes = [member.node for member in cluster]
     positions: dict[str, int] = {}
@@ -79,7 +79,7 @@ def _candidates(cluster: Sequence[Member], taken: set[str]) -> tuple[list[Node],
         for name in sorted(described.packed_nodes.keys() - taken):
             if name not in positions and (found := described.node(name)):
                 positions[name] = len(nodes)
-                nodes.append(Node.from_object(found))
+                nodes.append(ClusterNode.from_object(found))
             by_demands[member.demands_key] |= 1 << positions[name]
     candidates: dict[Workload, NodeSet] = defaultdict(int)
     for key, member in {member.demands_key: member for member in cluster}.items():
@@ -88,12 +88,12 @@ def _candidates(cluster: Sequence[Member], taken: set[str]) -> tuple[list[Node],
     return nodes, candidates
 
 
-def _kubelet_versions(nodes: Sequence[Node]) -> list[Version]:
+def _kubelet_versions(nodes: Sequence[ClusterNode]) -> list[Version]:
     versions = {node.abilities.kubelet.version for node in nodes if node.abilities.kubelet}
     return sorted(versions, key=lambda version: (version.numbers, version.text))
 
 
-def _control_plane(stated: Stated, nodes: Sequence[Node]) -> ControlPlane:
+def _control_plane(stated: Stated, nodes: Sequence[ClusterNode]) -> ControlPlane:
     version = stated.version or next(reversed(_kubelet_versions(nodes)), None)
     if version:
         return ControlPlane(version, Gates(version.minor, stated.settings))
@@ -101,7 +101,7 @@ def _control_plane(stated: Stated, nodes: Sequence[Node]) -> ControlPlane:
     return ControlPlane(newest_version(), Gates(newest_version().minor, stated.settings, unread))
 
 
-def _caveats(control_plane: ControlPlane, nodes: Sequence[Node]) -> Iterator[Finding]:
+def _caveats(control_plane: ControlPlane, nodes: Sequence[ClusterNode]) -> Iterator[Finding]:
     if not control_plane.gates.unread:
         for version in (control_plane.version, *_kubelet_versions(nodes)):
             yield from coverage.caveats(version)

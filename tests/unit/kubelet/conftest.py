@@ -1,0 +1,3 @@
+from ..features.conftest import box, fleet
+
+__all__ = ["box", "fleet"]
