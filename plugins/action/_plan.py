@@ -12,6 +12,7 @@ from ..plugin_utils._ansible.values import TemplatedVariables
 from ..plugin_utils._core.findings import Refusal
 from ..plugin_utils._core.inputs import Inputs
 from ..plugin_utils._plan import step, text
+from ..plugin_utils._plan.facts import PlanFacts
 from ..plugin_utils._steps.step import Host, Outcome
 
 
@@ -23,8 +24,8 @@ class ActionModule(StepAction):
 
     def step(self, host: Host) -> Outcome:
         outcome = step.plan(host)
-        if outcome.detail:
-            Display().display(f"\n{text.render(outcome.detail, host.name, host.check_mode)}\n\n")
+        if isinstance(outcome.facts, PlanFacts):
+            Display().display(f"\n{text.render(outcome.facts, host.name, host.check_mode)}\n\n")
         return outcome
 
     def run(self, tmp: Any = None, task_vars: Any = None) -> dict[str, Any]:

@@ -12,6 +12,7 @@ from ..plugin_utils._ansible.step_action import PLAYBOOK
 from ..plugin_utils._ansible.values import TemplatedVariables, plain, run_store
 from ..plugin_utils._core.findings import Refusal
 from ..plugin_utils._core.inputs import Inputs
+from ..plugin_utils._domains.registry import roles_of
 from ..plugin_utils._report.model import Run
 from ..plugin_utils._steps.ledger import Ledger
 from ..plugin_utils._steps.step import Outcome
@@ -27,7 +28,7 @@ class ActionModule(ActionBase):
         variables = TemplatedVariables(task_vars, self._templar)
         playbook = variables.get(PLAYBOOK)
         in_play = dict.fromkeys(map(str, task_vars["ansible_play_hosts_all"]))
-        if play.PLAYBOOK_ROLES.get(playbook or ""):
+        if roles_of(playbook):
             fleet, own = self._fleet_of_our_playbook(task_vars)
         else:
             fleet, own = matching(list(self._task.get_play().hosts), task_vars, self._loader), []

@@ -7,6 +7,7 @@ from typing import Any
 from ..plugin_utils._ansible.step_action import StepAction
 from ..plugin_utils._ansible.values import TemplatedVariables
 from ..plugin_utils._bottlerocket import variables
+from ..plugin_utils._bottlerocket.domain import BOTTLEROCKET
 from ..plugin_utils._core.inputs import Inputs
 from ..plugin_utils._core.variables import MANIFESTS, NODE_NAME
 from ..plugin_utils._plan.first_boot.bootstrap_container import render_user_data
@@ -14,9 +15,8 @@ from ..plugin_utils._steps.step import Host, Outcome
 
 
 class ActionModule(StepAction):
-    role = "bottlerocket"
+    domain = BOTTLEROCKET
     options = (*variables.VARIABLES, variables.DEST, variables.AUDIT, MANIFESTS, NODE_NAME)
-    domain_variables = variables.VARIABLES
 
     def run(self, tmp: Any = None, task_vars: Any = None) -> dict[str, Any]:
         self._cni_inputs = Inputs(TemplatedVariables(task_vars, self._templar))

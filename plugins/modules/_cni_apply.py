@@ -25,12 +25,12 @@ reply:
   type: dict
 """
 
-from ansible_collections.nodeready.k8s.plugins.module_utils._cni.transaction import apply
+from ansible_collections.nodeready.k8s.plugins.module_utils._cni.apply import apply
 from ansible_collections.nodeready.k8s.plugins.module_utils._node.serve import serve
 
 
 def main() -> None:
-    serve(apply)
+    serve(apply, "upload")
 
 
 if __name__ == "__main__":

@@ -30,7 +30,7 @@ from ansible_collections.nodeready.k8s.plugins.module_utils._node.serve import s
 
 
 def main() -> None:
-    serve(fetch)
+    serve(fetch, "upload", "secrets")
 
 
 if __name__ == "__main__":

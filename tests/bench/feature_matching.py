@@ -74,7 +74,11 @@ def by_report(workloads, nodes, directory):
     outcomes = {}
     for node in map(ClusterNode.from_object, map(read_node_object, nodes)):
         outcomes[node.name] = Outcome(carry=Member(replace(node, host=node.name), manifests, "all", control_plane))
-    return sum(len(each["hosts"]) for row in check_fleet(outcomes, []).detail["workloads"] for each in row["verdicts"])
+    return sum(
+        len(each["hosts"])
+        for row in check_fleet(outcomes, []).facts.returned()["workloads"]
+        for each in row["verdicts"]
+    )
 
 
 def by_filter(workloads, nodes, _):

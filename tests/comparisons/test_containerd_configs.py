@@ -71,9 +71,9 @@ def read_by_us(node):
         return None
     networks = [
         (each["name"], each["cni_version"], [name for name in each["plugins"] if name != "host-local"])
-        for each in info.detail["networks"]
+        for each in info.facts.returned()["networks"]
     ]
-    runtime = info.detail["runtime"]
+    runtime = info.facts.returned()["runtime"]
     return {key: runtime[key] for key in ("bin_dirs", "conf_dir", "max_conf_num", "needs_loopback")} | {
         "networks": networks
     }

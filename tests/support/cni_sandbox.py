@@ -3,13 +3,14 @@
 import json
 import os
 import tempfile
+from dataclasses import asdict
 from pathlib import Path
 
 from ansible_collections.nodeready.k8s.plugins.module_utils._archives import fetch
-from ansible_collections.nodeready.k8s.plugins.module_utils._cni import transaction
-from ansible_collections.nodeready.k8s.plugins.module_utils._cni.survey_and_prove import survey_and_prove
+from ansible_collections.nodeready.k8s.plugins.module_utils._cni.apply import apply
 from ansible_collections.nodeready.k8s.plugins.module_utils._cni_proof import probe
 from ansible_collections.nodeready.k8s.plugins.module_utils._node.errors import NodeError
+from ansible_collections.nodeready.k8s.plugins.module_utils._survey.survey import survey
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._cni.steps import converge, inspect
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._core.codes import NODE_FAILED
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._core.findings import Refusal
@@ -19,8 +20,12 @@ from ansible_collections.nodeready.k8s.plugins.plugin_utils._steps.step import H
 
 from . import plugins
 
-MODULES = {"_cni_survey": survey_and_prove, "_cni_apply": transaction.apply, "_cni_fetch": fetch.fetch}
-MODULES["_cni_probe"] = lambda request: probe.handle(request)
+MODULES = {
+    "_survey": lambda request: asdict(survey(request)),
+    "_cni_apply": lambda request: asdict(apply(request, request["upload"])),
+    "_cni_fetch": lambda request: asdict(fetch.fetch(request, request["upload"], request["secrets"])),
+    "_cni_probe": lambda request: asdict(probe.handle(request)),
+}
 
 
 def found(outcome, *severities):
@@ -88,7 +93,7 @@ class Sandbox:
         return self._run(inspect.info, **options)
 
     def info(self, **options):
-        return self.look(**options).detail
+        return self.look(**options).facts.returned()
 
     def _run(self, step, check_mode=False, **options):
         self.calls = []

@@ -4,8 +4,17 @@ import hashlib
 import random
 from dataclasses import replace
 
+from ansible_collections.nodeready.k8s.plugins.plugin_utils._bottlerocket.report.facts import Container, UserDataFacts
+from ansible_collections.nodeready.k8s.plugins.plugin_utils._cni.report.facts import PluginFacts, PluginStatus
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._core.codes import NODE_UNREACHABLE
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._core.findings import Code, Policy
+from ansible_collections.nodeready.k8s.plugins.plugin_utils._features.report.facts import (
+    HostsVerdict,
+    WorkloadFacts,
+    WorkloadFit,
+)
+from ansible_collections.nodeready.k8s.plugins.plugin_utils._plan.facts import PlanFacts
+from ansible_collections.nodeready.k8s.plugins.plugin_utils._plan.first_boot.script import Asset
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._report.model import Run
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._steps.ledger import HostLog
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._steps.step import Outcome
@@ -36,14 +45,14 @@ def plugin(name, build="", **facts):
     digest = hashlib.sha256(f"{name}{build}".encode(errors="replace")).hexdigest()
     proof = "proven" if name in REQUIRED else "version-only"
     usual = {"required": REQUIRED.get(name, []), "present": True, "owner": "nodeready", "sha256": digest}
-    return usual | {"proof": proof} | facts
+    return PluginStatus(**usual | {"proof": proof} | facts)
 
 
 def linux(*findings, changes=(), policy=DEFAULTS, plugins=None, arch="amd64", fleet=()):
     """A node whose features are left out, so that no fleet check needs their real shape."""
-    detail = {"provider": "cilium", "arch": arch, "bin_dir": "/opt/cni/bin", "source": "release"}
-    detail["plugins"] = {name: plugin(name, arch) for name in BUNDLE} | (plugins or {})
-    return log_of({"cni_plugins": Outcome(list(findings), list(fleet), list(changes), detail)}, policy)
+    plugins = {name: plugin(name, arch) for name in BUNDLE} | (plugins or {})
+    facts = PluginFacts("cilium", arch, "/opt/cni/bin", "release", plugins)
+    return log_of({"cni_plugins": Outcome(list(findings), list(fleet), list(changes), facts)}, policy)
 
 
 def broken(policy=DEFAULTS):
@@ -57,22 +66,22 @@ def unreachable(address, policy=DEFAULTS):
 
 
 def bottlerocket(*findings, size=2300, source="registry.example/setup:v1", name="setup", file=None):
-    container = {"name": name, "mode": "once", "essential": True, "source": source}
-    detail = {"file": file, "platform": "aws", "size": size, "size_limit": 16384, "encoding": "plain"}
-    outcome = Outcome(list(findings), detail=detail | {"bootstrap_containers": [container]})
+    container = Container(name, "once", True, source)
+    facts = {"file": file, "platform": "aws", "size": size, "size_limit": 16384, "encoding": "plain"}
+    outcome = Outcome(list(findings), facts=UserDataFacts(**facts, bootstrap_containers=[container]))
     return log_of({"cni_plugins": Outcome(skipped=True), "bottlerocket": outcome})
 
 
 def workload(name, requires, **hosts):
     reasons = {"missing": f"lacks {', '.join(requires)}", "excluded": "its nodeSelector does not match"}
-    verdicts = [{"verdict": word, "reason": reasons.get(word, ""), "hosts": names} for word, names in hosts.items()]
-    identity = {"kind": "Deployment", "namespace": "shop", "name": name, "source": "apps.yaml"}
-    return identity | {"requires": requires, "verdicts": verdicts}
+    verdicts = [HostsVerdict(verdict=word, reason=reasons.get(word, ""), hosts=names) for word, names in hosts.items()]
+    return WorkloadFit("Deployment", "shop", name, "apps.yaml", requires, verdicts)
 
 
 def report_of(logs, workloads=(), policy=DEFAULTS, **run):
     """The report of the operator's own playbook, which needs no particular role."""
-    return replace(judge(replace(SITE, **{"playbook": None} | run), logs, policy), workloads=list(workloads))
+    overall = {"node_features": WorkloadFacts(list(workloads))}
+    return replace(judge(replace(SITE, **{"playbook": None} | run), logs, policy), overall=overall)
 
 
 def host_name(number):
@@ -97,7 +106,7 @@ def thousand():
             unseen = [UNSEEN("kubelet", f"No kubelet answers on {name}")] if number % 50 == 1 else []
             changes = ["Installed portmap"] if number % 3 else []
             logs[name] = linux(*unseen, changes=changes, arch="arm64" if number % 5 == 0 else "amd64")
-    names = [name for name, log in logs.items() if "plugins" in log.outcomes["cni_plugins"].detail]
+    names = [name for name, log in logs.items() if log.outcomes["cni_plugins"].facts]
     workloads = [workload(f"web-{number}", [], fits=names) for number in range(200)]
     workloads.append(workload("trainer", ["RestartAllContainersOnContainerExits"], fits=names[:90], missing=names[90:]))
     workloads.append(workload("gpu", ["UserNamespacesHostNetworkSupport"], missing=names[:9], excluded=names[9:]))
@@ -130,5 +139,5 @@ def awkward():
     logs = {f"{odd}{n}": linux(MISSING(odd, odd, odd), changes=[odd], plugins=plugins, arch=odd) for n in range(4)}
     logs["rocket"] = bottlerocket(name=odd, source=odd)
     report = report_of(logs, [workload(odd, [odd], missing=list(logs))], hosts_left_out=(odd,))
-    asset = dict.fromkeys(("arch", "version", "url", "sha256"), odd)
-    return replace(report, plan={"provider": odd, "plugins": {odd: [odd]}, "assets": [asset], "files": [odd]})
+    asset = Asset(odd, odd, odd, odd)
+    return replace(report, plan=PlanFacts(odd, {odd: [odd]}, False, odd, [asset], [odd]))

@@ -8,13 +8,13 @@ from . import tools
 from .cni_sandbox import Sandbox
 
 HANDLE = """
-import importlib, json, sys
+import dataclasses, importlib, json, sys
 sys.path.insert(0, "/opt/code")
 module, function = sys.argv[1].rsplit(".", 1)
-print(json.dumps(getattr(importlib.import_module(module), function)(json.load(sys.stdin))))
+print(json.dumps(dataclasses.asdict(getattr(importlib.import_module(module), function)(json.load(sys.stdin)))))
 """
 HANDLERS = {
-    "_cni_survey": "module_utils._cni.survey_and_prove.survey_and_prove",
+    "_survey": "module_utils._survey.survey.survey",
     "_cni_probe": "module_utils._cni_proof.probe.handle",
 }
 

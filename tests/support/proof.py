@@ -1,8 +1,12 @@
 """Networks, fake plugins and a Host for the tests of the CNI proof."""
 
 import json
+from dataclasses import asdict
 
-from ansible_collections.nodeready.k8s.plugins.module_utils._runtime.config_files import FLANNEL_SUBNET_FILE
+from ansible_collections.nodeready.k8s.plugins.module_utils._runtime.config_files import (
+    FLANNEL_SUBNET_FILE,
+    SurveyedFiles,
+)
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._cni.proof.mirror import ProofContext
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._cni.proof.prove import Subject, prove
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._cni.supply.releases import STANDARD
@@ -45,7 +49,7 @@ def subject(plugins, networks=(), needed=None, runtime=None, is_live=False, is_r
         for n in networks
     ]
     setting = ProofContext(
-        runtime, NodeFiles({"matches": {FLANNEL_SUBNET_FILE: []}, "files": {}}), STANDARD & set(plugins), is_live
+        runtime, NodeFiles(SurveyedFiles({FLANNEL_SUBNET_FILE: []})), STANDARD & set(plugins), is_live
     )
     return Subject(plugins, STANDARD & set(plugins) if needed is None else needed, pods, setting, is_running)
 
@@ -55,7 +59,8 @@ def prove_with(handle, root, *what, **more):
 
     def call(module, request):
         assert module == "_cni_probe"
-        return json.loads(json.dumps(handle(json.loads(json.dumps(request)))))
+        reply = handle(json.loads(json.dumps(request)))
+        return json.loads(json.dumps(reply, default=asdict))
 
     return prove(Host("node", Inputs({"nodeready_root": str(root)}), None, (), call), subject(*what, **more))
 

@@ -2,22 +2,28 @@
 
 import ast
 import importlib
+import re
 import sys
 
 import pytest
 import yaml
+from ansible_collections.nodeready.k8s.plugins.plugin_utils._domains import registry
 
 from ..support.ansible import REPO
 
 PLUGINS = REPO / "plugins"
 PACKAGE = "ansible_collections.nodeready.k8s.plugins"
 DOMAINS = {"cni_plugins": "_cni", "bottlerocket": "_bottlerocket", "node_features": "_features"}
-# What each package of plugin_utils may import there, besides itself.
-ALLOWED = {
-    "_core": set(),
-    **{domain: {"_core"} for domain in (*DOMAINS.values(), "_report", "_ansible")},
-    "_fleet": {"_core", "_report", *DOMAINS.values()},
-}
+FLOORS = [
+    {"_core"},
+    {"_manifests", "_network", "_runtime", "_kubelet", "_steps"},
+    set(DOMAINS.values()),
+    {"_domains", "_plan", "_verdict", "_report"},
+    {"_ansible"},
+]
+ROOMS = sorted(
+    {path.parent for folder in ("plugin_utils", "module_utils") for path in PLUGINS.glob(f"{folder}/_*/**/*.py")}
+)
 
 
 def imports(path):
@@ -32,23 +38,55 @@ def imports(path):
             yield from ((*base, *module, alias.name) for alias in node.names)
 
 
+def imported_by(package):
+    return {name for path in (PLUGINS / "plugin_utils" / package).rglob("*.py") for name in imports(path)}
+
+
+def ours_imported_by(package):
+    """_ansible.library only hands on ansible-core's plumbing, and any floor may use it."""
+    names = {name[2:4] for name in imported_by(package) if name[:2] == ("plugins", "plugin_utils")}
+    return {name[0] for name in names - {("_ansible", "library")}} - {package}
+
+
 @pytest.mark.parametrize("package", [path.name for path in PLUGINS.glob("plugin_utils/_[a-z]*")])
-def test_domains_import_neither_each_other_nor_ansible(package):
-    names = {name for path in (PLUGINS / "plugin_utils" / package).rglob("*.py") for name in imports(path)}
-    assert {name[2] for name in names if name[:2] == ("plugins", "plugin_utils")} <= {package, *ALLOWED[package]}
+def test_a_package_imports_from_no_higher_floor_and_only_one_imports_ansible(package):
+    floor = next(number for number, packages in enumerate(FLOORS) if package in packages)
+    neighbours = set() if package in DOMAINS.values() else FLOORS[floor]
+    assert ours_imported_by(package) <= neighbours.union(*FLOORS[:floor])
     libraries = {"plugins", "yaml", "jinja2", "markupsafe", *(["ansible"] if package == "_ansible" else [])}
-    assert {name[0] for name in names} - sys.stdlib_module_names <= libraries
+    assert {name[0] for name in imported_by(package)} - sys.stdlib_module_names <= libraries
 
 
-def test_node_code_needs_only_the_standard_library():
+@pytest.mark.parametrize("package", ["_verdict", "_report", "_ansible"])
+def test_domains_are_known_only_through_their_records(package):
+    assert ours_imported_by(package).isdisjoint(DOMAINS.values())
+    files = (path for path in (PLUGINS / "plugin_utils" / package).rglob("*") if path.suffix in (".py", ".j2"))
+    assert [(path.name, role) for path in files for role in DOMAINS if f'"{role}"' in path.read_text()] == []
+
+
+def test_the_registry_and_the_playbooks_name_the_same_roles():
+    assert [domain.role for domain in registry.DOMAINS] == list(DOMAINS)
+    for playbook in ("site", "audit", "rollback"):
+        text = (REPO / f"playbooks/{playbook}.yml").read_text()
+        assert tuple(re.findall(r"nodeready\.k8s\.(?!report)([a-z]\w+)", text)) == registry.roles_of(playbook)
+
+
+@pytest.mark.parametrize("room", ROOMS, ids=lambda room: str(room.relative_to(PLUGINS)))
+def test_a_package_says_what_belongs_in_it_and_is_small(room):
+    assert ast.get_docstring(ast.parse((room / "__init__.py").read_text()))
+    assert len(list(room.glob("[a-z]*.py"))) <= 13
+
+
+def test_node_code_needs_only_the_standard_library_and_what_ansible_ships_with_a_module():
+    ours = (("plugins", "module_utils"), ("ansible", "module_utils"), ("ansible_collections", "nodeready"))
     foreign = {
         (path.name, name)
         for folder in ("modules", "module_utils")
         for path in (PLUGINS / folder).rglob("*.py")
         for name in imports(path)
-        if name[0] not in sys.stdlib_module_names and name[:2] != ("plugins", "module_utils")
+        if "plugin_utils" in name or (name[0] not in sys.stdlib_module_names and name[:2] not in ours)
     }
-    assert foreign == {("serve.py", ("ansible", "module_utils", "basic", "AnsibleModule"))}
+    assert foreign == set()
 
 
 def variables_of(package):

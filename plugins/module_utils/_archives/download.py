@@ -12,8 +12,8 @@ import urllib.parse
 import urllib.request
 from typing import IO, NamedTuple
 
-from .._cni.binaries import CHUNK
 from .._node.errors import NodeError
+from .._node.file_state import CHUNK
 from .archive import MAX_UNPACKED_BYTES
 
 MAX_PAUSE = 30

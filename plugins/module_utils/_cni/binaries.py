@@ -2,58 +2,19 @@
 
 from __future__ import annotations
 
-import hashlib
 import json
 import os
 import signal
 import stat
 import subprocess
-from typing import Any
 
 from .._archives.executables import identify
 
-CHUNK = 1 << 20
 VERSION_TIMEOUT = 10
 
 
 class NoAnswer(Exception):
     """The text completes a sentence that starts with the plugin's path."""
-
-
-def sha256_of(path: str) -> str:
-    digest = hashlib.sha256()
-    with open(path, "rb") as file:
-        while chunk := file.read(CHUNK):
-            digest.update(chunk)
-    return digest.hexdigest()
-
-
-def stamp_of(path: str) -> list[int] | None:
-    """Changes whenever the file does, since ctime cannot be set. None where there is no file."""
-    try:
-        status = os.lstat(path)
-    except (FileNotFoundError, NotADirectoryError):
-        return None
-    return [status.st_size, status.st_ino, status.st_ctime_ns]
-
-
-def state_of(path: str, sha256: str | None = None) -> dict[str, Any] | None:
-    """All that it takes to put this file or link back. A digest that is known already saves the hashing."""
-    if not os.path.lexists(path):
-        return None
-    status = os.lstat(path)
-    if stat.S_ISLNK(status.st_mode):
-        return {"link": os.readlink(path)}
-    if not stat.S_ISREG(status.st_mode):
-        return {"special": True}
-    mode = stat.S_IMODE(status.st_mode)
-    return {"sha256": sha256 or sha256_of(path), "mode": mode, "uid": status.st_uid, "gid": status.st_gid}
-
-
-def same_content(one: dict[str, Any] | None, other: dict[str, Any] | None) -> bool:
-    if one is None or other is None:
-        return one is other
-    return all(one.get(key) == other.get(key) for key in ("sha256", "link"))
 
 
 def defect_of(path: str, arch: str) -> str | None:

@@ -1,4 +1,4 @@
-"""Everything that the controller needs to know about a node's CNI, in one reply. Changes nothing."""
+"""A node's plugins, their record, and the runtime's files that say how they are used."""
 
 from __future__ import annotations
 
@@ -8,73 +8,111 @@ import hashlib
 import json
 import os
 import re
-import stat
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from typing import TypedDict
 
 from .._archives.executables import go_architecture, identify
-from .._kubelet.membership import membership
+from .._cni_proof import protocol
+from .._node import selinux
+from .._node.journal import NewerFormat, locked
 from .._node.processes import own_processes
 from .._node.root import Root
 from .._runtime import runtimes
-from .._runtime.config_files import ConfigFiles
-from . import selinux
-from .binaries import NoAnswer, defect_of, is_noexec, sha256_of, stamp_of, state_of, supported_versions
-from .record import NewerFormat, Record, locked, place
+from .._runtime.config_files import ConfigFiles, SurveyedFiles
+from .directories import Directories, Directory
+from .record import Record, RecordFacts
 
-PROOF_PROTOCOL = 2
-"""Raise it when the probe's request changes shape, so that one from the cache is not run."""
 _IMAGE_PROGRAMS = ("/bin/sh", "/usr/bin/env", "/usr/bin/sh", "/bin/busybox", "/bin/bash", "/usr/bin/bash", "/bin/ls")
 
 
-def survey(request: dict[str, Any]) -> dict[str, Any]:
-    root = Root(request["root"])
+class LastProof(TypedDict):
+    """Run again by the survey if the node is unchanged, which saves a module call."""
+
+    fingerprint: str
+    request: protocol.Request
+
+
+class Request(TypedDict):
+    arch: str | None
+    standard: list[str]
+    always_hash: bool
+    conf_dirs: list[str]
+    bin_dirs: list[str]
+    """Both besides those that the runtime's files name."""
+    last_proof: LastProof | None
+
+
+@dataclass
+class PluginsSurvey:
+    arch: str
+    can_run: bool
+    """Whether this machine can run programs of that architecture."""
+    uid: int
+    gid: int
+    runtimes: list[runtimes.Candidate]
+    files: SurveyedFiles
+    has_firewalld: bool
+    selinux: str | None
+    """enforcing or permissive; or at-boot, for an image that will enforce."""
+    resolved: dict[str, str]
+    directories: dict[str, Directory]
+    record: RecordFacts
+    newer_format: int | None = None
+    """That of a record which we cannot read."""
+    fingerprint: str = ""
+    proof: protocol.Report | None = None
+    """The answer to last_proof."""
+
+
+def survey(root: Root, candidates: Sequence[runtimes.Candidate], request: Request) -> PluginsSurvey:
     machine = _architecture(Root("/")) or go_architecture(os.uname().machine)
     arch = request["arch"] or _architecture(root) or machine
-    found = runtimes.find(root, can_run=arch == machine)
-    config = _config_files(root, found, request)
-    policy = selinux.Policy(root)
+    asked = [runtimes.with_release(candidate) if arch == machine else candidate for candidate in candidates]
+    config, policy = _config_files(root, asked, request), selinux.Policy(root)
+    found = PluginsSurvey(
+        arch=arch,
+        can_run=arch == machine,
+        uid=os.geteuid(),
+        gid=os.getegid(),
+        runtimes=asked,
+        files=config.found,
+        has_firewalld=root.is_live and any(own_processes(root, {"firewalld"})),
+        selinux=policy.mode or _selinux_at_boot(root),
+        resolved={},
+        directories={},
+        record=RecordFacts({}, {}, {}, None, None, False),
+    )
     with locked(root, fcntl.LOCK_SH):
         try:
             record = Record(root)
         except NewerFormat as newer:
-            return {"newer_format": newer.args[0]}
-        look = _Look(root, record, policy, request, arch, can_run=arch == machine)
+            found.newer_format = newer.args[0]
+            return found
         wanted = {*request["bin_dirs"], *config.bin_dirs, *map(os.path.dirname, (*record.files, *record.undo))}
-        named = (*wanted, *config.conf_dirs)
-        resolved = {path: root.resolve(path) for path in named if path.startswith("/") and path.isprintable()}
-        directories = {resolved[path]: look.at_directory(resolved[path]) for path in wanted if path in resolved}
-    seen = json.dumps([PROOF_PROTOCOL, config.files, directories], sort_keys=True)
-    return {
-        "arch": arch,
-        "can_run": arch == machine,
-        "has_root": root.exists("/"),
-        "is_live": root.is_live,
-        "user": [os.geteuid(), os.getegid()],
-        "membership": membership(root),
-        "runtimes": found,
-        "has_firewalld": root.is_live and any(own_processes(root, {"firewalld"})),
-        "selinux": policy.mode or _selinux_at_boot(root),
-        "matches": config.matches,
-        "files": config.files,
-        "fingerprint": hashlib.sha256(seen.encode()).hexdigest(),
-        "resolved": resolved,
-        "directories": directories,
-        "record": dict(record.as_json(), damage=record.damage, interrupted=record.interrupted),
-    }
+        named = (path for path in (*wanted, *config.conf_dirs) if path.startswith("/") and path.isprintable())
+        found.record, found.resolved = record.facts(), {path: root.resolve(path) for path in named}
+        look = Directories(record, policy, request["standard"], request["always_hash"], arch, found.can_run)
+        found.directories = look.at({found.resolved[path] for path in wanted if path in found.resolved})
+    seen = json.dumps([protocol.VERSION, found.files, found.directories], sort_keys=True, default=asdict)
+    found.fingerprint = hashlib.sha256(seen.encode()).hexdigest()
+    if request["last_proof"] and request["last_proof"]["fingerprint"] == found.fingerprint:
+        # Nodes compile each import anew, and many surveys need none of this.
+        from .._cni_proof.probe import handle
+
+        found.proof = handle(request["last_proof"]["request"])
+    return found
 
 
-def _config_files(root: Root, found: list[runtimes.Found], request: dict[str, Any]) -> ConfigFiles:
-    config = ConfigFiles(root, request["standard"])
-    patterns, conf_dirs = list(request["configs"]), list(request["conf_dirs"])
+def _config_files(root: Root, found: Sequence[runtimes.Candidate], request: Request) -> ConfigFiles:
+    config, conf_dirs = ConfigFiles(root, request["standard"]), list(request["conf_dirs"])
     for runtime in found:
-        flags = runtime["flags"]
-        patterns += filter(None, [runtime["config"]])
-        patterns += runtimes.crio_drop_ins(flags) if runtime["name"] == "cri-o" else ()
+        flags = runtime.flags
+        for pattern in runtime.config_patterns:
+            config.collect_runtime(pattern)
         conf_dirs += map(os.path.normpath, (*flags.get("cni-conf-dir", ()), *flags.get("cni-config-dir", ())))
         listed = ",".join([*flags.get("cni-bin-dir", ()), *flags.get("cni-plugin-dir", ())]).split(",")
-        config.bin_dirs.update(map(os.path.normpath, (*listed, *runtime["default_bin_dirs"])))
-    for pattern in patterns:
-        config.collect_runtime(pattern)
+        config.bin_dirs.update(map(os.path.normpath, (*listed, *runtime.default_bin_dirs)))
     for directory in conf_dirs:
         config.collect_conflists(directory)
     return config
@@ -95,67 +133,3 @@ def _architecture(root: Root) -> str | None:
             if program and program.arch:
                 return program.arch
     return None
-
-
-class _Look:
-    def __init__(
-        self, root: Root, record: Record, policy: selinux.Policy, request: dict[str, Any], arch: str, can_run: bool
-    ) -> None:
-        self._root = root
-        self._record = record
-        self._policy = policy
-        self._request = request
-        self._arch = arch
-        self._can_run = can_run
-
-    def at_directory(self, directory: str) -> dict[str, Any] | None:
-        real = self._root.real(directory)
-        if not os.path.isdir(real):
-            return None
-        status = os.stat(real)
-        names = [name for name in self._root.listdir(directory) if name.isprintable() and not name.startswith(".")]
-        return {
-            "uid": status.st_uid,
-            "gid": status.st_gid,
-            "mode": stat.S_IMODE(status.st_mode),
-            "noexec_mount": _mount_point(real) if is_noexec(real) else None,
-            "label": self._policy.label(real),
-            "binaries": {name: self._at_binary(os.path.join(directory, name)) for name in names},
-        }
-
-    def _at_binary(self, path: str) -> dict[str, Any]:
-        """Providers' plugins are large and not ours to run here, so only their headers are read."""
-        own_place = place(self._root, path)
-        try:
-            target = self._root.real(path)
-        except OSError:  # a loop of links
-            target = ""
-        entry = self._record.files.get(path, {})
-        is_standard = os.path.basename(path) in self._request["standard"]
-        stamp = stamp_of(own_place)
-        is_file = os.path.isfile(target)
-        binary: dict[str, Any] = {
-            "stamp": stamp,
-            "is_file": is_file,
-            "label": self._policy.label(target) if is_file else None,
-            "defect": defect_of(target, self._arch) if is_file else "is not a file, or is a link to none",
-        }
-        if not (is_standard or entry or path in self._record.undo or not is_file):
-            return binary
-        unchanged = stamp == entry.get("stamp") and not self._request["always_hash"]
-        state = binary["state"] = state_of(own_place, entry["sha256"] if unchanged else None) or {}
-        binary["sha256"] = state.get("sha256") or (sha256_of(target) if is_file else None)
-        if binary["sha256"] == entry.get("sha256") and entry.get("cni_versions"):
-            binary["cni_versions"] = entry["cni_versions"]
-        elif is_standard and self._can_run and not binary["defect"] and not is_noexec(target):
-            try:
-                binary["cni_versions"] = supported_versions(target)
-            except NoAnswer as cause:
-                binary["defect"] = str(cause)
-        return binary
-
-
-def _mount_point(path: str) -> str:
-    with open("/proc/self/mounts", "rb") as mounts:
-        points = [os.fsdecode(line.split()[1].replace(b"\\040", b" ")) for line in mounts]
-    return max((point for point in points if f"{path}/".startswith(point.rstrip("/") + "/")), key=len, default="/")

@@ -10,12 +10,10 @@ from .._sandbox.mounts import BIN_DIR
 from . import chain, results
 from .plugin import Failure, Runner
 from .prerequisites import Surroundings
-from .protocol import LINKS, STAND_IN, STAND_IN_IPAM, Chain, Fault, Request, plugins_in
+from .protocol import LINKS, STAND_IN, STAND_IN_IPAM, Chain, Fault, Report, Request, plugins_in
 
 
-def handle(message: dict[str, Any]) -> dict[str, Any]:
-    """Takes a protocol.Request, and gives a protocol.Report."""
-    request = cast(Request, message)
+def handle(request: Request) -> Report:
     root = Root(request["root"])
     paths = {name: root.real(path) for name, path in request["plugins"].items()}
     node = Surroundings(root)
@@ -35,7 +33,8 @@ def handle(message: dict[str, Any]) -> dict[str, Any]:
         probe = _Probe(Runner(paths, request["timeout"]), traits)
         found = dict(probe.found(), no_sandbox=str(reason), privileged=False)
     answers = list(map(node.answer, request["prerequisites"]))
-    return dict(found, live=root.is_live, has_ipv6=traits.has_ipv6, prerequisites=answers)
+    found["faults"] = [Fault(**fault) for fault in found["faults"]]
+    return Report(**found, live=root.is_live, has_ipv6=traits.has_ipv6, prerequisites=answers)
 
 
 class _Probe:
@@ -54,8 +53,9 @@ class _Probe:
                 self._faults.append(failure.fault())
 
     def found(self) -> dict[str, Any]:
-        passed = sorted(self._passed)
-        return {"versions": self._versions, "passed": passed, "faults": self._faults, "unrouted": self._unrouted}
+        """As JSON, which is how it leaves the sandbox."""
+        passed, faults = sorted(self._passed), list(map(vars, self._faults))
+        return {"versions": self._versions, "passed": passed, "faults": faults, "unrouted": self._unrouted}
 
     def run(self, planned: Chain) -> None:
         """A plugin that cannot take part is left out, so that it hides nothing about the others."""
@@ -86,7 +86,7 @@ class _Probe:
         return max(reversed(results.VERSIONS), key=lambda v: sum(v in self._versions.get(n, ()) for n in names))
 
     def _is_fit(self, name: str, version: str) -> bool:
-        hung = any(fault["plugin"] == name and fault["cause"] == "timeout" for fault in self._faults)
+        hung = any(fault.plugin == name and fault.cause == "timeout" for fault in self._faults)
         return version in self._versions.get(name, ()) and not hung
 
     def _blame(self, failure: Failure, planned: Chain) -> None:
@@ -95,7 +95,7 @@ class _Probe:
             name, *ipam = plugins_in(plugin) or [STAND_IN]
             if ipam and name == failure.plugin:
                 self.run(_ipam_alone(planned, plugin))
-                faults = {(fault["plugin"], fault["command"], fault["network"]) for fault in self._faults}
+                faults = {(fault.plugin, fault.command, fault.network) for fault in self._faults}
                 if (ipam[0], "ADD", planned["network"]) in faults:
                     self._run_without(ipam[0], planned)
                     return

@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass
 from typing import Any, Literal, TypedDict
 
+VERSION = 2
+"""Raise it when Request changes shape, so that one from the controller's cache is not run."""
 STAND_IN = "nodeready-link"
 """In a chain, a veth pair in place of a plugin that cannot be run. It gives the pod POD_ADDRESS."""
 STAND_IN_IPAM = "nodeready-ipam"
@@ -57,7 +60,8 @@ class Request(TypedDict):
 Cause = Literal["exec", "signal", "timeout", "garbled", "refused", "no-effect", "setup"]
 
 
-class Fault(TypedDict):
+@dataclass(frozen=True)
+class Fault:
     plugin: str
     command: str
     cause: Cause
@@ -65,13 +69,15 @@ class Fault(TypedDict):
     network: str | None
 
 
-class Answer(TypedDict):
+@dataclass(frozen=True)
+class Answer:
     is_checked: bool
     lack: str | None
     """Completes a sentence that starts with the prerequisite's name."""
 
 
-class Report(TypedDict):
+@dataclass(frozen=True)
+class Report:
     live: bool
     privileged: bool
     no_sandbox: str | None

@@ -6,10 +6,10 @@ import os
 import re
 import subprocess
 from collections.abc import Iterator
-from typing import Any
+from dataclasses import dataclass, field, replace
 
 from .._node.excerpts import read_text, top_level
-from .._node.launch import Launch
+from .._node.launch import Flag, Launch
 from .._node.root import Root, shown
 from .installers import installer_of
 
@@ -26,16 +26,45 @@ _KEYS = (
 _VERSION_TIMEOUT_SECONDS = 10
 
 
+@dataclass
+class Excerpt:
+    line: int
+    text: str
+
+
+@dataclass
+class ConfigFile:
+    path: str
+    keys: dict[str, Excerpt] = field(default_factory=dict)
+    modified: float = 0
+    is_drop_in: bool = False
+    error: str | None = None
+    is_absent: bool = False
+
+
+@dataclass
+class KubeletStart:
+    installer: str | None = None
+    program: str | None = None
+    has_flags: bool = False
+    flags: list[Flag] = field(default_factory=list)
+    """Only those that we read, since others may hold secrets."""
+    files: list[ConfigFile] = field(default_factory=list)
+    version: str | None = None
+    version_error: str | None = None
+    started: float | None = None
+
+
 class Versions:
     """Runs each binary at most once."""
 
     def __init__(self) -> None:
-        self._known: dict[tuple[int, int], dict[str, str]] = {}
+        self._known: dict[tuple[int, int], tuple[str | None, str | None]] = {}
 
-    def of(self, executable: str | None) -> dict[str, str]:
-        """Its version or a version_error; neither where there is no such file."""
+    def of(self, executable: str | None) -> tuple[str | None, str | None]:
+        """Its version, or else why it gave none; neither where there is no such file."""
         if not executable or not os.path.isfile(executable):
-            return {}
+            return None, None
         status = os.stat(executable)
         identity = (status.st_dev, status.st_ino)
         if identity not in self._known:
@@ -43,7 +72,7 @@ class Versions:
         return self._known[identity]
 
 
-def _ask_version(executable: str) -> dict[str, str]:
+def _ask_version(executable: str) -> tuple[str | None, str | None]:
     try:
         done = subprocess.run(
             [executable, "--version"],
@@ -53,29 +82,23 @@ def _ask_version(executable: str) -> dict[str, str]:
             check=False,
         )
     except OSError as error:
-        return {"version_error": f"cannot be run ({error.strerror})"}
+        return None, f"cannot be run ({error.strerror})"
     except subprocess.TimeoutExpired:
-        return {"version_error": "did not answer --version in time"}
+        return None, "did not answer --version in time"
     found = re.match(rb"(?:Kubernetes|\S+ version) (v[0-9]+\.[0-9][\w.+-]*)", done.stdout)
-    return {"version": found[1].decode()} if found else {"version_error": "gave no version for --version"}
+    return (found[1].decode(), None) if found else (None, "gave no version for --version")
 
 
-def describe(root: Root, launch: Launch) -> dict[str, Any]:
+def describe(root: Root, launch: Launch) -> KubeletStart:
     config, config_dir = launch.path("config"), launch.path("config-dir")
     files = [_excerpt(root, config)] if config else []
     try:
-        files += [
-            dict(_excerpt(root, path), drop_in=True) for path in (_drop_ins(root, config_dir) if config_dir else ())
-        ]
+        drop_ins = _drop_ins(root, config_dir) if config_dir else ()
+        files += [replace(_excerpt(root, path), is_drop_in=True) for path in drop_ins]
     except OSError as error:
-        files.append({"path": config_dir, "error": error.strerror})
-    return {
-        "installer": installer_of(launch),
-        "program": launch.program,
-        "has_flags": bool(launch.flags),
-        "flags": [list(flag) for flag in launch.flags if flag.name in _FLAGS],
-        "files": files,
-    }
+        files.append(ConfigFile(str(config_dir), error=error.strerror))
+    flags = [flag for flag in launch.flags if flag.name in _FLAGS]
+    return KubeletStart(installer_of(launch), launch.program, bool(launch.flags), flags, files)
 
 
 def _drop_ins(root: Root, directory: str) -> Iterator[str]:
@@ -89,11 +112,11 @@ def _drop_ins(root: Root, directory: str) -> Iterator[str]:
             yield path
 
 
-def _excerpt(root: Root, path: str) -> dict[str, Any]:
+def _excerpt(root: Root, path: str) -> ConfigFile:
     try:
-        keys = top_level(read_text(root, path), _KEYS)
-        return {"path": shown(path), "keys": keys, "modified": os.stat(root.real(path)).st_mtime}
+        keys = {key: Excerpt(**found) for key, found in top_level(read_text(root, path), _KEYS).items()}
+        return ConfigFile(shown(path), keys, os.stat(root.real(path)).st_mtime)
     except OSError as error:
-        return {"path": shown(path), "error": error.strerror, "absent": isinstance(error, FileNotFoundError)}
+        return ConfigFile(shown(path), error=error.strerror, is_absent=isinstance(error, FileNotFoundError))
     except ValueError as error:
-        return {"path": shown(path), "error": str(error)}
+        return ConfigFile(shown(path), error=str(error))

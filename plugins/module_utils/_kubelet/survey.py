@@ -1,58 +1,57 @@
-"""Everything about a node's kubelet, runtime and kernel, in one reply."""
+"""A node's kubelet, what its runtime answers over CRI, and its kernel."""
 
 from __future__ import annotations
 
 import os
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
-from .._node.launch import Launch, is_the_nodes_own
-from .._node.processes import running_kubelet
+from .._node.launch import is_the_nodes_own
 from .._node.root import Root
 from .._runtime import cri
-from . import description, installers, user_namespaces
-from .membership import runtime_endpoint
-
-_K3S_SOCKET = "/run/k3s/containerd/containerd.sock"
-_SOCKETS = (
-    "/run/containerd/containerd.sock",
-    "/run/crio/crio.sock",
-    "/var/run/crio/crio.sock",
-    _K3S_SOCKET,
-    "/run/cri-dockerd.sock",
-)
+from .._runtime.runtimes import Candidate
+from . import user_namespaces
+from .description import KubeletStart, Versions, describe
+from .launches import Launches
 
 
-def survey(request: dict[str, Any]) -> dict[str, Any]:
-    """`running` is the kubelet's process, and `next` the kubelet that the next start would give."""
-    root, versions = Root(request["root"]), description.Versions()
-    reply: dict[str, Any] = {"running": None, "next": None, "unit_error": None, "has_root": root.exists("/")}
-    process = running_kubelet(root)
+@dataclass
+class KubeletSurvey:
+    running: KubeletStart | None
+    next: KubeletStart | None
+    """The kubelet that the next start would give."""
+    unit_error: str | None
+    runtime: cri.Answer | None
+    kernel: user_namespaces.Kernel
+    id_ranges: user_namespaces.IdRanges
+
+
+def survey(root: Root, launches: Launches, runtimes: Sequence[Candidate]) -> KubeletSurvey:
+    process, upcoming, versions = launches.process, launches.upcoming, Versions()
+    running = next_start = None
     if process:
-        about = versions.of(process.executable) or {"version_error": "cannot be examined without root"}
-        reply["running"] = {**description.describe(root, process.launch), **about, "started": process.started}
-    try:
-        upcoming = installers.from_unit(root) or (process.launch if process else installers.from_files(root))
-    except OSError as error:
-        path = str(error.filename).removeprefix(root.prefix.rstrip("/"))
-        upcoming, reply["unit_error"] = None, f"{path}: {error.strerror}"
+        version, error = versions.of(process.executable)
+        error = error if version or error else "cannot be examined without root"
+        running = replace(describe(root, process.launch), version=version, version_error=error, started=process.started)
     if upcoming:
-        about = versions.of(upcoming.program and root.real(upcoming.program))
-        reply["next"] = {**description.describe(root, upcoming), **about}
-    launch = process.launch if process else upcoming or Launch(None, None, ())
-    pods_dir = os.path.join(launch.path("root-dir") or "/var/lib/kubelet", "pods")
-    reply["runtime"] = _runtime(root, launch, (reply["running"] or reply["next"] or {}).get("files", []))
-    reply["kernel"] = user_namespaces.kernel(root, pods_dir)
-    reply["id_ranges"] = user_namespaces.id_ranges(root, pods_dir, launch.search_path)
-    return reply
+        version, error = versions.of(upcoming.program and root.real(upcoming.program))
+        next_start = replace(describe(root, upcoming), version=version, version_error=error)
+    pods_dir = os.path.join(launches.current.path("root-dir") or "/var/lib/kubelet", "pods")
+    return KubeletSurvey(
+        running,
+        next_start,
+        launches.unit_error,
+        _ask_runtime(root, launches.runtime_endpoint, runtimes),
+        user_namespaces.kernel(root, pods_dir),
+        user_namespaces.id_ranges(root, pods_dir, launches.current.search_path),
+    )
 
 
-def _runtime(root: Root, launch: Launch, files: list[dict[str, Any]]) -> dict[str, Any] | None:
-    """Only the runtime that the kubelet names is asked, since a node may have several."""
-    named = runtime_endpoint(launch, files).removeprefix("unix://")
+def _ask_runtime(root: Root, endpoint: str, runtimes: Sequence[Candidate]) -> cri.Answer | None:
+    named = endpoint.removeprefix("unix://")
     if "://" in named:
-        return {"socket": "its endpoint", "error": "is not on a Unix socket"}
-    usual = (_K3S_SOCKET,) if launch.installer == "k3s" else _SOCKETS
-    for path in (named,) if named.startswith("/") else usual:
-        if is_the_nodes_own(root, "/run") and os.path.exists(root.real(path)):
-            return {"socket": path, **cri.ask(root.real(path))}
+        return cri.Answer("its endpoint", error="is not on a Unix socket")
+    for path in [named] if named.startswith("/") else [path for runtime in runtimes for path in runtime.sockets]:
+        if is_the_nodes_own(root, "/run") and root.exists(path):
+            return replace(cri.ask(root.real(path)), socket=path)
     return None

@@ -8,13 +8,33 @@ import os
 import pwd
 import re
 from collections.abc import Iterator
-from typing import Any
+from dataclasses import dataclass
 
 from .._node.excerpts import read_text
 from .._node.launch import find_program, is_the_nodes_own
 from .._node.root import Root
 
 _ACCOUNT = "kubelet"
+
+
+@dataclass(frozen=True)
+class Kernel:
+    version: str | None = None
+    has_user_namespaces: bool | None = None
+    max_user_namespaces: int | None = None
+    pods_file_system: str | None = None
+
+
+@dataclass
+class IdRanges:
+    """What getsubids would tell the kubelet. Each range is its start and its length."""
+
+    saved: list[tuple[int, int]]
+    """Those that its pods hold."""
+    has_account: bool = False
+    has_getsubids: bool = False
+    uids: list[list[int]] | None = None
+    gids: list[list[int]] | None = None
 
 
 def _text(root: Root, path: str) -> str | None:
@@ -24,16 +44,16 @@ def _text(root: Root, path: str) -> str | None:
         return None
 
 
-def kernel(root: Root, pods_dir: str) -> dict[str, Any]:
+def kernel(root: Root, pods_dir: str) -> Kernel:
     if not is_the_nodes_own(root, "/proc"):
-        return {}
+        return Kernel()
     limit = (_text(root, "/proc/sys/user/max_user_namespaces") or "").strip()
-    return {
-        "version": (_text(root, "/proc/sys/kernel/osrelease") or "").strip() or None,
-        "has_user_namespaces": os.path.lexists("/proc/self/ns/user") if root.is_live else None,
-        "max_user_namespaces": int(limit) if re.fullmatch("[0-9]{1,10}", limit) else None,
-        "pods_file_system": _file_system(root, pods_dir),
-    }
+    return Kernel(
+        version=(_text(root, "/proc/sys/kernel/osrelease") or "").strip() or None,
+        has_user_namespaces=os.path.lexists("/proc/self/ns/user") if root.is_live else None,
+        max_user_namespaces=int(limit) if re.fullmatch("[0-9]{1,10}", limit) else None,
+        pods_file_system=_file_system(root, pods_dir),
+    )
 
 
 def _file_system(root: Root, path: str) -> str | None:
@@ -46,20 +66,19 @@ def _file_system(root: Root, path: str) -> str | None:
     return found
 
 
-def id_ranges(root: Root, pods_dir: str, search_path: str) -> dict[str, Any]:
-    """What getsubids would tell the kubelet, and the ranges that its pods hold."""
+def id_ranges(root: Root, pods_dir: str, search_path: str) -> IdRanges:
     saved = sorted(set(_saved_ranges(root, pods_dir)))
     uid = _account_uid(root)
     if uid is None:
-        return {"account": False, "saved": saved}
+        return IdRanges(saved)
     remote = re.search(r"(?m)^subid:[ \t]*(?!files\b)\S", _text(root, "/etc/nsswitch.conf") or "")
-    return {
-        "account": True,
-        "saved": saved,
-        "getsubids": find_program(root, "getsubids", search_path) is not None,
-        "uids": None if remote else _ranges(root, "/etc/subuid", uid),
-        "gids": None if remote else _ranges(root, "/etc/subgid", uid),
-    }
+    return IdRanges(
+        has_account=True,
+        saved=saved,
+        has_getsubids=find_program(root, "getsubids", search_path) is not None,
+        uids=None if remote else _ranges(root, "/etc/subuid", uid),
+        gids=None if remote else _ranges(root, "/etc/subgid", uid),
+    )
 
 
 def _account_uid(root: Root) -> str | None:

@@ -8,7 +8,7 @@ import hashlib
 import os
 from typing import IO
 
-from .._cni.binaries import CHUNK
+from .file_state import CHUNK
 
 
 def sync_directory(path: str) -> None:

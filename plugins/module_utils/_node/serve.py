@@ -5,6 +5,7 @@ from __future__ import annotations
 import errno
 import os
 from collections.abc import Callable
+from dataclasses import asdict
 from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
@@ -24,8 +25,11 @@ def _fix_for(error: OSError) -> str:
     return _FIXES.get(error.errno or 0, "Repair that path on the node, and run again.")
 
 
-def serve(handle: Callable[[dict[str, Any]], dict[str, Any]]) -> None:
-    """Answer the controller's request. Secrets travel apart, so that the node's log leaves them out."""
+def serve(handle: Callable[..., Any], *extras: str) -> None:
+    """Answer the controller's request with the dataclass that `handle` gives.
+
+    `extras` names the other options that it takes. Secrets travel apart, so that the node's log leaves them out.
+    """
     module = AnsibleModule(
         argument_spec={
             "request": {"type": "dict", "required": True},
@@ -34,13 +38,12 @@ def serve(handle: Callable[[dict[str, Any]], dict[str, Any]]) -> None:
         },
         supports_check_mode=True,
     )
-    request = dict(module.params["request"], secrets=module.params["secrets"], upload=module.params["upload"])
     try:
-        reply = handle(request)
+        reply = handle(module.params["request"], **{name: module.params[name] for name in extras})
     except NodeError as error:
         module.exit_json(refusal={"message": error.message, "fix": error.fix})
     except OSError as error:
         path = error.filename2 or error.filename
         cause = error.strerror or str(error)
         module.exit_json(refusal={"message": f"{path}: {cause}" if path else cause, "fix": _fix_for(error)})
-    module.exit_json(reply=reply)
+    module.exit_json(reply=asdict(reply))

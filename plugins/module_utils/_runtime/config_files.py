@@ -7,6 +7,7 @@ import json
 import os
 import re
 from collections.abc import Callable, Collection, Iterator
+from dataclasses import dataclass, field
 from typing import Any
 
 from .._node.root import Root, shown
@@ -26,6 +27,26 @@ _RUNTIME_KEYS = {
 }
 
 
+@dataclass
+class SurveyedFile:
+    base64: str = ""
+    error: str | None = None
+    """Completes a sentence that starts with the file and its line."""
+    line: int | None = None
+    fix: str | None = None
+
+
+@dataclass
+class SurveyedFiles:
+    matches: dict[str, list[str]] = field(default_factory=dict)
+    """By each pattern that was followed."""
+    contents: dict[str, SurveyedFile] = field(default_factory=dict)
+
+
+def is_followed(pattern: str) -> bool:
+    return pattern.startswith("/") and pattern.isprintable()
+
+
 def conflist_patterns(directory: str) -> tuple[str, str]:
     """A directory's files, and the plugins that libcni appends from a subdirectory named after the network."""
     return os.path.join(directory, "*"), os.path.join(directory, "*", "*.conf")
@@ -39,8 +60,7 @@ class ConfigFiles:
     def __init__(self, root: Root, standard: Collection[str]) -> None:
         self._root = root
         self._standard = standard
-        self.matches: dict[str, list[str]] = {}
-        self.files: dict[str, Any] = {}
+        self.found = SurveyedFiles()
         self.bin_dirs: set[str] = set()
         self.conf_dirs: set[str] = set()
 
@@ -53,14 +73,14 @@ class ConfigFiles:
             self._collect(pattern, self._conflist, CONFLIST_SUFFIXES)
 
     def _collect(self, pattern: str, mask: Callable[[str, bytes], bytes], suffixes: tuple[str, ...] = ("",)) -> None:
-        if not pattern.startswith("/") or "\0" in pattern:
+        if not is_followed(pattern):
             return
         found = [path for path in self._root.glob(pattern) if not self._is_directory(path)]
-        self.matches[shown(pattern)] = list(map(shown, found))
+        self.found.matches[pattern] = list(map(shown, found))
         for path in found:
-            if path.endswith(suffixes) and shown(path) not in self.files:
-                self.files[shown(path)] = {}  # A file may import itself.
-                self.files[shown(path)] = self._read(path, mask)
+            if path.endswith(suffixes) and shown(path) not in self.found.contents:
+                self.found.contents[shown(path)] = SurveyedFile()  # A file may import itself.
+                self.found.contents[shown(path)] = self._read(path, mask)
 
     def _is_directory(self, path: str) -> bool:
         try:
@@ -68,15 +88,15 @@ class ConfigFiles:
         except OSError:  # a loop of links
             return False
 
-    def _read(self, path: str, mask: Callable[[str, bytes], bytes]) -> dict[str, Any]:
+    def _read(self, path: str, mask: Callable[[str, bytes], bytes]) -> SurveyedFile:
         try:
-            return {"base64": base64.b64encode(mask(path, self._root.read(path))).decode()}
+            return SurveyedFile(base64.b64encode(mask(path, self._root.read(path))).decode())
         except PermissionError:
             raise
         except OSError as error:
-            return {"error": f"it cannot be read ({error.strerror})"}
+            return SurveyedFile(error=f"it cannot be read ({error.strerror})")
         except masked_conflist.Unreadable as fault:
-            return fault.reply
+            return SurveyedFile(error=str(fault), line=fault.line, fix=fault.fix)
 
     def _runtime_config(self, path: str, content: bytes) -> bytes:
         masked = masked_toml.mask(content.decode(errors="surrogateescape"), _RUNTIME_KEYS)
@@ -103,7 +123,7 @@ class ConfigFiles:
         for plugin in _mappings_in(network):
             options = {key.lower(): value for key, value in plugin.items() if isinstance(value, str)}
             if options.get("type") == "flannel":
-                self._collect(options.get("subnetfile", FLANNEL_SUBNET_FILE), _flannel_settings)
+                self._collect(options.get("subnetfile") or FLANNEL_SUBNET_FILE, _flannel_settings)
             if "bindir" in options:
                 self.bin_dirs.add(os.path.normpath(options["bindir"]))
         # Go, too, replaces half of a surrogate pair.

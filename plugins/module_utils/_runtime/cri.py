@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import time
-from typing import Any
+from dataclasses import dataclass
 
 from . import grpc
 from .protobuf import Malformed, Message
@@ -23,24 +23,36 @@ def _set_in(message: Message, fields: dict[str, int]) -> list[str]:
     return sorted(name for name, number in fields.items() if message.flag(number))
 
 
-def decode_status(reply: bytes) -> dict[str, Any]:
-    status = Message(reply)
+@dataclass
+class Answer:
+    socket: str
+    error: str | None = None
+    """Completes a sentence that starts with the runtime. With it, the rest is unknown."""
+    name: str | None = None
+    version: str | None = None
+    features: list[str] | None = None
+    handlers: dict[str, list[str]] | None = None
+    started: float | None = None
+
+
+def abilities_in(status: Message) -> tuple[list[str], dict[str, list[str]]]:
+    """The runtime's features, and those of each handler."""
     handlers = {
         handler.text(_HANDLER_NAME): _set_in(handler.message(_HANDLER_FEATURES), HANDLER_FEATURES)
         for handler in status.messages(_STATUS_HANDLERS)
     }
-    return {"features": _set_in(status.message(_STATUS_FEATURES), RUNTIME_FEATURES), "handlers": handlers}
+    return _set_in(status.message(_STATUS_FEATURES), RUNTIME_FEATURES), handlers
 
 
-def ask(path: str, timeout: float = TIMEOUT_SECONDS) -> dict[str, Any]:
-    """The runtime's name, version, features, handlers and start time; or an error."""
+def ask(path: str, timeout: float = TIMEOUT_SECONDS) -> Answer:
     deadline = time.monotonic() + timeout
     try:
         version = Message(grpc.call(path, "/runtime.v1.RuntimeService/Version", deadline))
-        status = decode_status(grpc.call(path, "/runtime.v1.RuntimeService/Status", deadline))
+        status = Message(grpc.call(path, "/runtime.v1.RuntimeService/Status", deadline))
+        features, handlers = abilities_in(status)
     except grpc.CallFailed as error:
-        return {"error": str(error)}
+        return Answer(path, str(error))
     except Malformed:
-        return {"error": "sent a reply that is not CRI's"}
-    identity = {"name": version.text(_RUNTIME_NAME), "version": version.text(_RUNTIME_VERSION)}
-    return {**identity, **status, "started": os.stat(path).st_mtime}
+        return Answer(path, "sent a reply that is not CRI's")
+    name, release = version.text(_RUNTIME_NAME), version.text(_RUNTIME_VERSION)
+    return Answer(path, None, name, release, features, handlers, os.stat(path).st_mtime)

@@ -23,7 +23,8 @@ _LARGEST_PLAIN_FLOAT = 1e21
 class Unreadable(Exception):
     def __init__(self, cause: str, line: int | None = None, fix: str | None = None) -> None:
         super().__init__(cause)
-        self.reply = {"error": cause, "line": line, "fix": fix}
+        self.line = line
+        self.fix = fix
 
 
 def read(content: bytes, standard: Collection[str]) -> dict[str, Any]:

@@ -7,10 +7,11 @@ import os
 import re
 import subprocess
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple, TypedDict
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 from .._node import systemd
-from .._node.launch import SYSTEM_PATH, Word, find_program, parse_flags
+from .._node.launch import SYSTEM_PATH, Word, find_program, is_the_nodes_own, parse_flags
 from .._node.processes import own_processes
 from .._node.root import Root, shown
 from . import masked_toml
@@ -28,72 +29,119 @@ class _Kind(NamedTuple):
     name: str
     program: str
     config: str | None
+    sockets: tuple[str, ...]
+    sign: str
+    """A part of the endpoint by which a kubelet names it."""
     unit: str | None = None
     home: str | None = None
-    """Where a distribution keeps its own containerd."""
+    """Where a distribution keeps its own containerd, and then that program's directory within it."""
     bin_dir: str = ""
 
 
-_RANCHER = "/var/lib/rancher/{}/agent/etc/containerd/config.toml"
+def _rancher(name: str, bin_dir: str) -> _Kind:
+    home = f"/var/lib/rancher/{name}"
+    config = f"{home}/agent/etc/containerd/config.toml"
+    return _Kind(name, "containerd", config, ("/run/k3s/containerd/containerd.sock",), "k3s", None, home, bin_dir)
+
+
+_MICROK8S = ("/var/snap/microk8s/current/args/containerd.toml", ("/var/snap/microk8s/common/run/containerd.sock",))
 _KINDS = (
-    _Kind("k3s", "containerd", _RANCHER.format("k3s"), home="/var/lib/rancher/k3s", bin_dir="data/current/bin"),
-    _Kind("rke2", "containerd", _RANCHER.format("rke2"), home="/var/lib/rancher/rke2", bin_dir="bin"),
-    _Kind("k0s", "containerd", "/etc/k0s/containerd.toml", home="/var/lib/k0s", bin_dir="bin"),
+    _rancher("k3s", "data/current/bin"),
+    _rancher("rke2", "bin"),
     _Kind(
-        "microk8s",
+        "k0s",
         "containerd",
-        "/var/snap/microk8s/current/args/containerd.toml",
-        home="/snap/microk8s",
-        bin_dir="current/bin",
+        "/etc/k0s/containerd.toml",
+        ("/run/k0s/containerd.sock",),
+        "k0s",
+        None,
+        "/var/lib/k0s",
+        "bin",
     ),
-    _Kind("cri-o", "crio", "/etc/crio/crio.conf", "crio.service"),
-    _Kind("containerd", "containerd", "/etc/containerd/config.toml", "containerd.service"),
-    _Kind("cri-dockerd", "cri-dockerd", None, "cri-docker.service"),
+    _Kind("microk8s", "containerd", *_MICROK8S, "microk8s", None, "/snap/microk8s", "current/bin"),
+    _Kind(
+        "cri-o",
+        "crio",
+        "/etc/crio/crio.conf",
+        ("/run/crio/crio.sock", "/var/run/crio/crio.sock"),
+        "crio",
+        "crio.service",
+    ),
+    _Kind(
+        "containerd",
+        "containerd",
+        "/etc/containerd/config.toml",
+        ("/run/containerd/containerd.sock",),
+        "containerd",
+        "containerd.service",
+    ),
+    _Kind("cri-dockerd", "cri-dockerd", None, ("/run/cri-dockerd.sock",), "docker", "cri-docker.service"),
 )
 
 
-class Found(TypedDict):
+@dataclass
+class Candidate:
     name: str
-    is_running: bool
+    program: str
+    executable: str | None
     config: str | None
+    sockets: tuple[str, ...]
     flags: dict[str, list[str]]
     """Those that bear on the network, from its process or else its unit."""
-    release: list[int] | None
-    default_bin_dirs: list[str]
+    release: str | None = None
+    default_bin_dirs: list[str] = field(default_factory=list)
     """What this build of containerd reads when no file says otherwise; empty if it did not tell."""
 
-
-def crio_drop_ins(flags: dict[str, list[str]]) -> tuple[str, ...]:
-    directory = flags.get("config-dir", ["/etc/crio/crio.conf.d"])[-1]
-    return (f"{directory}/*", f"{directory}/*/*") if directory else ()
-
-
-def find(root: Root, can_run: bool) -> list[Found]:
-    """Those that run, then those that are only installed."""
-    running = list(_running(root, can_run))
-    names = {found["name"] for found in running if found["config"] == _by_name(found["name"]).config}
-    return running + [found for kind in _KINDS if kind.name not in names for found in _installed(root, kind, can_run)]
+    @property
+    def config_patterns(self) -> list[str]:
+        """Its main file, and then CRI-O's drop-ins."""
+        drop_ins = self.flags.get("config-dir", ["/etc/crio/crio.conf.d"])[-1] if self.name == "cri-o" else None
+        return [*filter(None, [self.config]), *([f"{drop_ins}/*", f"{drop_ins}/*/*"] if drop_ins else [])]
 
 
-def _by_name(name: str) -> _Kind:
-    return next(kind for kind in _KINDS if kind.name == name)
+def candidates(root: Root, endpoint: str) -> list[Candidate]:
+    """The runtime that the kubelet's endpoint names. Failing that, those that run and then those that are installed."""
+    running = list(_running(root))
+    usual = {(candidate.name, candidate.config) for candidate in running}
+    found = running + [
+        each for kind in _KINDS if (kind.name, kind.config) not in usual for each in _installed(root, kind)
+    ]
+    sign = next((kind.sign for kind in _KINDS if kind.sign in endpoint), None)
+    named = {kind.name for kind in _KINDS if kind.sign == sign}
+    return [candidate for candidate in found if candidate.name in named] or found
 
 
-def _running(root: Root, can_run: bool) -> Iterator[Found]:
+def with_release(runtime: Candidate) -> Candidate:
+    """With what only its own program knows."""
+    release = re.search(r" v?(\d+\.\d+\.\d+)", _ask(runtime, "--version"))
+    defaults = _ask(runtime, "config", "default") if release and runtime.program == "containerd" else ""
+    cni_table = "".join(re.findall(r"\.cni\]\n((?:[ \t]*\w.*\n)*)", defaults))
+    bin_dirs = [path for _key, path in masked_toml.mask(cni_table, ("bin_dir", "bin_dirs")).strings if path]
+    return replace(runtime, release=release[1] if release else None, default_bin_dirs=bin_dirs)
+
+
+def _candidate(kind: _Kind, executable: str | None, flags: dict[str, list[str]]) -> Candidate:
+    named = flags.get("config", [""])[-1]
+    return Candidate(
+        kind.name, kind.program, executable, named if named.startswith("/") else kind.config, kind.sockets, flags
+    )
+
+
+def _running(root: Root) -> Iterator[Candidate]:
     for process in own_processes(root, {kind.program for kind in _KINDS}) if root.is_live else ():
         flags, executable = _flags(process.arguments[1:]), f"{process.directory}/exe"
         places = list(flags.get("config", ()))
         with contextlib.suppress(OSError):
             places.append(os.readlink(executable))
         kind = next(kind for kind in _KINDS if kind.program == process.name and _is_at_home(kind, places))
-        yield _describe(kind, True, flags, executable if can_run else None)
+        yield _candidate(kind, executable, flags)
 
 
 def _is_at_home(kind: _Kind, places: list[str]) -> bool:
     return kind.home is None or any(place == kind.config or f"{kind.home}/" in place for place in places)
 
 
-def _installed(root: Root, kind: _Kind, can_run: bool) -> Iterator[Found]:
+def _installed(root: Root, kind: _Kind) -> Iterator[Candidate]:
     command: list[str] = []
     with contextlib.suppress(OSError):
         service = systemd.service(root, kind.unit) if kind.unit else None
@@ -101,10 +149,11 @@ def _installed(root: Root, kind: _Kind, can_run: bool) -> Iterator[Found]:
             command = [word.text for word in service.command]
     search_path = f"{kind.home}/{kind.bin_dir}" if kind.home else _SEARCH_PATH
     program = find_program(root, command[0] if command else kind.program, search_path)
-    flags = _flags(command[1:])
-    files = [*filter(None, [kind.config]), *(crio_drop_ins(flags) if kind.name == "cri-o" else ())]
-    if any(map(root.glob, files)) or (program and not kind.home):
-        yield _describe(kind, False, flags, root.real(program) if program and can_run else None)
+    found = _candidate(kind, program and root.real(program), _flags(command[1:]))
+    # A distribution leaves its programs behind, and writes its file whenever it starts.
+    has_program = program or (is_the_nodes_own(root, "/run") and any(map(root.exists, kind.sockets)))
+    if (has_program and not kind.home) or any(map(root.glob, found.config_patterns)):
+        yield found
 
 
 def _flags(arguments: Sequence[str]) -> dict[str, list[str]]:
@@ -119,29 +168,14 @@ def _flags(arguments: Sequence[str]) -> dict[str, list[str]]:
     return flags
 
 
-def _describe(kind: _Kind, is_running: bool, flags: dict[str, list[str]], executable: str | None) -> Found:
-    release = re.search(r" v?(\d+)\.(\d+)\.(\d+)", _ask(kind, executable, "--version"))
-    defaults = _ask(kind, executable, "config", "default") if release and kind.program == "containerd" else ""
-    cni_table = "".join(re.findall(r"\.cni\]\n((?:[ \t]*\w.*\n)*)", defaults))
-    named = flags.get("config", [""])[-1]
-    return Found(
-        name=kind.name,
-        is_running=is_running,
-        config=named if named.startswith("/") else kind.config,
-        flags=flags,
-        release=list(map(int, release.groups())) if release else None,
-        default_bin_dirs=[path for _key, path in masked_toml.mask(cni_table, ("bin_dir", "bin_dirs")).strings if path],
-    )
-
-
-def _ask(kind: _Kind, executable: str | None, *arguments: str) -> str:
+def _ask(runtime: Candidate, *arguments: str) -> str:
     """k3s is one program, which goes by the name that it is called by."""
-    if executable is None:
+    if runtime.executable is None:
         return ""
     try:
         done = subprocess.run(
-            [kind.program, *arguments],
-            executable=executable,
+            [runtime.program, *arguments],
+            executable=runtime.executable,
             stdin=subprocess.DEVNULL,
             capture_output=True,
             timeout=_TIMEOUT_SECONDS,

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import time
 import uuid
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -18,9 +19,11 @@ from .._core import convert, variables
 from .._core.codes import NODE_FAILED, VARIABLE_INVALID
 from .._core.findings import Policy, Refusal
 from .._core.inputs import Inputs, Variable
-from .._steps import roots
+from .._domains.registry import roles_of, wanted_after
+from .._steps.domain import Domain
 from .._steps.ledger import Ledger
 from .._steps.step import Host, Outcome
+from .._verdict.play import roles_left_out
 from . import failures
 from .values import TemplatedVariables, plain, run_store, search_dirs
 
@@ -40,17 +43,26 @@ def report_will_judge(task_vars: Any) -> bool:
 
 
 class StepAction(ActionBase):
-    role: ClassVar[str | None] = None
-    """The name under which the report shows the outcome; None keeps it out."""
+    domain: ClassVar[Domain[Any]]
+    is_reported: ClassVar[bool] = True
     options: ClassVar[tuple[Variable[Any], ...]] = ()
     """The variables that the task's options may override."""
-    domain_variables: ClassVar[tuple[Variable[Any], ...]] = ()
-    """All of the domain's variables, to catch misspelt ones."""
 
     _supports_async = False
 
+    @property
+    def role(self) -> str:
+        """The name under which the report shows the outcome."""
+        return self.domain.role
+
+    @property
+    def domain_variables(self) -> tuple[Variable[Any], ...]:
+        """Those whose misspelt names stop the step."""
+        return self.domain.variables
+
     def step(self, host: Host) -> Outcome:
-        raise NotImplementedError
+        """The domain's step for the module that this plugin's file is named after."""
+        return self.domain.steps[type(self).__module__.rpartition(".")[2]](host)
 
     def run(self, tmp: Any = None, task_vars: Any = None) -> dict[str, Any]:
         super().run(tmp, task_vars)
@@ -63,7 +75,9 @@ class StepAction(ActionBase):
             return {"changed": False, "skipped": True, "msg": "The node is unreachable."}
         inputs = Inputs(TemplatedVariables(task_vars, self._templar), plain(self._task.args))
         call = partial(self._call, task_vars)
-        host = Host(name, inputs, store, search_dirs(task_vars), call, bool(self._task.check_mode), playbook)
+        left_out = roles_left_out(playbook, set(task_vars["ansible_run_tags"]), set(task_vars["ansible_skip_tags"]))
+        later = wanted_after(self.role, set(roles_of(playbook)) - set(left_out))
+        host = Host(name, inputs, store, search_dirs(task_vars), call, bool(self._task.check_mode), playbook, later)
         policy, enforce = Policy(), False
         try:
             enforce = inputs[ENFORCE] and not report_will_judge(task_vars)
@@ -82,8 +96,8 @@ class StepAction(ActionBase):
     def _record(self, ledger: Ledger, host: Host, outcome: Outcome, policy: Policy) -> None:
         with suppress(Refusal):
             if variables.ROOT in self.options and not host.is_bottlerocket:
-                outcome.root = roots.named(host)
-        if self.role:
+                outcome.root = host.other_root
+        if self.is_reported:
             ledger.record(host.name, self.role, outcome, policy, _RUNS[self._task])
 
     def _guarded_step(self, host: Host, policy: Policy) -> Outcome:
@@ -101,7 +115,7 @@ class StepAction(ActionBase):
     def _result(self, outcome: Outcome, policy: Policy, enforce: bool) -> dict[str, Any]:
         findings = policy.apply([*outcome.findings, *outcome.fleet_findings])
         blocking = policy.blocking(findings)
-        result = outcome.detail | {
+        result = (outcome.facts.returned() if outcome.facts else {}) | {
             "changed": bool(outcome.changes),
             "changes": outcome.changes,
             "findings": [finding.as_dict() for finding in policy.apply([*findings, *outcome.aftermath])],
@@ -122,7 +136,7 @@ class StepAction(ActionBase):
         self,
         task_vars: dict[str, Any],
         module: str,
-        request: dict[str, Any],
+        request: Mapping[str, Any],
         upload: Path | None = None,
         secrets: dict[str, str] | None = None,
         scratch: bool = False,

@@ -122,19 +122,6 @@ DIRECTORY_OWNER = Code(
     "Cilium's installer runs as root without CAP_DAC_OVERRIDE, and cannot write to the plugin directory.",
     "Make root its owner, or set cni_plugins_fix_owner to true and run the site playbook.",
 )
-NETWORK_INVALID = Code(
-    "cni-network-invalid",
-    "error",
-    "The network configuration that the runtime would load cannot be loaded, or can never work.",
-    "Correct or remove the file; containerd does not try the next one.",
-)
-NETWORK_SKIPPED = Code(
-    "cni-network-skipped",
-    "error",
-    "CRI-O or cri-dockerd silently skips the first network configuration, so pods get another network or none. A"
-    " warning for a file that cannot be parsed, if a later one loads.",
-    "Correct or remove the file, or install the plugin that it names.",
-)
 NETWORK_NO_ADDRESS = Code(
     "cni-network-no-address",
     "error",
@@ -167,26 +154,6 @@ NOTHING_TO_UNDO = Code(
     "info",
     "A rollback or removal found no change of ours on the node.",
     "None is needed. A node remembers only its last change, and only until that is rolled back.",
-)
-RUNTIME_CRI_OFF = Code(
-    "cni-runtime-cri-off",
-    "error",
-    "containerd's CRI plugin is switched off, and the node has no other runtime for the kubelet. A warning unless the"
-    " node is running.",
-    "Take CRI out of disabled_plugins, and restart containerd.",
-)
-RUNTIME_CONFIG_INVALID = Code(
-    "cni-runtime-config-invalid",
-    "error",
-    "The runtime's release refuses its configuration, so it will not start, or will not serve the kubelet.",
-    "Correct the file before the runtime restarts.",
-)
-RUNTIME_UNCHECKED = Code(
-    "cni-runtime-unchecked",
-    "unchecked",
-    "A directory in the runtime's configuration is no usable path or depends on a release that we could not tell, or"
-    " a network that Multus names was not found.",
-    "Check that directory or network by hand.",
 )
 NOT_RUN = Code(
     "cni-plugins-not-run",

@@ -4,41 +4,34 @@ from __future__ import annotations
 
 import posixpath
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
-from ...module_utils._cni.record import FORMAT, RECORD_PATH
-from ...module_utils._cni.selinux import Label
+from ...module_utils._cni.directories import Directory, PluginFile
+from ...module_utils._cni.record import RECORD_PATH
+from ...module_utils._cni.survey import LastProof, Request
+from ...module_utils._node.journal import FORMAT, Entry
+from ...module_utils._survey.survey import Parts, Survey
 from .._core.codes import NODE_FAILED
 from .._core.findings import Refusal
-from .._core.variables import ROOT
+from .._core.versions import numbers
 from .._network import attachments, loading
 from .._network.conflist import Use
 from .._runtime.detect import detect
 from .._runtime.model import DEFAULT_BIN_DIR, DEFAULT_CONF_DIR
-from .._runtime.node_files import NodeFiles, Unsurveyed
+from .._runtime.node_files import NodeFiles
 from .._steps.step import Host
+from .._steps.survey import survey
 from . import codes, variables
-from .supply.releases import STANDARD, lowest_spec, numbers
-
-_MAX_SURVEYS = 10
+from .supply.releases import STANDARD, lowest_spec
 
 
-@dataclass(frozen=True)
-class Binary:
+@dataclass(kw_only=True)
+class Binary(PluginFile):
     path: str
-    stamp: list[int] | None
-    is_file: bool
-    defect: str | None
-    """Why it cannot work; it completes a sentence that starts with its path."""
-    entry: dict[str, Any] | None
+    entry: Entry | None
     """What the install record says of this place."""
-    state: dict[str, Any] | None = None
-    sha256: str | None = None
-    cni_versions: list[str] | None = None
-    label: Label | None = None
 
     @property
     def name(self) -> str:
@@ -64,21 +57,23 @@ def is_malformed(cni_version: str) -> bool:
 
 
 class NodePlugins:
-    def __init__(self, reply: Mapping[str, Any], bin_dir: str) -> None:
-        """Raises Unsurveyed if the reply lacks a file or directory that matters."""
-        self.reply = reply
-        self.request: dict[str, Any] = reply["request"]
-        self.arch: str = reply["arch"]
-        self.record: dict[str, Any] = reply["record"]
-        self.is_running: bool = reply["membership"]["is_running"]
-        """It has joined a cluster, or runs a kubelet."""
-        self.files = files = NodeFiles(reply)
-        self.runtime = detect(files, reply["runtimes"], reply["membership"])
-        self.search_dirs = [self._resolved(path) for path in self.runtime.bin_dirs if path.startswith("/")]
+    def __init__(self, surveyed: Survey, request: Request, bin_dir: str) -> None:
+        """`surveyed` is the answer to the request."""
+        assert surveyed.plugins
+        self.survey = surveyed
+        self.request = request
+        self.seen = seen = surveyed.plugins
+        if seen.newer_format:
+            message = f"{RECORD_PATH} has format {seen.newer_format}, and this release reads up to {FORMAT}"
+            raise Refusal(codes.RECORD_TOO_NEW(RECORD_PATH, message))
+        self.arch, self.record, self.is_running = seen.arch, seen.record, surveyed.is_running
+        self.files = files = NodeFiles(seen.files)
+        self.runtime = detect(files, seen.runtimes, self.is_running)
+        self.search_dirs = [self.resolved(path) for path in self.runtime.bin_dirs if path.startswith("/")]
         if bin_dir == "runtime" and not (self.runtime.is_understood and self.search_dirs):
             message = "cni_plugins_bin_dir is runtime, but the runtime's configuration gives no usable directory"
             raise Refusal(*self.runtime.findings, NODE_FAILED("cni_plugins_bin_dir", message, "Give it a path."))
-        self.bin_dir = self.search_dirs[0] if bin_dir == "runtime" else self._resolved(bin_dir)
+        self.bin_dir = self.search_dirs[0] if bin_dir == "runtime" else self.resolved(bin_dir)
         if not (self.runtime.name and self.runtime.is_understood and self.search_dirs):
             # With no runtime to ask, the best guess is that it will read the directory that we fill.
             self.search_dirs = [self.bin_dir]
@@ -87,12 +82,7 @@ class NodePlugins:
         self.pods = attachments.pods(self.networks.wanted, self.runtime)
         by_runtime = {use.plugin for _network, use in self.uses if use.first_dir is None}
         by_multus = (use for _network, use in self.uses if use.plugin not in by_runtime)
-        self._first_dirs = {use.plugin: self._resolved(use.first_dir) for use in by_multus if use.first_dir}
-
-    def _resolved(self, directory: str) -> str:
-        if directory not in self.reply["resolved"]:
-            raise Unsurveyed("bin_dirs", directory)
-        return str(self.reply["resolved"][directory])
+        self._first_dirs = {use.plugin: self.resolved(use.first_dir) for use in by_multus if use.first_dir}
 
     def _unusable(self, use: Use) -> str | None:
         binary = self.find(use.plugin)
@@ -102,17 +92,20 @@ class NodePlugins:
             return f"{binary.path} does not support cniVersion {use.cni_version}"
         return binary.defect and f"{binary.path} {binary.defect}"
 
-    def directory(self, path: str) -> dict[str, Any] | None:
-        found: dict[str, Any] | None = self.reply["directories"].get(self.reply["resolved"].get(path, path))
-        return found
+    def directory(self, path: str) -> Directory | None:
+        return self.seen.directories.get(self.resolved(path))
+
+    def _files_in(self, path: str) -> dict[str, PluginFile]:
+        directory = self.directory(path)
+        return directory.files if directory else {}
 
     def names_in(self, directory: str) -> list[str]:
-        return sorted((self.directory(directory) or {}).get("binaries", ()))
+        return sorted(self._files_in(directory))
 
     def binary(self, path: str) -> Binary | None:
         directory, name = posixpath.split(path)
-        seen = (self.directory(directory) or {}).get("binaries", {}).get(name)
-        return None if seen is None else Binary(path, entry=self.record["files"].get(path), **seen)
+        file = self._files_in(directory).get(name)
+        return Binary(path=path, entry=self.record.files.get(path), **vars(file)) if file else None
 
     def installed(self, name: str) -> Binary | None:
         """What stands in the directory that we fill."""
@@ -129,7 +122,7 @@ class NodePlugins:
 
     def resolved(self, directory: str) -> str:
         """Without links, if the survey followed them."""
-        return str(self.reply["resolved"].get(directory, directory))
+        return self.seen.resolved.get(directory, directory)
 
     def find(self, name: str) -> Binary | None:
         """As libcni looks: the first regular file wins, executable or not."""
@@ -139,7 +132,7 @@ class NodePlugins:
     @cached_property
     def ours(self) -> set[str]:
         """The names that the record lists in the directory that we fill."""
-        return {posixpath.basename(path) for path in self.record["files"] if posixpath.dirname(path) == self.bin_dir}
+        return {posixpath.basename(path) for path in self.record.files if posixpath.dirname(path) == self.bin_dir}
 
     @cached_property
     def uses(self) -> list[tuple[loading.Network, Use]]:
@@ -156,35 +149,15 @@ class NodePlugins:
 
 
 def survey_plugins(
-    host: Host,
-    always_hash: bool,
-    directories: Iterable[str] = (),
-    reply: Mapping[str, Any] | None = None,
-    last_proof: dict[str, Any] | None = None,
+    host: Host, always_hash: bool, directories: Iterable[str] = (), last_proof: LastProof | None = None
 ) -> NodePlugins:
-    """One module call, unless the runtime's files are written in a way that the node could not follow.
-
-    A module that changes the node sends a fresh survey along, which is given as `reply`.
-    """
     bin_dir = host.inputs[variables.BIN_DIR]
-    request: dict[str, Any] = {
-        "root": host.inputs[ROOT],
-        "arch": host.inputs[variables.ARCH],
-        "standard": sorted(STANDARD),
-        "always_hash": always_hash,
-        "last_proof": last_proof,
-        "configs": [],
-        "conf_dirs": [DEFAULT_CONF_DIR, loading.MULTUS_CONF_DIR],
-        "bin_dirs": [DEFAULT_BIN_DIR, bin_dir, *directories],
-    }
-    for _survey in range(_MAX_SURVEYS):
-        reply = {"request": request, **(reply or host.call("_cni_survey", request))}
-        if "newer_format" in reply:
-            message = f"{RECORD_PATH} has format {reply['newer_format']}, and this release reads up to {FORMAT}"
-            raise Refusal(codes.RECORD_TOO_NEW(RECORD_PATH, message))
-        try:
-            return NodePlugins(reply, bin_dir)
-        except Unsurveyed as missed:
-            request[missed.key].append(missed.value)
-            reply, lacking = None, missed.value
-    raise Refusal(NODE_FAILED("runtime", f"Cannot follow the runtime's configuration to {lacking}"))
+    request = Request(
+        arch=host.inputs[variables.ARCH],
+        standard=sorted(STANDARD),
+        always_hash=always_hash,
+        last_proof=last_proof,
+        conf_dirs=[DEFAULT_CONF_DIR, loading.MULTUS_CONF_DIR],
+        bin_dirs=[DEFAULT_BIN_DIR, bin_dir, *directories],
+    )
+    return NodePlugins(survey(host, Parts(plugins=request)), request, bin_dir)

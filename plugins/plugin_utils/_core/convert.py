@@ -61,7 +61,7 @@ def version(value: object) -> str:
     """A version's text without its leading v. YAML reads a bare 1.30 as 1.3, so numbers are refused."""
     if isinstance(value, int | float) and not isinstance(value, bool):
         raise BadValue(f"was read as the number {value}", 'Quote the version, as in "1.30", or write v1.30.')
-    found = re.fullmatch(r"[vV]?([0-9]{1,9}(?:\.[0-9]{1,9})+(?:[-+][0-9A-Za-z.+-]+)?)", text(value))
+    found = re.fullmatch(r"[vV]?((?:0|[1-9][0-9]{0,8})(?:\.[0-9]{1,9})+(?:[-+][0-9A-Za-z.+-]+)?)", text(value))
     if not found:
         raise BadValue(f"is {text(value)!r}, which is not a version", 'Write a version such as "1.2.3".')
     return found[1]

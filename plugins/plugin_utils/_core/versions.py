@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from itertools import zip_longest
 
 Minor = tuple[int, int]
+Numbers = tuple[int, ...]
 
 _NUMBER = r"(?:0|[1-9][0-9]{0,18})"
 _WORDS = r"[0-9A-Za-z-]+(?:\.[0-9A-Za-z-]+)*"
@@ -17,7 +18,7 @@ _DOTTED = re.compile(rf"v?({_NUMBER}(?:\.[0-9]{{1,19}})+).*")
 @dataclass(frozen=True)
 class Version:
     text: str
-    numbers: tuple[int, ...]
+    numbers: Numbers
     pre_release: tuple[str, ...] | None
     """None where the text is no semantic version, and whatever follows its numbers means nothing."""
 
@@ -52,5 +53,11 @@ def _rank(pre_release: tuple[str, ...]) -> tuple[bool, list[tuple[bool, int, str
     return not pre_release, [(not part.isdigit(), len(part) if part.isdigit() else 0, part) for part in pre_release]
 
 
-def minor_name(minor: Minor) -> str:
-    return f"{minor[0]}.{minor[1]}"
+def numbers(text: str | None) -> Numbers:
+    """Three or more, to compare with those of another release; none where the text is no version."""
+    version = Version.parse(text or "")
+    return (*version.numbers, 0)[: max(3, len(version.numbers))] if version else ()
+
+
+def dotted(release: Numbers) -> str:
+    return ".".join(map(str, release))

@@ -80,12 +80,6 @@ GATE_BLOCKS_UPGRADE = Code(
     "A kubelet of `node_features_target_version` would exit with this node's gates.",
     "Correct the gate before the upgrade.",
 )
-CONFIG_INVALID = Code(
-    "kubelet-config-invalid",
-    "error",
-    "The kubelet exits at its next start: a file is no KubeletConfiguration, or a key in it has the wrong type.",
-    "Correct the file.",
-)
 ID_RANGE_INVALID = Code(
     "kubelet-id-range-invalid",
     "error",
@@ -98,12 +92,6 @@ RESTART_NEEDED = Code(
     "warning",
     "A kubelet discovers features once, and its gates, binary or runtime have changed since.",
     "Restart the kubelet.",
-)
-KUBELET_UNREADABLE = Code(
-    "kubelet-unreadable",
-    "unchecked",
-    "The node has a kubelet, but its version, one of its files or its ID range could not be read.",
-    "Remove the cause that the message names.",
 )
 RUNTIME_UNREADABLE = Code(
     "runtime-features-unreadable",

@@ -6,13 +6,16 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from ...module_utils._kubelet.description import ConfigFile, Excerpt, KubeletStart
 from .._core.convert import describe
 from .._core.findings import Finding
 from .._core.parsing import ParseError
 from .._core.yaml_reader import parse_yaml
-from .._features import codes
-from .._features.rules.feature import Kubelet
+from . import codes
 from .gates import Setting, parse_flag
+
+SOMEWHERE = "the kubelet's configuration"
+"""Where gates are set, if we know no file."""
 
 _HEADER = {"apiVersion": "kubelet.config.k8s.io/v1beta1", "kind": "KubeletConfiguration"}
 _TYPES: dict[str, Any] = {"featureGates": dict, "cpuManagerPolicy": str, "maxPods": int, "userNamespaces": dict}
@@ -28,25 +31,25 @@ class KubeletConfig:
     is_present: bool = False
     """Whether the node has any; one that has not joined a cluster yet has none."""
     unread: str | None = None
-    gates_file: str = Kubelet.gates_file
+    gates_file: str = SOMEWHERE
     modified: dict[str, float] = field(default_factory=dict)
     """When each file that sets gates last changed."""
     findings: list[Finding] = field(default_factory=list)
 
     @classmethod
-    def read(cls, launch: Mapping[str, Any], is_running: bool) -> KubeletConfig:
+    def read(cls, launch: KubeletStart, is_running: bool) -> KubeletConfig:
         config = cls()
-        files = [file for file in launch["files"] if is_running or not file.get("absent")]
+        files = [file for file in launch.files if is_running or not file.is_absent]
         # Flags alone configure a kubelet, unless they name a file that an installer has yet to write.
-        flags_alone = launch["has_flags"] and not launch["files"] and launch["installer"] != "k3s"
+        flags_alone = launch.has_flags and not launch.files and launch.installer != "k3s"
         config.is_present = bool(is_running or files or flags_alone)
         for file in files:
             config._add_file(file)
-        for name, value, origin in launch["flags"]:
+        for name, value, origin in launch.flags:
             config._add_flag(name, value, origin)
-        main = [file["path"] for file in files if not file.get("drop_in")]
+        main = [file.path for file in files if not file.is_drop_in]
         flag_files = [setting.origin for setting in config.flag_gates]
-        config.gates_file = _K3S_GATES if launch["installer"] == "k3s" else [*main, *flag_files, cls.gates_file][0]
+        config.gates_file = _K3S_GATES if launch.installer == "k3s" else [*main, *flag_files, cls.gates_file][0]
         return config
 
     @property
@@ -61,12 +64,12 @@ class KubeletConfig:
         elif value.isdecimal():
             self.values["maxPods"] = int(value[:10])
 
-    def _add_file(self, file: Mapping[str, Any]) -> None:
-        path = file["path"]
+    def _add_file(self, file: ConfigFile) -> None:
+        path = file.path
         try:
-            if "error" in file:
-                raise ParseError(file["error"])
-            content = {key: _parse(excerpt) for key, excerpt in file["keys"].items()}
+            if file.error:
+                raise ParseError(file.error)
+            content = {key: _parse(excerpt) for key, excerpt in file.keys.items()}
         except ParseError as error:
             # It may have overridden anything before it.
             self.file_gates.clear()
@@ -93,21 +96,21 @@ class KubeletConfig:
             elif value is None or "idsPerPod" in value:
                 self.values["idsPerPod"] = value and value["idsPerPod"]
 
-    def _merge_gates(self, gates: Mapping[Any, Any] | None, file: Mapping[str, Any]) -> None:
+    def _merge_gates(self, gates: Mapping[Any, Any] | None, file: ConfigFile) -> None:
         """A drop-in is a JSON merge patch, in which null deletes. In the main file it is false."""
-        self.modified[file["path"]] = file["modified"]
+        self.modified[file.path] = file.modified
         if gates is None:
             self.file_gates.clear()
         for name, value in (gates or {}).items():
-            if value is None and file.get("drop_in"):
+            if value is None and file.is_drop_in:
                 self.file_gates.pop(str(name), None)
             else:
                 state = bool(value) if value is None or isinstance(value, bool) else None
-                self.file_gates[str(name)] = Setting(str(name), state, file["path"])
+                self.file_gates[str(name)] = Setting(str(name), state, file.path)
 
 
-def _parse(excerpt: Mapping[str, Any]) -> Any:
+def _parse(excerpt: Excerpt) -> Any:
     """The value of one key. Empty lines before it keep an error's line number true."""
-    document = parse_yaml("\n" * (excerpt["line"] - 1) + f"value: {excerpt['text'].lstrip(' ')}")[0]
+    document = parse_yaml("\n" * (excerpt.line - 1) + f"value: {excerpt.text.lstrip(' ')}")[0]
     value = document["value"]
     return int(value) if isinstance(value, float) and value.is_integer() else value

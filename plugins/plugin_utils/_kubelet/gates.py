@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from .._core.convert import nearest
-from .._core.versions import Minor, minor_name
+from .._core.versions import Minor, dotted
 from .gate_table import existed_in, gates_of, known_minors
 
 _GO_BOOLEANS = dict.fromkeys(("1", "t", "T", "true", "True", "TRUE"), True)
@@ -75,7 +75,7 @@ class Gates:
         """Where a gate's value comes from, to follow "is on" or "is off"."""
         setting = self.setting(name)
         if not setting:
-            return f"by default in {minor_name(self.minor)}"
+            return f"by default in {dotted(self.minor)}"
         return f"in {setting.origin}" if setting.name == name else f"through {setting.name} in {setting.origin}"
 
     def problems(self) -> list[GateFault]:
@@ -102,7 +102,7 @@ class Gates:
         return problems
 
     def _refused(self, setting: Setting) -> GateFault | None:
-        name, release = setting.name, minor_name(self.minor)
+        name, release = setting.name, dotted(self.minor)
         gate = gates_of(self.minor).get(name)
         if gate is None:
             return None if self.minor > known_minors()[-1] else self._unknown(setting)
@@ -114,11 +114,11 @@ class Gates:
 
     def _unknown(self, setting: Setting) -> GateFault:
         name, remove = setting.name, f"Remove {setting.name} from {setting.origin}."
-        cause = f"{name} is set in {setting.origin}, but {minor_name(self.minor)} has no such gate"
+        cause = f"{name} is set in {setting.origin}, but {dotted(self.minor)} has no such gate"
         if minors := existed_in(name):
             if minors[0] > self.minor:
-                return GateFault("unknown", name, f"{cause} (it comes with {minor_name(minors[0])})", remove)
-            return GateFault("unknown", name, f"{cause} (the last to have it is {minor_name(minors[-1])})", remove)
+                return GateFault("unknown", name, f"{cause} (it comes with {dotted(minors[0])})", remove)
+            return GateFault("unknown", name, f"{cause} (the last to have it is {dotted(minors[-1])})", remove)
         by_lower_case = {known.lower(): known for known in gates_of(self.minor)}
         meant = nearest(name.lower(), by_lower_case)
         # A patch release or a vendor's build may have added the name.

@@ -8,12 +8,12 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 from ...module_utils._runtime.config_files import CONFLIST_SUFFIXES
-from .._cni import codes
 from .._core.findings import Finding, Severity
 from .._core.parsing import ParseError
+from .._runtime.codes import RUNTIME_UNCHECKED
 from .._runtime.model import DEFAULT_CONF_DIR, Runtime
 from .._runtime.node_files import NodeFiles
-from . import conflist, libcni
+from . import codes, conflist, libcni
 from .conflist import Config, InvalidNetwork, Use
 
 MULTUS_CONF_DIR = "/etc/cni/multus/net.d"
@@ -121,7 +121,7 @@ class _Loader:
                 )
                 return
         message = f"The runtime's conf_template {template} cannot be read"
-        self.found.findings.append(codes.RUNTIME_UNCHECKED(template, message))
+        self.found.findings.append(RUNTIME_UNCHECKED(template, message))
 
     def named_by(self, network: Network) -> Iterator[Network]:
         """Multus names its networks by path, as its container sees it, or by name."""
@@ -131,7 +131,7 @@ class _Loader:
                 if name and isinstance(name, str):
                     delegate = self._find_for_multus(name, network, multus)
                     message = f"{network.file} names the network {name}, which is in no file on the node"
-                    self.found.findings += [] if delegate else [codes.RUNTIME_UNCHECKED(name, message)]
+                    self.found.findings += [] if delegate else [RUNTIME_UNCHECKED(name, message)]
                     yield from [delegate] if delegate else []
 
     def _find_for_multus(self, name: str, own: Network, multus: Config) -> Network | None:

@@ -2,35 +2,35 @@
 
 from __future__ import annotations
 
-from dataclasses import asdict
-from typing import Any
+from dataclasses import replace
 
-from .._bottlerocket import variables as bottlerocket_variables
 from .._bottlerocket.sources.selection import find_candidates
-from .._bottlerocket.steps.check import check_documents
 from .._cni import variables as cni_variables
 from .._cni.needs.claims.documents import read as read_claims
 from .._cni.needs.requirements import Requirements, combine
 from .._core import variables
 from .._core.findings import Refusal
 from .._core.inputs import Inputs
+from .._domains.registry import DOMAINS
 from .._steps.step import Host, Outcome
-from . import codes as codes
+from . import codes
+from .facts import PlanFacts
 from .first_boot import kops_hook
 from .first_boot.files import FirstBootFiles, carriers
 from .first_boot.install import for_linux
 from .first_boot.script import Script
 
-VARIABLES = (*cni_variables.VARIABLES, *bottlerocket_variables.VARIABLES)
+VARIABLES = tuple(variable for domain in DOMAINS for variable in domain.variables)
 
 
 def plan(host: Host) -> Outcome:
     inputs = host.inputs
-    outcome = Outcome(fleet_findings=check_documents(host.manifests().documents(), inputs))
+    checks = filter(None, (domain.check_manifests for domain in DOMAINS))
+    outcome = Outcome(fleet_findings=[finding for check in checks for finding in check(host)])
     try:
         script = _plan_cni(host, outcome)
     except Refusal as refusal:
-        # Beside the Bottlerocket findings, so that one run shows all that is wrong.
+        # Beside the domains' findings, so that one run shows all that is wrong.
         outcome.fleet_findings += refusal.findings
         outcome.failed, script = True, None
     findings = variables.policy(inputs).apply(outcome.fleet_findings)
@@ -39,8 +39,8 @@ def plan(host: Host) -> Outcome:
     outcome.changes, outcome.diff = files.changes(), files.diff()
     if not host.check_mode:
         files.write()
-    if outcome.detail:
-        outcome.detail["files"] = [] if host.check_mode else files.paths
+    if isinstance(outcome.facts, PlanFacts) and not host.check_mode:
+        outcome.facts = replace(outcome.facts, files=files.paths)
     return outcome
 
 
@@ -67,19 +67,14 @@ def _plan_cni(host: Host, outcome: Outcome) -> str | None:
     install = for_linux(host.inputs, needs)
     text = install.script.render() if install else None
     outcome.fleet_findings += [*(install.findings if install else ()), *kops_hook.outdated_hooks(host, text)]
-    outcome.detail = _describe(needs, install.script if install else None)
+    outcome.facts = _describe(needs, install.script if install else None)
     return text
 
 
-def _describe(needs: Requirements, script: Script | None) -> dict[str, Any]:
+def _describe(needs: Requirements, script: Script | None) -> PlanFacts:
     if script is None:
-        return {"provider": needs.provider, "plugins": {}, "assets": []}
+        return PlanFacts(needs.provider)
     reasons = {name: ["containerd runs it for every pod"] for name in needs.companions()} | needs.required
     names = script.plugins or script.required | needs.companions()
-    return {
-        "provider": needs.provider,
-        "plugins": {name: reasons.get(name, []) for name in sorted(names)},
-        "whole_archive": not script.plugins,
-        "bin_dir": script.bin_dir,
-        "assets": [asdict(asset) for asset in script.assets],
-    }
+    plugins = {name: reasons.get(name, []) for name in sorted(names)}
+    return PlanFacts(needs.provider, plugins, not script.plugins, script.bin_dir, list(script.assets))

@@ -19,7 +19,7 @@ def _node(node: NodeResult) -> dict[str, Any]:
         "changes": node.changes,
         "roots": node.roots,
         "findings": [finding.as_dict() for finding in node.findings],
-        **node.details,
+        **{role: facts.stored() if facts else {} for role, facts in node.facts.items()},
     }
 
 
@@ -41,7 +41,8 @@ def render(report: Report) -> str:
             for problem in report.problems
         ],
         "nodes": {name: _node(node) for name, node in report.nodes.items()},
-        "workloads": report.workloads,
-        "plan": report.plan,
+        "workloads": [],
+        **{key: value for facts in report.overall.values() for key, value in facts.stored().items()},
+        "plan": report.plan and report.plan.stored(),
     }
     return json.dumps(document, indent=1) + "\n"

@@ -5,14 +5,12 @@ from __future__ import annotations
 from collections import Counter
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, Literal
+from typing import Any
 
 from .._core.findings import SEVERITIES, Finding
+from .._steps.facts import Facts
+from .._steps.fleet import STATUSES, Fleet, Status
 from .problems import Problem, Sighting, group
-
-Status = Literal["ready", "not-ready", "unreachable", "not-run", "rendered"]
-STATUSES: tuple[Status, ...] = ("not-ready", "unreachable", "not-run", "ready", "rendered")
-"""Worst first."""
 
 
 @dataclass(frozen=True)
@@ -22,7 +20,7 @@ class NodeResult:
     blocking: list[Finding] = field(default_factory=list)
     """Those of the findings that fail the run."""
     changes: list[str] = field(default_factory=list)
-    details: dict[str, dict[str, Any]] = field(default_factory=dict)
+    facts: dict[str, Facts | None] = field(default_factory=dict)
     """By the name of each role that examined the node."""
     roots: list[str] = field(default_factory=list)
     """Each nodeready_root other than / under which they did."""
@@ -50,14 +48,24 @@ class Report:
     findings: list[Finding] = field(default_factory=list)
     """About the fleet."""
     blocking: list[Finding] = field(default_factory=list)
-    workloads: list[dict[str, Any]] = field(default_factory=list)
-    plan: dict[str, Any] | None = None
+    overall: dict[str, Facts] = field(default_factory=dict)
+    """By role, from its check of the whole fleet."""
+    plan: Facts | None = None
     not_examined: tuple[str, ...] = ()
     """Roles that did not run on some node, though no tag of ours chose that and no error stopped them."""
 
     @property
     def ok(self) -> bool:
         return not (self.blocking or any(node.blocking for node in self.nodes.values()))
+
+    def fleet(self, role: str | None = None) -> Fleet[Any]:
+        examined = {name: node.facts[role] for name, node in self.nodes.items() if role in node.facts}
+        return Fleet(
+            {name: node.status for name, node in self.nodes.items()},
+            {name: facts for name, facts in examined.items() if facts},
+            [name for name, facts in examined.items() if facts is None],
+            self.overall.get(role or ""),
+        )
 
     @cached_property
     def problems(self) -> list[Problem]:

@@ -2,33 +2,15 @@
 
 from __future__ import annotations
 
-import re
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 from .._core.findings import SEVERITIES, Finding
+from .._steps.fleet import MASK, without_host
 
 Sighting = tuple[str | None, Finding, bool]
 """A host (None for the fleet), its finding, and whether that fails the run."""
-
-_MASK = "\0"
-_OF_ONE_HOST = re.compile(
-    r"""
-      (?<=connect\ to\ host\ )\S+(\ port\ \d+)?
-    | (?<=resolve\ hostname\ )\S+
-    | (?<=remote\ host\ ")[^"]+
-    | (?<!\S)\S+(?=:\ Permission\ denied\ \()
-    | (?<=Permanently\ added\ )\S+
-    | (?<=[Cc]onnection\ to\ )\S+(?=\ closed|\ port)
-    | (?<=Connection\ closed\ by\ )\S+
-    | (?<=Connection\ reset\ by\ )\S+
-    | (?<![\w.])\d{1,3}(\.\d{1,3}){3}(:\d+)?(?!\w)
-    | (?<=\ port\ )\d+
-    | ansible-tmp-[\d.-]+
-    """,
-    re.VERBOSE,
-)
 
 
 @dataclass(eq=False)
@@ -51,20 +33,10 @@ class Problem:
         return not self.blocking, finding.ignored is not None, SEVERITIES.index(finding.severity), -len(self.nodes)
 
 
-def without_host(text: str, host: str) -> str:
-    """The text without what tells one host from the next: its name, addresses and ports."""
-    pieces = _OF_ONE_HOST.sub(_MASK, text).split(host)
-    joined = pieces[0]
-    for piece in pieces[1:]:
-        inside_a_word = joined[-1:].isalnum() or piece[:1].isalnum()
-        joined += (host if inside_a_word else _MASK) + piece
-    return joined
-
-
 def _pattern(problem: Problem) -> Finding:
     finding = problem.finding
     # Text that several nodes share holds no node's name, even if one is called "a" or "bridge".
-    host = problem.nodes[0] if len(problem.nodes) == 1 else _MASK
+    host = problem.nodes[0] if len(problem.nodes) == 1 else MASK
     subject, message, fix = (without_host(text, host) for text in (finding.subject, finding.message, finding.fix))
     return replace(finding, subject=subject, message=message, fix=fix)
 

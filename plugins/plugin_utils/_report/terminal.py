@@ -6,6 +6,7 @@ import textwrap
 from collections import Counter
 from pathlib import Path
 
+from .._domains.registry import DOMAINS
 from . import text
 from .model import Report
 from .problems import Problem, kinds_first
@@ -55,12 +56,6 @@ def _needs_attention(problem: Problem) -> bool:
     return problem.blocking or problem.label not in ("info", "accepted")
 
 
-def _user_data(report: Report) -> list[str]:
-    files = (node.details.get("bottlerocket", {}).get("file") for node in report.nodes.values())
-    directories = list(dict.fromkeys(f"{Path(file).parent}/" for file in files if file))
-    return [text.visible(f"User data: {text.some(directories, 1)}")] if directories else []
-
-
 def render(report: Report, directory: Path | None) -> str:
     lines = _headline(report).splitlines()
     for caveat in text.caveats(report):
@@ -78,7 +73,8 @@ def render(report: Report, directory: Path | None) -> str:
     lines.append("")
     if unshown.total():
         lines.append("More in the report: " + ", ".join(f"{count:,} {label}" for label, count in (+unshown).items()))
-    lines += _user_data(report)
+    for domain in DOMAINS:
+        lines += map(text.visible, domain.section.last_lines(report.fleet(domain.role)))
     if directory is None:
         lines.append("No report could be written.")
     else:

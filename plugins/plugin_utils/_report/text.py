@@ -57,7 +57,7 @@ def caveats(report: Report) -> list[str]:
 
 
 def _undoing(report: Report) -> list[str]:
-    done = {name: node for name, node in report.nodes.items() if node.details and not node.blocking}
+    done = {name: node for name, node in report.nodes.items() if node.facts and not node.blocking}
     idle = [name for name, node in done.items() if not node.changes]
     lines = [f"There was nothing to undo on {counted(len(idle), 'node')}: {some(idle)}."] if idle else []
     if any(node.status == "not-ready" for node in done.values()):

@@ -5,10 +5,10 @@ from __future__ import annotations
 import posixpath
 from contextlib import suppress
 
-from ...module_utils._runtime.runtimes import Found
-from .._cni import codes
-from . import containerd_files
-from .model import DEFAULT_BIN_DIR, DEFAULT_CONF_DIR, Release, Runtime
+from ...module_utils._runtime.runtimes import Candidate
+from .._core.versions import Numbers, numbers
+from . import codes, containerd_files
+from .model import DEFAULT_BIN_DIR, DEFAULT_CONF_DIR, Runtime
 from .node_files import NodeFiles
 from .settings import Refused, Settings
 
@@ -21,51 +21,51 @@ class SwitchedOff(Exception):
         self.file = file
 
 
-def read(files: NodeFiles, found: Found) -> Runtime:
-    if found["release"]:
-        runtime = _read_as(files, found, tuple(found["release"]))
-        runtime.release = release = tuple(found["release"])
+def read(files: NodeFiles, found: Candidate) -> Runtime:
+    if release := numbers(found.release):
+        runtime = _read_as(files, found, release)
+        runtime.release = release
         runtime.libcni = (1, 1) if release < (2,) else (1, 2) if release < (2, 1) else (1, 3)
         runtime.calls_status = release >= (2, 0, 1)
         return runtime
     return _read_without_release(files, found)
 
 
-def _read_without_release(files: NodeFiles, found: Found) -> Runtime:
+def _read_without_release(files: NodeFiles, found: Candidate) -> Runtime:
     """By the first series that takes the files and finds something in them."""
     readings = []
     for release in _SERIES:
         with suppress(Refused):
             readings.append(_read_as(files, found, release))
     places = [(reading.bin_dirs, reading.conf_dir, reading.conf_template) for reading in readings]
-    usual = (found["default_bin_dirs"] or [DEFAULT_BIN_DIR], DEFAULT_CONF_DIR, None)
+    usual = (found.default_bin_dirs or [DEFAULT_BIN_DIR], DEFAULT_CONF_DIR, None)
     telling = [reading for reading, place in zip(readings, places, strict=True) if place != usual]
     runtime = next(iter(telling or readings), None) or _read_as(files, found, _SERIES[0])
     if any((other.bin_dirs, other.conf_dir) != (runtime.bin_dirs, runtime.conf_dir) for other in telling):
         message = (
-            f"containerd did not tell its release, and releases take different directories from {found['config']};"
+            f"containerd did not tell its release, and releases take different directories from {found.config};"
             f" we took {', '.join(runtime.bin_dirs)} and {runtime.conf_dir}"
         )
         fix = "Run the audit playbook on the node itself."
-        runtime.findings.append(codes.RUNTIME_UNCHECKED(str(found["config"]), message, fix))
+        runtime.findings.append(codes.RUNTIME_UNCHECKED(str(found.config), message, fix))
     return runtime
 
 
-def _read_as(files: NodeFiles, found: Found, release: Release) -> Runtime:
-    gathered = containerd_files.gather(files, str(found["config"]), release)
+def _read_as(files: NodeFiles, found: Candidate, release: Numbers) -> Runtime:
+    gathered = containerd_files.gather(files, str(found.config), release)
     merged = containerd_files.merge(gathered, release)
     if merged.switched_off_by:
         raise SwitchedOff(merged.switched_off_by)
     cri = merged.cri
     _refuse_absent_default_handler(cri, release)
-    bin_dirs, bin_dirs_set_by = _bin_dirs(cri, found["default_bin_dirs"] or [DEFAULT_BIN_DIR], release)
+    bin_dirs, bin_dirs_set_by = _bin_dirs(cri, found.default_bin_dirs or [DEFAULT_BIN_DIR], release)
     conf_dir, limit = cri.get(str, "cni", "conf_dir"), cri.get(int, "cni", "max_conf_num")
     limit = 1 if limit is None else limit
     if conf_dir == "":
         raise Refused(cri.file_of("cni", "conf_dir") or "", "cni.conf_dir is empty", "Remove it, or give a directory.")
     handlers = cri.under("containerd", "runtimes")
     return Runtime(
-        found["name"],
+        found.name,
         config_files=[file.path for file in gathered],
         config_version=(gathered[0].version or 1) if gathered else None,
         bin_dirs=list(map(posixpath.normpath, bin_dirs)),
@@ -82,7 +82,7 @@ def _read_as(files: NodeFiles, found: Found, release: Release) -> Runtime:
     )
 
 
-def _bin_dirs(cri: Settings, default: list[str], release: Release) -> tuple[list[str], str | None]:
+def _bin_dirs(cri: Settings, default: list[str], release: Numbers) -> tuple[list[str], str | None]:
     bin_dir = cri.get(str, "cni", "bin_dir")
     bin_dirs = cri.get(list, "cni", "bin_dirs") if release >= (2, 1) else None
     if bin_dir and bin_dirs and bin_dirs != default:
@@ -93,7 +93,7 @@ def _bin_dirs(cri: Settings, default: list[str], release: Release) -> tuple[list
     return (default, None) if bin_dirs is None else (bin_dirs, cri.file_of("cni", "bin_dirs"))
 
 
-def _refuse_absent_default_handler(cri: Settings, release: Release) -> None:
+def _refuse_absent_default_handler(cri: Settings, release: Numbers) -> None:
     """In 1.x, a file that lists handlers also takes away the built-in runc. A template is not judged."""
     table = cri.under("containerd")
     listed, wanted = table.under("runtimes").names(), table.get(str, "default_runtime_name")

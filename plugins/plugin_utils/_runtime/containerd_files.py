@@ -6,7 +6,7 @@ import posixpath
 from dataclasses import dataclass
 
 from ...module_utils._runtime.config_files import K0S_DROP_INS, K0S_GENERATED, import_pattern
-from .model import Release
+from .._core.versions import Numbers, dotted
 from .node_files import NodeFiles
 from .settings import Refused, Settings
 
@@ -39,12 +39,12 @@ class Merged:
     """The file whose disabled_plugins names CRI."""
 
 
-def _is_before(release: Release, in_1_6: int, in_1_7: int) -> bool:
+def _is_before(release: Numbers, in_1_6: int, in_1_7: int) -> bool:
     """Whether it lacks a change that was made to both branches."""
     return release < (1, 6, in_1_6) or (1, 7) <= release < (1, 7, in_1_7)
 
 
-def gather(files: NodeFiles, config: str, release: Release) -> list[File]:
+def gather(files: NodeFiles, config: str, release: Numbers) -> list[File]:
     """In the order in which containerd merges them."""
     queue, found = list(files.glob(config)), []
     for path in queue:
@@ -70,7 +70,7 @@ def _as_k0s_will_write(files: NodeFiles) -> File:
     return File(K0S_GENERATED, settings.without("imports"))
 
 
-def merge(found: list[File], release: Release) -> Merged:
+def merge(found: list[File], release: Numbers) -> Merged:
     if release < (2,):
         return _merge_in_1_x(found, release)
     return _merge_then_migrate(found, release) if release < (2, 3) else _migrate_then_merge(found, release)
@@ -80,9 +80,9 @@ def _last_versioned(found: list[File]) -> File | None:
     return next((file for file in reversed(found) if file.version), None)
 
 
-def _refuse_version_above(highest: int, file: File | None, release: Release) -> None:
+def _refuse_version_above(highest: int, file: File | None, release: Numbers) -> None:
     if file and file.version > highest:
-        shown = ".".join(map(str, release))
+        shown = dotted(release)
         fix = f"Write the file in version {highest}, as `containerd config default` prints it, or upgrade containerd."
         raise Refused(file.path, f"it has version {file.version}, and containerd {shown} knows up to {highest}", fix)
 
@@ -102,7 +102,7 @@ def _switched_off_by(found: list[File], *names: str) -> str | None:
     return next((file.path for file in found if set(names) & set(file.listed("disabled_plugins"))), None)
 
 
-def _merge_in_1_x(found: list[File], release: Release) -> Merged:
+def _merge_in_1_x(found: list[File], release: Numbers) -> Merged:
     """The last version counts for all files, and a later file's table replaces the whole table."""
     deciding = _last_versioned(found)
     if not _is_before(release, 32, 17):
@@ -124,7 +124,7 @@ def _off_in_2_x(found: list[File]) -> str | None:
     return _switched_off_by(found, SHORT_NAME, OLD_TABLE, NEW_TABLE, _IMAGES)
 
 
-def _merge_then_migrate(found: list[File], release: Release) -> Merged:
+def _merge_then_migrate(found: list[File], release: Numbers) -> Merged:
     """A file of version 1 or none takes the version so far, which starts at 3. The last one decides for all."""
     deciding = _last_versioned([file for file in found if file.version > 1])
     _refuse_version_above(3, deciding, release)
@@ -134,7 +134,7 @@ def _merge_then_migrate(found: list[File], release: Release) -> Merged:
     return Merged(_migrated(old, new, release) if deciding and deciding.version == 2 else new, _off_in_2_x(found))
 
 
-def _migrate_then_merge(found: list[File], release: Release) -> Merged:
+def _migrate_then_merge(found: list[File], release: Numbers) -> Merged:
     first = next((file for file in found if file.version), None)
     cri = Settings()
     for file in found:
@@ -152,7 +152,7 @@ def _filled_from(old: Settings, new: Settings) -> Settings:
     return old.without(*new.names()) | new
 
 
-def _migrated(old: Settings, new: Settings, release: Release) -> Settings:
+def _migrated(old: Settings, new: Settings, release: Numbers) -> Settings:
     """The old table gives only what the new one lacks, but for bin_dir, which becomes bin_dirs in any case."""
     runtimes = _filled_from(old.under("containerd"), new.under("containerd")).moved_to("containerd")
     if release < (2, 1):

@@ -4,16 +4,17 @@ from __future__ import annotations
 
 import posixpath
 
-from ...module_utils._runtime.runtimes import Found, crio_drop_ins
+from ...module_utils._runtime.runtimes import Candidate
+from .._core.versions import numbers
 from .model import DEFAULT_BIN_DIR, DEFAULT_CONF_DIR, Runtime
 from .node_files import NodeFiles
 from .settings import Settings
 
 
-def read(files: NodeFiles, found: Found) -> Runtime:
-    flags, release = found["flags"], tuple(found["release"] or ())
-    drop_ins = (path for pattern in crio_drop_ins(flags) for path in files.glob(pattern))
-    paths = [*files.glob(str(found["config"])), *sorted(drop_ins, key=lambda path: path.split("/"))]
+def read(files: NodeFiles, found: Candidate) -> Runtime:
+    flags, release = found.flags, numbers(found.release)
+    drop_ins = (path for pattern in found.config_patterns[1:] for path in files.glob(pattern))
+    paths = [*files.glob(str(found.config)), *sorted(drop_ins, key=lambda path: path.split("/"))]
     network = Settings()
     for path in paths:
         network |= Settings.read(files, path, takes_mark=True).under("crio", "network")

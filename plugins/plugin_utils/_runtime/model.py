@@ -5,8 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 
 from .._core.findings import Finding
-
-Release = tuple[int, ...]
+from .._core.versions import Numbers, dotted
 
 DEFAULT_BIN_DIR = "/opt/cni/bin"
 DEFAULT_CONF_DIR = "/etc/cni/net.d"
@@ -16,7 +15,7 @@ DEFAULT_CONF_DIR = "/etc/cni/net.d"
 class Runtime:
     name: str | None = None
     """None where there is no runtime yet; the other fields are then containerd's defaults."""
-    release: Release | None = None
+    release: Numbers | None = None
     config_files: list[str] = field(default_factory=list)
     config_version: int | None = None
     bin_dirs: list[str] = field(default_factory=lambda: [DEFAULT_BIN_DIR])
@@ -28,7 +27,7 @@ class Runtime:
     """The directories of runtime handlers that have their own, each with its max_conf_num."""
     default_network: str | None = None
     needs_loopback: bool = True
-    libcni: Release | None = None
+    libcni: Numbers | None = None
     """The release of the library with which it reads networks and calls plugins, if that is known."""
     calls_status: bool = False
     calls_check: bool = False
@@ -41,7 +40,7 @@ class Runtime:
 
     @property
     def title(self) -> str:
-        return " ".join(filter(None, (self.name, ".".join(map(str, self.release or ())))))
+        return " ".join(filter(None, (self.name, dotted(self.release or ()))))
 
     @property
     def reads(self) -> str:

@@ -8,6 +8,7 @@ import uuid
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from ...module_utils._survey.survey import Survey
 from .._core.codes import NODE_UNREACHABLE
 from .._core.files import replacing
 from .._core.findings import Finding, Policy
@@ -62,8 +63,8 @@ class Ledger:
     def __init__(self, store: RunStore) -> None:
         self._directory = store.directory / "ledger"
 
-    def _path(self, host: str) -> Path:
-        return self._directory / fingerprint(host)
+    def _path(self, key: object) -> Path:
+        return self._directory / fingerprint(key)
 
     def read(self, host: str) -> HostLog:
         try:
@@ -80,6 +81,17 @@ class Ledger:
         log.policy = policy or log.policy
         with replacing(self._path(host), durable=False) as file:
             pickle.dump(log, file)
+
+    def keep_survey(self, key: object, survey: Survey) -> None:
+        with replacing(self._path(("survey", key)), durable=False) as file:
+            pickle.dump(survey, file)
+
+    def take_survey(self, key: object) -> Survey | None:
+        """It serves once, so that a repeated task looks again."""
+        path = self._path(("survey", key))
+        survey: Survey | None = pickle.loads(path.read_bytes()) if path.exists() else None
+        path.unlink(missing_ok=True)
+        return survey
 
     def clear(self) -> None:
         """Start afresh, so that a later playbook of the same run reports only its own work."""

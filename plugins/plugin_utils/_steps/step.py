@@ -2,30 +2,37 @@
 
 from __future__ import annotations
 
+import posixpath
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, Protocol, TypeVar
 
+from ...module_utils._survey.survey import Parts
 from .._core import variables
 from .._core.findings import Finding
 from .._core.inputs import Inputs
 from .._core.run_store import RunStore
+from .._core.typed import from_json
 from .._manifests.reading import Manifests
+from .facts import Facts
+
+T = TypeVar("T")
 
 
 class NodeCall(Protocol):
     def __call__(
         self,
         module: str,
-        request: dict[str, Any],
+        request: Mapping[str, Any],
         upload: Path | None = None,
         secrets: dict[str, str] | None = None,
         scratch: bool = False,
     ) -> dict[str, Any]:
         """Run one of our private modules on the node and return its reply, or raise Refusal.
 
-        The module finds an upload at request["upload"]. With `scratch` it gets that path and no file is sent:
+        The module is given the path of an upload. With `scratch` it gets that path and no file is sent:
         one call may write there what a later call of the same step reads.
         """
 
@@ -41,8 +48,19 @@ class Host:
     check_mode: bool = False
     playbook: str | None = None
     """Which of ours is running; None in the operator's own."""
+    later_parts: Parts = field(default_factory=Parts)
+    """What the roles that follow in that playbook want surveyed."""
     warnings: list[Finding] = field(default_factory=list)
     """About the inputs that the step has read."""
+
+    def ask(self, reply: type[T], module: str, request: Mapping[str, Any], **delivery: Any) -> T:
+        return from_json(reply, self.call(module, request, **delivery))
+
+    @property
+    def other_root(self) -> str | None:
+        """nodeready_root, unless it is /. A result under it is not about the machine itself."""
+        root = self.inputs[variables.ROOT]
+        return None if posixpath.normpath(root) in ("/", "//") else root
 
     @property
     def is_bottlerocket(self) -> bool:
@@ -65,11 +83,9 @@ class Outcome:
     """Findings about no one node; the report shows each once."""
     changes: list[str] = field(default_factory=list)
     """What changed, or would under --check, a line each."""
-    detail: dict[str, Any] = field(default_factory=dict)
-    """JSON for the report and the task's result; no secrets."""
+    facts: Facts | None = None
+    """None where the step did not get far enough."""
     diff: dict[str, str] | None = None
-    carry: Any = None
-    """Anything that pickles, for a check across the fleet. It is never shown."""
     failed: bool = False
     """The step could not do its job, which fails the host whatever nodeready_fail_on says."""
     skipped: bool = False
@@ -89,6 +105,6 @@ class Outcome:
             fleet_findings=[*self.fleet_findings, *later.fleet_findings],
             aftermath=[*self.aftermath, *later.aftermath],
             changes=[*self.changes, *later.changes],
-            detail=later.detail or self.detail,
+            facts=later.facts or self.facts,
             failed=self.failed or later.failed,
         )

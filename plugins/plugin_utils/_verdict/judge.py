@@ -3,26 +3,30 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Iterator, Mapping
-from dataclasses import replace
+from dataclasses import is_dataclass, replace
 from typing import Any
 
 from .._core import convert
 from .._core.codes import NODE_FAILED
 from .._core.findings import Finding, Ignore, Policy, Refusal, without_credentials
-from .._features.steps.fleet import check_fleet
-from .._report.model import NodeResult, Report, Run, Status
+from .._domains.registry import DOMAINS, roles_of
+from .._report.model import NodeResult, Report, Run
 from .._report.text import counted, some
+from .._steps.domain import Domain
+from .._steps.facts import shown_fields
+from .._steps.fleet import Status
 from .._steps.ledger import HostLog
 from .._steps.step import Outcome
 from .codes import IGNORE_UNUSED, NO_ROLES, NOT_EXAMINED, RUN_STOPPED
 from .known_codes import code_names
-from .play import PLAYBOOK_ROLES
 
 
 def _scrubbed(value: Any) -> Any:
     """Findings mask a URL's credentials themselves; this does it for all else that a step says."""
     if isinstance(value, str):
         return without_credentials(value) if "://" in value else value
+    if is_dataclass(value) and not isinstance(value, type):
+        return replace(value, **_scrubbed(shown_fields(value)))
     if isinstance(value, Mapping):
         return {_scrubbed(key): _scrubbed(item) for key, item in value.items()}
     return [_scrubbed(item) for item in value] if isinstance(value, list | tuple) else value
@@ -52,9 +56,10 @@ def _status(log: HostLog, blocked: bool, examined: Collection[str], needed: Coll
         return "unreachable"
     if blocked or log.has_error:
         return "not-ready"
-    if "bottlerocket" in examined:
+    renderers = {domain.role for domain in DOMAINS if domain.renders}
+    if renderers.intersection(examined):
         return "rendered"
-    seen_by_all = all(role in examined for role in needed if role != "bottlerocket")
+    seen_by_all = all(role in examined for role in needed if role not in renderers)
     return "ready" if examined and seen_by_all else "not-run"
 
 
@@ -71,19 +76,21 @@ def _node(log: HostLog, needed: Collection[str]) -> NodeResult:
         [*findings, *aftermath],
         blocking,
         [_scrubbed(change) for outcome in outcomes.values() for change in outcome.changes],
-        {role: _scrubbed(outcome.detail) for role, outcome in outcomes.items()},
+        {role: _scrubbed(outcome.facts) for role, outcome in outcomes.items()},
         log.roots,
     )
 
 
-def _fit_workloads(logs: Mapping[str, HostLog], run: Run) -> Outcome:
-    outcomes = {name: log.outcomes.get("node_features") for name, log in logs.items()}
-    seen = {name: outcome for name, outcome in outcomes.items() if outcome and not (outcome.failed or outcome.skipped)}
+def _check_fleet(domain: Domain[Any], logs: Mapping[str, HostLog], run: Run) -> Outcome:
+    outcomes = {name: log.outcomes.get(domain.role) for name, log in logs.items()}
     unseen = [name for name, outcome in outcomes.items() if outcome is None or outcome.failed]
-    if not seen:
+    seen = {
+        name: outcome.facts for name, outcome in outcomes.items() if outcome and outcome.facts and not outcome.failed
+    }
+    if not (seen and domain.check_fleet):
         return Outcome()
     try:
-        return check_fleet(seen, [*unseen, *run.hosts_left_out])
+        return domain.check_fleet(seen, [*unseen, *run.hosts_left_out])
     except Refusal as refusal:
         return Outcome(fleet_findings=list(refusal.findings), failed=True)
 
@@ -101,23 +108,25 @@ def _work_not_done(logs: Mapping[str, HostLog], run: Run) -> Iterator[Finding]:
     if run.playbook and waiting and any(log.has_error for log in logs.values()):
         left = f"{counted(len(waiting), 'node')}: {some(waiting)}"
         yield RUN_STOPPED("nodeready_serial", f"A batch had an error, so the run stopped before {left}")
-    if run.roles_left_out and run.roles_left_out == PLAYBOOK_ROLES.get(run.playbook or ""):
+    if run.roles_left_out and run.roles_left_out == roles_of(run.playbook):
         cause = f"No role has the tag {', '.join(run.unknown_tags)}" if run.unknown_tags else "The tags leave no role"
         yield NO_ROLES("tags", f"{cause}, so nothing was examined")
 
 
 def _not_examined(logs: Mapping[str, HostLog], run: Run) -> tuple[str, ...]:
     """By what the hosts' logs hold, since --start-at-task leaves no other trace."""
-    has_run = any(log.outcomes for log in logs.values())
+    has_run = any(not outcome.skipped for log in logs.values() for outcome in log.outcomes.values())
     was_stopped = any(log.has_error for log in logs.values())
+    if run.playbook is None:
+        return () if has_run else tuple(domain.role for domain in DOMAINS)
     reached = [log for log in logs.values() if not log.unreachable and (log.outcomes or not was_stopped)]
     chosen = run.roles_left_out if has_run and not run.unknown_tags else ()
-    roles = (role for role in PLAYBOOK_ROLES.get(run.playbook or "", ()) if role not in chosen)
+    roles = (role for role in roles_of(run.playbook) if role not in chosen)
     return tuple(role for role in roles if any(role not in log.outcomes for log in reached))
 
 
 def _why_not_examined(roles: tuple[str, ...], run: Run) -> Iterator[Finding]:
-    if roles and run.roles_left_out != PLAYBOOK_ROLES.get(run.playbook or ""):
+    if roles and run.roles_left_out != roles_of(run.playbook):
         cause = f"; no role has the tag {', '.join(run.unknown_tags)}" if run.unknown_tags else ""
         yield NOT_EXAMINED("roles", f"{', '.join(roles)} did not run on every node{cause}")
 
@@ -158,7 +167,7 @@ def judge(run: Run, logs: Mapping[str, HostLog], policy: Policy, own: Iterable[O
     own, plan = list(own), None
     if run.playbook == "plan":
         own += outcomes
-        plan = next((log.outcomes["plan"].detail for log in logs.values() if "plan" in log.outcomes), None)
+        plan = next((outcome.facts for outcome in outcomes if outcome.facts), None)
         # A plan concerns no host, so it leaves none out.
         run, logs = replace(run, hosts_left_out=()), {}
 
@@ -166,16 +175,15 @@ def judge(run: Run, logs: Mapping[str, HostLog], policy: Policy, own: Iterable[O
     ran = {role for log in logs.values() for role in log.outcomes}
     run = replace(run, roles_left_out=tuple(role for role in run.roles_left_out if role not in ran))
     not_examined = () if any(outcome.failed for outcome in own) else _not_examined(logs, run)
-    fit = _fit_workloads(logs, run)
-    own.append(fit)
+    fleet_checks = {domain.role: _check_fleet(domain, logs, run) for domain in DOMAINS}
+    own += fleet_checks.values()
     found = [finding for outcome in own for finding in (*outcome.findings, *outcome.fleet_findings)]
     found += [finding for outcome in outcomes for finding in outcome.fleet_findings]
     found = list(dict.fromkeys([*found, *_work_not_done(logs, run), *_why_not_examined(not_examined, run)]))
     found += list(_unused_ignores(logs, found, policy, _is_complete(run, logs) and not not_examined))
     findings, blocking = _weigh(found, [finding for outcome in own for finding in _causes(outcome)], policy)
 
-    needed = PLAYBOOK_ROLES.get(run.playbook or "", ())
+    needed = roles_of(run.playbook)
     nodes = {name: _node(log, needed) for name, log in logs.items()}
-    return Report(
-        run, nodes, findings, blocking, _scrubbed(fit.detail.get("workloads", [])), _scrubbed(plan), not_examined
-    )
+    overall = {role: _scrubbed(outcome.facts) for role, outcome in fleet_checks.items() if outcome.facts}
+    return Report(run, nodes, findings, blocking, overall, _scrubbed(plan), not_examined)

@@ -2,22 +2,24 @@
 
 from __future__ import annotations
 
-from importlib import import_module
-from pathlib import Path
-
+from .._core import codes as core
 from .._core.findings import Code
+from .._domains.registry import DOMAINS
+from .._kubelet import codes as kubelet
+from .._network import codes as network
+from .._plan import codes as plan
+from .._runtime import codes as runtime
+from . import codes as run
 
 
-def codes_by_package() -> dict[str, set[Code]]:
-    """The constants in each package's files whose names end in codes.py."""
-    catalogue: dict[str, set[Code]] = {}
-    top = Path(__file__).parents[1]
-    for parts in (path.relative_to(top).with_suffix("").parts for path in top.rglob("codes.py")):
-        module = import_module(f"..{'.'.join(parts)}", __package__)
-        codes = catalogue.setdefault(parts[0], set())
-        codes.update(value for value in vars(module).values() if isinstance(value, Code))
-    return catalogue
+def codes_by_topic() -> dict[str, set[Code]]:
+    modules = {"Inputs and nodes": (core,), "The run": (run,), "New nodes": (plan,)}
+    shared = {"Runtimes, networks and kubelets": (runtime, network, kubelet)}
+    return {
+        topic: {value for module in group for value in vars(module).values() if isinstance(value, Code)}
+        for topic, group in {**modules, **shared, **{domain.title: domain.codes for domain in DOMAINS}}.items()
+    }
 
 
 def code_names() -> set[str]:
-    return {code.name for codes in codes_by_package().values() for code in codes}
+    return {code.name for codes in codes_by_topic().values() for code in codes}

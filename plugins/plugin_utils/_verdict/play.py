@@ -10,14 +10,8 @@ from typing import Any
 from .._core import convert, variables
 from .._core.findings import Finding
 from .._core.inputs import Inputs, checked
+from .._domains.registry import DOMAINS, roles_of
 from .codes import NO_HOSTS, VARIABLE_MISPLACED
-
-PLAYBOOK_ROLES = {
-    "site": ("cni_plugins", "bottlerocket", "node_features"),
-    "audit": ("cni_plugins", "bottlerocket", "node_features"),
-    "rollback": ("cni_plugins",),
-    "plan": (),
-}
 
 
 def _pattern(value: object) -> list[str]:
@@ -60,9 +54,10 @@ def misplaced(play_variables: Mapping[str, Any], host_variables: Mapping[str, An
 
 def roles_left_out(playbook: str | None, tags: set[str], skip_tags: set[str]) -> tuple[str, ...]:
     """Each role is tagged with its name."""
-    roles = PLAYBOOK_ROLES.get(playbook or "", ())
+    roles = roles_of(playbook)
     return tuple(role for role in roles if role in skip_tags or not tags & {role, "all", "tagged"})
 
 
 def unknown_tags(tags: set[str]) -> tuple[str, ...]:
-    return tuple(sorted(tags - {*PLAYBOOK_ROLES["site"], "report", "all", "always", "never", "tagged", "untagged"}))
+    roles = (domain.role for domain in DOMAINS)
+    return tuple(sorted(tags - {*roles, "report", "all", "always", "never", "tagged", "untagged"}))

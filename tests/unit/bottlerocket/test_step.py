@@ -45,7 +45,7 @@ def test_a_file_is_private_and_written_once(run, out):
     first, file = run(**options), out / "node.toml"
     assert (first.changes, first.findings, file.stat().st_mode & 0o777) == ([f"write {file}"], [], 0o600)
     assert (
-        first.detail.items()
+        first.facts.returned().items()
         >= {
             "file": str(file),
             "platform": "aws",
@@ -64,9 +64,9 @@ def test_a_file_is_private_and_written_once(run, out):
 def test_other_hosts_are_skipped_unless_the_task_names_a_file(run, out, tmp_path):
     assert run(os="linux", settings={"zzz": 1}).skipped
     assert not out.exists()
-    assert run(os="linux", dest=str(tmp_path / "a.toml")).detail["file"] == str(tmp_path / "a.toml")
-    assert run(os="linux", dest=str(tmp_path)).detail["file"] == str(tmp_path / "node.toml")
-    assert run(os="linux", dest=f"{tmp_path}/new/").detail["file"] == str(tmp_path / "new/node.toml")
+    assert run(os="linux", dest=str(tmp_path / "a.toml")).facts.returned()["file"] == str(tmp_path / "a.toml")
+    assert run(os="linux", dest=str(tmp_path)).facts.returned()["file"] == str(tmp_path / "node.toml")
+    assert run(os="linux", dest=f"{tmp_path}/new/").facts.returned()["file"] == str(tmp_path / "new/node.toml")
 
 
 def test_a_wrong_variable_is_refused_before_an_object_needs_it(run):
@@ -77,7 +77,7 @@ def test_a_wrong_variable_is_refused_before_an_object_needs_it(run):
 def test_check_mode_and_audit_write_nothing(run, out):
     assert run(check=True, settings={"motd": "a"}).changes
     audit = run(audit=True, settings={"motd": "a"})
-    assert (audit.changes, audit.findings, audit.detail["file"], out.exists()) == ([], [], None, False)
+    assert (audit.changes, audit.findings, audit.facts.returned()["file"], out.exists()) == ([], [], None, False)
     run(settings={"motd": "a"})
     assert run(audit=True, settings={"motd": "a"}).findings == []
     assert brief(run(audit=True, settings={"motd": "b"}).findings) == {("file-outdated", "warning", "file")}
@@ -111,7 +111,7 @@ def test_encodings_are_reproducible_and_replace_each_other(run, out):
     (out / "node.toml.b64").write_text("someone else's")
     outcome = run(settings={"motd": "a" * 20000}, platform="aws", encoding="gzip+base64")
     assert base64.b64decode((out / "node.toml.gz.b64").read_bytes(), validate=True) == compressed
-    assert outcome.detail["size"] == len(compressed)
+    assert outcome.facts.returned()["size"] == len(compressed)
     assert names(out) == ["node.toml", "node.toml.b64", "node.toml.gz.b64"]
     assert (out / "node.toml.gz.b64").stat().st_mode & 0o777 == 0o600
 
@@ -120,7 +120,7 @@ def test_encodings_are_reproducible_and_replace_each_other(run, out):
 def test_vmware_gets_its_guestinfo_keys(run, encoding, value):
     outcome = run(settings={"motd": "a"}, platform="vmware", encoding=encoding)
     keys = {"data_key": "guestinfo.userdata", "encoding_key": "guestinfo.userdata.encoding"}
-    assert outcome.detail["guestinfo"] == keys | {"encoding": value}
+    assert outcome.facts.returned()["guestinfo"] == keys | {"encoding": value}
     assert (value or "unset") in outcome.findings[0].message
 
 
@@ -193,7 +193,7 @@ def test_no_secret_reaches_the_outcome(run, out):
     run(settings=given("hunter2hunter2aa"), allow_keys="new")
     outcome = run(settings=given("hunter2hunter2bb"), allow_keys="new")
     assert "hunter2hunter2bb" in (out / "node.toml").read_text()
-    assert "hunter2" not in repr(outcome) + json.dumps(outcome.detail)
+    assert "hunter2" not in repr(outcome) + json.dumps(outcome.facts.returned())
     assert 'password = "(hidden)"' in outcome.diff["before"]
     assert 'password = "(hidden, changed)"' in outcome.diff["after"]
     assert "max-pods = 3" in outcome.diff["after"]

@@ -70,4 +70,4 @@ def test_runtime_configs(entries, tmp_path_factory):
         node.put("/etc/containerd/config.toml", path.read_bytes())
         runtime = node.info()["runtime"]
         assert {key: runtime["config_version" if key == "version" else key] for key in expected} == expected, path
-        assert node.calls == ["_cni_survey"]
+        assert node.calls == ["_survey"]

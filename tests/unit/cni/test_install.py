@@ -20,7 +20,7 @@ def test_installs_plugins_alone_and_a_rerun_makes_one_call(node):
     assert owners == {(0o755, os.geteuid())}
     before = node.snapshot()
     assert node.site(NEW).changes == []
-    assert (node.calls, node.snapshot()) == (["_cni_survey"], before)
+    assert (node.calls, node.snapshot()) == (["_survey"], before)
 
 
 def test_chained_cilium_gets_portmap_and_keeps_its_own(node):
@@ -32,7 +32,9 @@ def test_chained_cilium_gets_portmap_and_keeps_its_own(node):
     outcome = node.site(NEW, manifests=CHAINED_CILIUM)
     assert (node.plugins(), found(outcome)) == (NEW | own, set())
     assert {
-        name: plugin["owner"] for name, plugin in outcome.detail["plugins"].items() if name in (*own, "portmap")
+        name: plugin["owner"]
+        for name, plugin in outcome.facts.returned()["plugins"].items()
+        if name in (*own, "portmap")
     } == {
         "cilium-cni": "provider",
         "loopback": "provider",
@@ -196,8 +198,8 @@ def test_files_from_first_boot_become_ours_without_a_change(node):
     listing = "".join(f"{sha256(content)}  /opt/cni/bin/{name}\n" for name, content in OLD.items())
     node.put("/var/lib/nodeready/first-boot.sha256", listing)
     outcome = node.site(OLD)
-    assert (outcome.changes, outcome.detail["source"]) == ([], node.archive(OLD))
-    assert (node.site(OLD).changes, node.calls) == ([], ["_cni_survey"])
+    assert (outcome.changes, outcome.facts.returned()["source"]) == ([], node.archive(OLD))
+    assert (node.site(OLD).changes, node.calls) == ([], ["_survey"])
     node.site(NEW)
     assert node.plugins() == NEW
 

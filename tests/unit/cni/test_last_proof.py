@@ -19,14 +19,14 @@ def runs(node, monkeypatch):
 @pytest.mark.parametrize("playbook", ["site", "audit"])
 def test_an_unchanged_node_is_proven_anew_in_one_call(node, runs, playbook):
     outcome = getattr(node, playbook)(verify=True, selection="minimal", extra="loopback,host-local")
-    assert (node.calls, runs) == (["_cni_survey"], [["host-local", "loopback"]])
-    assert (outcome.detail["plugins"]["loopback"]["proof"], found(outcome)) == ("proven", set())
+    assert (node.calls, runs) == (["_survey"], [["host-local", "loopback"]])
+    assert (outcome.facts.returned()["plugins"]["loopback"]["proof"], found(outcome)) == ("proven", set())
 
 
 def test_another_question_gets_its_own_answer(node, runs):
     outcome = node.audit(verify=True, extra="loopback")
-    assert (node.calls, runs[-1]) == (["_cni_survey", "_cni_probe"], ["loopback"])
-    assert outcome.detail["plugins"]["host-local"]["proof"] == "version-only"
+    assert (node.calls, runs[-1]) == (["_survey", "_cni_probe"], ["loopback"])
+    assert outcome.facts.returned()["plugins"]["host-local"]["proof"] == "version-only"
 
 
 def test_a_changed_node_does_not_run_the_old_proof(node, runs):

@@ -84,7 +84,7 @@ def test_multus_looks_in_its_own_directory_first(node):
     node.put_plugins({"multus": script("multus"), "loopback": NEW["loopback"], "bridge": b""}, "/usr/lib/cni")
     node.put_plugins(THEIRS, "/srv/cni")
     node.put("/etc/cni/net.d/00.conf", json.dumps(multus | {"binDir": "/srv/cni"}))
-    assert (found(node.audit()), node.calls) == (set(), ["_cni_survey"])
+    assert (found(node.audit()), node.calls) == (set(), ["_survey"])
     node.put("/etc/cni/net.d/00.conf", json.dumps(multus))
     assert "host-local is not in /opt/cni/bin, /usr/lib/cni" in words(node.audit())
 

@@ -4,10 +4,10 @@ import json
 import os
 import time
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 
 import yaml
-from ansible_collections.nodeready.k8s.plugins.module_utils._kubelet.survey import survey
+from ansible_collections.nodeready.k8s.plugins.module_utils._survey.survey import survey
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._core.inputs import Inputs
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._core.run_store import RunStore
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._features.steps.examine import examine
@@ -91,7 +91,7 @@ class Sandbox:
         return self
 
     def survey(self):
-        return json.loads(json.dumps(survey({"root": str(self.root)})))
+        return json.loads(json.dumps(asdict(survey({"root": str(self.root), "parts": {"kubelet": True}, "ahead": []}))))
 
     def examine(self, *manifests, **variables):
         given = {
@@ -134,6 +134,8 @@ class Fleet(ExitStack):
         """The API server has the gate on, unless the variables say otherwise."""
         variables = {"node_features_control_plane_gates": {FEATURE: True}, **variables}
         outcomes = {name: each.examine(*manifests, **variables) for name, each in self.nodes.items()}
-        fleet = check_fleet(outcomes, left_out)
+        fleet = check_fleet({name: outcome.facts for name, outcome in outcomes.items()}, left_out)
         shared = [finding for outcome in outcomes.values() for finding in outcome.fleet_findings]
-        return Checked(outcomes, list(dict.fromkeys(shared + fleet.fleet_findings)), fleet.detail["workloads"])
+        return Checked(
+            outcomes, list(dict.fromkeys(shared + fleet.fleet_findings)), fleet.facts.returned()["workloads"]
+        )

@@ -89,7 +89,7 @@ def test_a_gate_that_works_today_can_block_the_upgrade(box, gates, target, said)
 def test_a_version_beyond_our_data_is_said_to_be(box, version, gates, expected):
     outcome = box.kubelet(version).config(gates).examine()
     assert (codes(outcome.fleet_findings), outcome.findings) == (expected, [])
-    assert outcome.detail["provisional"] == (version == "1.37.0")
+    assert outcome.facts.returned()["provisional"] == (version == "1.37.0")
 
 
 def with_account(box, uids=VALID_RANGE, gids=None, getsubids="/usr/bin/getsubids"):
@@ -154,7 +154,7 @@ def test_a_runtime_upgrade_reaches_the_node_only_with_a_restart(fleet):
     fleet["a"].capable()
     checked = fleet.check(workload(**HOST_NETWORK), node("a", DEFAULTS_1_36))
     assert f"would also declare {FEATURE}" in only(checked.outcomes["a"].findings, "kubelet-restart-needed").message
-    assert (checked.kinds, checked.outcomes["a"].detail["declared"]) == ({"a": "missing"}, DEFAULTS_1_36)
+    assert (checked.kinds, checked.outcomes["a"].facts.returned()["declared"]) == ({"a": "missing"}, DEFAULTS_1_36)
     assert "Restart the kubelet" in only(checked.findings, "workload-no-node").fix
     restarted = fleet.check(workload(**HOST_NETWORK), node("a", [*DEFAULTS_1_36, FEATURE]))
     assert (restarted.kinds, restarted.outcomes["a"].findings) == ({"a": "fits"}, [])
@@ -184,4 +184,4 @@ def test_flags_that_the_process_has_not_seen_ask_for_a_restart(box):
     box.put("/etc/systemd/system/kubelet.service", f"ExecStart=/usr/bin/kubelet --feature-gates={FEATURE}=true\n")
     outcome = box.examine()
     assert f"also declare {FEATURE}" in only(outcome.findings, "kubelet-restart-needed").message
-    assert outcome.detail["declared"] == DEFAULTS_1_36
+    assert outcome.facts.returned()["declared"] == DEFAULTS_1_36

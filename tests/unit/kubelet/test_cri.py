@@ -1,8 +1,9 @@
 import time
+from dataclasses import asdict
 
 import pytest
 from ansible_collections.nodeready.k8s.plugins.module_utils._runtime import cri, grpc
-from ansible_collections.nodeready.k8s.plugins.module_utils._runtime.protobuf import Malformed
+from ansible_collections.nodeready.k8s.plugins.module_utils._runtime.protobuf import Malformed, Message
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -24,17 +25,21 @@ UNKNOWN_FIELDS = st.one_of(
 )
 
 
+def decode_status(reply):
+    return dict(zip(("features", "handlers"), cri.abilities_in(Message(reply)), strict=True))
+
+
 @given(subsets(RUNTIME_FIELDS), HANDLERS, UNKNOWN_FIELDS, UNKNOWN_FIELDS)
 def test_a_status_is_read_whatever_newer_fields_surround_it(features, handlers, before, after):
     reply = before + status(features, handlers) + after
-    assert cri.decode_status(reply) == {"features": features, "handlers": handlers}
+    assert decode_status(reply) == {"features": features, "handlers": handlers}
 
 
 @given(subsets(RUNTIME_FIELDS), HANDLERS, st.integers(min_value=1))
 def test_a_cut_status_never_gains_a_feature(features, handlers, cut):
     reply = status(features, handlers)
     try:
-        decoded = cri.decode_status(reply[: cut % len(reply)])
+        decoded = decode_status(reply[: cut % len(reply)])
     except Malformed:
         return
     assert decoded["features"] == []
@@ -44,14 +49,14 @@ def test_a_cut_status_never_gains_a_feature(features, handlers, cut):
 @given(st.binary(max_size=60))
 def test_any_bytes_are_decoded_or_called_malformed(data):
     try:
-        assert set(cri.decode_status(data)["features"]) <= set(RUNTIME_FIELDS)
+        assert set(decode_status(data)["features"]) <= set(RUNTIME_FIELDS)
     except Malformed:
         assert data
 
 
 def test_a_message_sent_in_parts_is_merged_and_an_explicit_false_counts():
     reply = field(4, field(2, 1) + field(3, 1)) + field(4, field(1, 1) + field(3, 0))
-    assert cri.decode_status(reply)["features"] == ["supplemental_groups_policy", "user_namespaces_host_network"]
+    assert decode_status(reply)["features"] == ["supplemental_groups_policy", "user_namespaces_host_network"]
 
 
 @pytest.mark.parametrize(
@@ -61,8 +66,8 @@ def test_a_new_runtime_is_read_however_it_frames_its_reply(tmp_path, extra, fram
     handlers = {"": ["user_namespaces"], "kata": []}
     reply = field(2, bytes(extra)) + status(["user_namespaces_host_network"], handlers)
     with serving(tmp_path / ("long" * 30) / "cri.sock", cri_server.grpc(reply, **framing)) as path:
-        answer = cri.ask(str(path))
-    del answer["started"]
+        answer = asdict(cri.ask(str(path)))
+    del answer["started"], answer["socket"], answer["error"]
     assert answer == {
         "name": "containerd",
         "version": "v2.3.4",
@@ -105,14 +110,14 @@ def trickling(peer):
 def test_a_bad_reply_is_an_error_and_no_features(tmp_path, handle, said):
     with serving(tmp_path / "cri.sock", handle) as path:
         answer = cri.ask(str(path))
-    assert list(answer) == ["error"]
-    assert said in answer["error"]
+    assert (answer.features, answer.handlers) == (None, None)
+    assert said in answer.error
 
 
 @pytest.mark.parametrize("handle", [silent, trickling])
 def test_a_runtime_that_never_finishes_is_given_up_on(tmp_path, handle):
     with serving(tmp_path / "cri.sock", handle) as path:
-        assert cri.ask(str(path), timeout=0.1) == {"error": "did not answer in time"}
+        assert cri.ask(str(path), timeout=0.1).error == "did not answer in time"
 
 
 def test_a_dead_socket_leaves_the_feature_unknown(box):
@@ -121,8 +126,8 @@ def test_a_dead_socket_leaves_the_feature_unknown(box):
         pass
     outcome = box.examine()
     assert "Connection refused" in only(outcome.findings, "runtime-features-unreadable").message
-    assert outcome.detail["runtime"]["features"] is None
-    assert outcome.detail["undetermined"] == ["UserNamespacesHostNetworkSupport"]
+    assert outcome.facts.returned()["runtime"]["features"] is None
+    assert outcome.facts.returned()["undetermined"] == ["UserNamespacesHostNetworkSupport"]
 
 
 @pytest.mark.parametrize("by_flag", [False, True])
@@ -133,7 +138,10 @@ def test_only_the_runtime_that_the_kubelet_names_is_asked(box, by_flag):
         box.put("/etc/default/kubelet", f"KUBELET_EXTRA_ARGS=--container-runtime-endpoint {endpoint}\n")
     box.path("/var/run").symlink_to("/run")
     box.runtime(["mount_options"])
-    assert box.examine().detail["runtime"]["features"] is None
+    assert box.examine().facts.returned()["runtime"]["features"] is None
     box.runtime(["user_namespaces_host_network"], path="/run/crio/crio.sock")
     outcome = box.examine()
-    assert (outcome.detail["runtime"]["features"], codes(outcome.findings)) == (["user_namespaces_host_network"], [])
+    assert (outcome.facts.returned()["runtime"]["features"], codes(outcome.findings)) == (
+        ["user_namespaces_host_network"],
+        [],
+    )

@@ -53,7 +53,7 @@ SAVED = {
 @pytest.mark.parametrize("form", SAVED)
 def test_every_form_gives_the_same_gates_and_no_secret_leaves_the_node(box, form):
     outcome = box.kubelet().put(CONFIG, SAVED[form]).examine()
-    assert (outcome.detail["feature_gates"], outcome.findings) == (GATES, [])
+    assert (outcome.facts.returned()["feature_gates"], outcome.findings) == (GATES, [])
     assert SECRET not in json.dumps(box.survey())
 
 
@@ -76,8 +76,8 @@ def test_a_file_that_cannot_be_read_leaves_the_gates_unknown(box, content, said)
     assert (finding.severity, finding.subject) == ("unchecked", CONFIG)
     assert said in finding.message
     assert SECRET not in finding.message
-    assert outcome.detail["declared"] == []
-    assert "RestartAllContainersOnContainerExits" in outcome.detail["undetermined"]
+    assert outcome.facts.returned()["declared"] == []
+    assert "RestartAllContainersOnContainerExits" in outcome.facts.returned()["undetermined"]
 
 
 @pytest.mark.parametrize(

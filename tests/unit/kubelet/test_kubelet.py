@@ -49,7 +49,8 @@ LAYOUTS = {
 
 def sources(outcome):
     return {
-        name: (value, outcome.detail["gate_sources"][name]) for name, value in outcome.detail["feature_gates"].items()
+        name: (value, outcome.facts.returned()["gate_sources"][name])
+        for name, value in outcome.facts.returned()["feature_gates"].items()
     }
 
 
@@ -62,7 +63,7 @@ def test_a_stopped_kubelet_is_read_from_its_installers_files(box, installer, wit
         box.put(UNIT, f"[Service]\nEnvironmentFile=-{flags}\nExecStart=/usr/bin/kubelet {command}\n")
     outcome = box.examine()
     assert sources(outcome) == {FEATURE: (True, flags), "MemoryQoS": (True, config)}
-    assert (outcome.detail["installer"], outcome.detail["kubelet_version"], outcome.findings) == (
+    assert (outcome.facts.returned()["installer"], outcome.facts.returned()["kubelet_version"], outcome.findings) == (
         installer,
         "1.36.3",
         [],
@@ -76,13 +77,16 @@ def test_k3s_is_read_from_its_drop_ins_and_kubelet_args(box):
     box.put("/etc/rancher/k3s/config.yaml.d/9.yaml", "kubelet-arg+: ['--feature-gates=EventedPLEG=true']\n")
     box.runtime().runtime(["user_namespaces_host_network"], path="/run/k3s/containerd/containerd.sock")
     outcome = box.examine()
-    assert outcome.detail["feature_gates"] == {"MemoryQoS": True, FEATURE: True, "EventedPLEG": True}
-    assert (outcome.detail["installer"], outcome.detail["declared"]) == ("k3s", [*DEFAULTS_1_36, FEATURE])
+    assert outcome.facts.returned()["feature_gates"] == {"MemoryQoS": True, FEATURE: True, "EventedPLEG": True}
+    assert (outcome.facts.returned()["installer"], outcome.facts.returned()["declared"]) == (
+        "k3s",
+        [*DEFAULTS_1_36, FEATURE],
+    )
     command = (
         "/usr/local/bin/k3s \\\n agent \\\n '--token=hunter2' '--kubelet-arg' 'feature-gates=QOSReserved=true' \\\n"
     )
     box.put("/etc/systemd/system/k3s-agent.service", f"[Service]\nExecStart={command}\n")
-    assert box.examine().detail["feature_gates"] == {"MemoryQoS": True, "QOSReserved": True}
+    assert box.examine().facts.returned()["feature_gates"] == {"MemoryQoS": True, "QOSReserved": True}
     assert "hunter2" not in json.dumps(box.survey())
 
 
@@ -110,12 +114,14 @@ def test_precedence_is_file_then_drop_ins_in_walk_order_then_flags(box):
         "EventedPLEG": (True, "/etc/k.d/9.conf"),
         FEATURE: (False, "the kubelet's command line"),
     }
-    assert outcome.detail["running"]
+    assert outcome.facts.returned()["running"]
 
 
 def test_an_unreadable_drop_in_hides_what_is_below_it_but_not_the_flags(box):
     box.kubelet().config({"ExtendWebSocketsToKubelet": False}).put("/etc/k.d/1.conf", "{")
-    gates = box.process(f"--config={CONFIG}", "--config-dir=/etc/k.d", FLAG).examine().detail["effective_gates"]
+    gates = (
+        box.process(f"--config={CONFIG}", "--config-dir=/etc/k.d", FLAG).examine().facts.returned()["effective_gates"]
+    )
     assert (gates["ExtendWebSocketsToKubelet"], gates[FEATURE], gates["UserNamespacesSupport"]) == (None, True, True)
 
 
@@ -128,7 +134,7 @@ def test_the_binary_runs_once_and_other_flags_stay_on_the_node(box):
 
 @pytest.mark.parametrize("impostor", [{"uid": 54321}, {"pids": "70\t1"}], ids=["another user's", "in a container"])
 def test_a_process_that_is_only_named_kubelet_does_not_count(box, impostor):
-    detail = box.kubelet().config().process(FLAG, **impostor).examine().detail
+    detail = box.kubelet().config().process(FLAG, **impostor).examine().facts.returned()
     assert (detail["running"], detail["feature_gates"]) == (False, {})
 
 
@@ -136,7 +142,7 @@ def test_no_link_leads_out_of_the_root(fleet):
     outside = fleet["outside"].capable()
     for path in ("/usr/bin/kubelet", "/var/lib/kubelet", "/run", "/proc"):
         fleet["a"].path(path).symlink_to(outside.path(path))
-    reply = fleet["a"].survey()
+    reply = fleet["a"].survey()["kubelet"]
     assert (reply["next"], reply["running"], reply["runtime"]) == (None, None, None)
     assert set(reply["kernel"].values()) == {None}
     assert not outside.path("/usr/bin/kubelet.runs").exists()
@@ -145,20 +151,20 @@ def test_no_link_leads_out_of_the_root(fleet):
 def test_a_fresh_node_has_nothing_to_report(box):
     outcome = box.examine(kops_cluster("1.36.3"))
     assert (outcome.findings, outcome.fleet_findings) == ([], [])
-    assert (outcome.detail["kubelet_version"], outcome.detail["declared"]) == (None, None)
+    assert (outcome.facts.returned()["kubelet_version"], outcome.facts.returned()["declared"]) == (None, None)
 
 
 def test_a_kubelet_that_has_not_joined_is_no_error_and_its_gates_are_unknown(box):
     outcome = box.kubelet().put(f"{UNIT}.d/10-kubeadm.conf", KUBEADM_DROP_IN).examine()
-    assert (outcome.findings, outcome.detail["declared"]) == ([], [])
-    assert RESTART_ALL in outcome.detail["undetermined"]
+    assert (outcome.findings, outcome.facts.returned()["declared"]) == ([], [])
+    assert RESTART_ALL in outcome.facts.returned()["undetermined"]
 
 
 @pytest.mark.parametrize("content", [b"\x7fELF for another machine", b"#!/bin/sh\nexit 1\n"])
 def test_a_binary_without_a_version_is_unchecked(box, content):
     outcome = box.kubelet().put("/usr/bin/kubelet", content).config().examine()
     assert "/usr/bin/kubelet" in only(outcome.findings, "kubelet-unreadable").message
-    assert outcome.detail["declared"] is None
+    assert outcome.facts.returned()["declared"] is None
 
 
 @pytest.mark.parametrize(
@@ -167,8 +173,8 @@ def test_a_binary_without_a_version_is_unchecked(box, content):
 )
 def test_the_manifests_gates_stand_in_until_the_node_has_its_own(box, planned):
     box.set(node_features_kubelet_version="v1.36.3", node_features_runtime_features="user_namespaces_host_network")
-    assert box.examine(planned).detail["declared"] == [*DEFAULTS_1_36, FEATURE]
-    assert box.config().examine(planned).detail["declared"] == DEFAULTS_1_36
+    assert box.examine(planned).facts.returned()["declared"] == [*DEFAULTS_1_36, FEATURE]
+    assert box.config().examine(planned).facts.returned()["declared"] == DEFAULTS_1_36
 
 
 def test_a_variable_that_the_node_contradicts_is_used_and_reported(box):
@@ -176,17 +182,17 @@ def test_a_variable_that_the_node_contradicts_is_used_and_reported(box):
     outcome = box.examine(
         node_features_kubelet_version="1.36", node_features_runtime_features=["user_namespaces_host_network"]
     )
-    assert FEATURE in outcome.detail["declared"]
+    assert FEATURE in outcome.facts.returned()["declared"]
     assert codes(outcome.findings) == ["feature-variable-differs"] * 2
 
 
 def test_a_bottlerocket_host_is_never_contacted(box):
     box.survey = pytest.fail
     upgrading = box.examine(node("a", DEFAULTS_1_36), nodeready_os="bottlerocket", node_features_target_version="1.37")
-    assert (upgrading.findings, upgrading.detail["declared"]) == ([], DEFAULTS_1_36)
+    assert (upgrading.findings, upgrading.facts.returned()["declared"]) == ([], DEFAULTS_1_36)
     outcome = box.examine(nodeready_os="bottlerocket")
-    assert (outcome.findings, outcome.fleet_findings, outcome.detail["declared"]) == ([], [], None)
+    assert (outcome.findings, outcome.fleet_findings, outcome.facts.returned()["declared"]) == ([], [], None)
     assert (
-        box.examine(nodeready_os="bottlerocket", node_features_kubelet_version="1.36").detail["declared"]
+        box.examine(nodeready_os="bottlerocket", node_features_kubelet_version="1.36").facts.returned()["declared"]
         == DEFAULTS_1_36
     )

@@ -46,7 +46,9 @@ def test_flannels_stock_network_is_proven(node, subnet_env):
     outcome = node.audit(verify=True)
     assert found(outcome) == {("cni-not-proven", "flannel")}
     assert ("could not be looked for" in words(outcome)) == (subnet_env is None)
-    assert {outcome.detail["plugins"][name]["proof"] for name in ("bridge", "host-local", "portmap")} == {"proven"}
+    assert {outcome.facts.returned()["plugins"][name]["proof"] for name in ("bridge", "host-local", "portmap")} == {
+        "proven"
+    }
 
 
 def test_flannels_own_settings_are_the_ones_that_are_run(node):

@@ -107,7 +107,7 @@ def test_a_rerun_needs_neither_server_nor_cache(node, site):
         site(source=f"{server.url}/x.tgz")
         shutil.rmtree(node.directory / "cache", ignore_errors=True)
         outcome = site(source=f"{server.url}/x.tgz")
-    assert (outcome.changes, outcome.findings, node.calls) == ([], [], ["_cni_survey"])
+    assert (outcome.changes, outcome.findings, node.calls) == ([], [], ["_survey"])
 
 
 def test_the_cache_serves_later_runs_and_heals(node):

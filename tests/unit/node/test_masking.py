@@ -18,10 +18,13 @@ CRI = 'plugins."io.containerd.grpc.v1.cri"'
 
 
 def sent_by(node):
-    replies, survey = [], node.modules["_cni_survey"]
-    node.modules["_cni_survey"] = lambda request: replies.append(survey(request)) or replies[-1]
+    replies, survey = [], node.modules["_survey"]
+    node.modules["_survey"] = lambda request: replies.append(survey(request)) or replies[-1]
     outcome = node.look()
-    contents = [base64.b64decode(file.get("base64", "")).decode() for file in replies[0]["files"].values()]
+    contents = [
+        base64.b64decode(file.get("base64", "")).decode()
+        for file in replies[0]["plugins"]["files"]["contents"].values()
+    ]
     return outcome, "".join([json.dumps(replies), *contents])
 
 
@@ -43,7 +46,7 @@ def sent_by(node):
 def test_no_value_of_the_runtimes_leaves_the_node_unless_we_read_it(node, text):
     node.put(CONFIG, f"version = 2\n[{CRI}.registry]\n{text}\n[{CRI}.cni]\nbin_dir = '/a'\n")
     outcome, sent = sent_by(node)
-    assert (outcome.detail["runtime"]["bin_dirs"], outcome.findings) == (["/a"], [])
+    assert (outcome.facts.returned()["runtime"]["bin_dirs"], outcome.findings) == (["/a"], [])
     assert "hunter2" not in sent and "2222222" not in sent
 
 
@@ -68,7 +71,7 @@ def test_no_secret_of_a_network_leaves_the_node(node, plugin):
     node.put_network(plugin)
     node.put("/etc/cni/net.d/20-broken.conflist", '{"token": hunter2}')
     outcome, sent = sent_by(node)
-    assert outcome.detail["network"]["plugins"][0] == plugin["type"]
+    assert outcome.facts.returned()["network"]["plugins"][0] == plugin["type"]
     assert "hunter2" not in sent and "2222222" not in sent
 
 
@@ -81,7 +84,10 @@ def test_a_file_name_that_is_not_utf_8_is_no_failure(node):
     node.put(os.fsdecode(b"/etc/cni/net.d/10-caf\xe9.conflist"), conflist(BRIDGE))
     node.put(os.fsdecode(b"/etc/cni/net.d/\xff.bak"), "")
     outcome, sent = sent_by(node)
-    assert (outcome.detail["network"]["file"], found(outcome)) == ("/etc/cni/net.d/10-caf\\xe9.conflist", set())
+    assert (outcome.facts.returned()["network"]["file"], found(outcome)) == (
+        "/etc/cni/net.d/10-caf\\xe9.conflist",
+        set(),
+    )
     assert "\\udc" not in sent
 
 

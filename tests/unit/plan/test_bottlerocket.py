@@ -21,7 +21,7 @@ def render(node, **variables):
 
 
 def take_script(node, outcome):
-    with open(outcome.detail["file"], "rb") as file:
+    with open(outcome.facts.returned()["file"], "rb") as file:
         container = tomllib.load(file)["settings"]["bootstrap-containers"]["nodeready-cni"]
     node.script = node.directory / "user-data"
     node.script.write_bytes(base64.b64decode(container.pop("user-data")))
@@ -29,7 +29,7 @@ def take_script(node, outcome):
 
 
 def test_is_off_by_default_and_on_linux(node):
-    assert render(node, bottlerocket_install_cni=None).detail["bootstrap_containers"] == []
+    assert render(node, bottlerocket_install_cni=None).facts.returned()["bootstrap_containers"] == []
     assert render(node, nodeready_os="linux", cni_plugins_source="local.tgz").skipped
 
 
@@ -37,7 +37,7 @@ def test_the_container_leaves_room_for_other_settings(node):
     outcome = render(node, nodeready_manifests=[])
     assert take_script(node, outcome) == {"mode": "always", "essential": True}
     assert outcome.findings == []
-    assert outcome.detail["size_limit"] - outcome.detail["size"] > 6 * 1024
+    assert outcome.facts.returned()["size_limit"] - outcome.facts.returned()["size"] > 6 * 1024
     subprocess.run([BIN / "shellcheck", node.script], check=True)
 
 

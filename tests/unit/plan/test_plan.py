@@ -20,11 +20,11 @@ BAD_TOML = {"settings": {"motdd": "hi"}, "__nodeready_source__": "user-data.toml
 
 def test_the_default_plan(node):
     outcome = node.plan()
-    detail = outcome.detail
+    detail = outcome.facts.returned()
     assert (detail["provider"], set(detail["plugins"])) == ("cilium", STANDARD)
     assert "spec.networking.cilium.chainingMode" in detail["plugins"]["portmap"][0]
     assert sorted(map(os.path.basename, detail["files"])) == sorted(os.listdir(node.files)) == NAMES
-    printed, script = text.render(detail, "localhost", dry_run=False), node.script.read_text()
+    printed, script = text.render(outcome.facts, "localhost", dry_run=False), node.script.read_text()
     assert {"amd64", "arm64"} <= {asset["arch"] for asset in detail["assets"]}
     for asset in detail["assets"]:
         assert asset["url"].endswith(f"-{asset['arch']}-v{NEWEST}.tgz")
@@ -52,7 +52,7 @@ def test_the_carriers_hold_the_script_and_fit_in_user_data(node):
     ],
 )
 def test_architectures(node, variables, architectures):
-    assert [asset["arch"] for asset in node.plan(**variables).detail["assets"]] == architectures
+    assert [asset["arch"] for asset in node.plan(**variables).facts.returned()["assets"]] == architectures
 
 
 def test_follows_the_cluster_for_version_and_mirror(node):
@@ -60,8 +60,10 @@ def test_follows_the_cluster_for_version_and_mirror(node):
         {"kubenet": {}}, kubernetesVersion="1.33.1", assets={"fileRepository": "https://m.example/f"}
     )
     outcome = node.plan(nodeready_manifests=[cluster], cni_plugins_version="kops")
-    assert outcome.detail["assets"][0]["url"].startswith("https://m.example/f/containernetworking/plugins/releases/")
-    assert outcome.detail["assets"][0]["version"] == "1.6.2"
+    assert outcome.facts.returned()["assets"][0]["url"].startswith(
+        "https://m.example/f/containernetworking/plugins/releases/"
+    )
+    assert outcome.facts.returned()["assets"][0]["version"] == "1.6.2"
     assert codes(outcome) == {("cni-release-vulnerable", "warning")}
 
 
@@ -117,7 +119,7 @@ def test_no_plugins_means_no_files_of_ours(node, networking):
     (node.files / "notes.txt").touch()
     outcome = node.plan(nodeready_manifests=[plugins.kops(networking)], cni_plugins_source="unused.tgz")
     assert (codes(outcome), os.listdir(node.files)) == (set(), ["notes.txt"])
-    assert "needs no plugins" in text.render(outcome.detail, "localhost", dry_run=False)
+    assert "needs no plugins" in text.render(outcome.facts, "localhost", dry_run=False)
 
 
 def test_a_dry_run_neither_writes_nor_removes(node):
@@ -145,5 +147,5 @@ def test_a_failed_write_leaves_no_part_of_either_plan(node, monkeypatch):
 
 def test_the_printed_plan_holds_no_control_character(node):
     (node.directory / "a\x1b[2J\n.yaml").write_text(yaml.safe_dump(plugins.CHAINED_CILIUM))
-    printed = text.render(node.plan(nodeready_manifests="*.yaml").detail, "localhost", dry_run=False)
+    printed = text.render(node.plan(nodeready_manifests="*.yaml").facts, "localhost", dry_run=False)
     assert r"a\x1b[2J\n.yaml sets spec.networking" in printed

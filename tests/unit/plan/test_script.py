@@ -223,7 +223,7 @@ def test_a_newer_script_upgrades_its_own_but_not_the_providers(node, server):
 
 
 def test_a_release_is_not_downloaded_where_it_is_all_in_place(node, server):
-    node.put_plugins(plugins.scripts(names=node.plan(cni_plugins_mirror=server.url).detail["plugins"]))
+    node.put_plugins(plugins.scripts(names=node.plan(cni_plugins_mirror=server.url).facts.returned()["plugins"]))
     assert "nothing to do" in node.boot()
     assert server.requests == []
 

@@ -4,6 +4,8 @@ from pathlib import Path
 
 import pytest
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._core.findings import Ignore, Policy
+from ansible_collections.nodeready.k8s.plugins.plugin_utils._core.typed import from_json
+from ansible_collections.nodeready.k8s.plugins.plugin_utils._plan.facts import PlanFacts
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._report import document, junit, output, terminal
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._report.html import page
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._steps.ledger import HostLog
@@ -101,10 +103,12 @@ def test_a_plan_in_place_of_nodes():
     plan = {
         "provider": "cilium",
         "plugins": plugins,
+        "whole_archive": False,
+        "bin_dir": "/opt/cni/bin",
         "assets": [asset],
         "files": ["/out/boot/a.sh", "/out/boot/b.yaml"],
     }
-    report = replace(report_of({}, playbook="plan"), plan=plan)
+    report = replace(report_of({}, playbook="plan"), plan=from_json(PlanFacts, plan))
     assert read.validated(json.loads(document.render(report)))["plan"] == plan
     assert terminal.render(report, OUT).startswith("nodeready plan: PASSED\n\nReport: ")
     assert read.junit(junit.render(report)) == {"(fleet)": {"plan": "passed"}}
@@ -133,7 +137,7 @@ def test_no_output_has_a_url_s_credentials():
     url = "https://deploy:hunter2@mirror.example/cni.tgz?signature=hunter2"
     policy = Policy(ignore=(Ignore("sample-old", None, f"See {url}"),))
     node = linux(MISSING(url, url, url), OLD("a", "b"), changes=[f"Fetched {url}"], policy=policy)
-    node.outcomes["cni_plugins"].detail["source"] = url
+    node.outcomes["cni_plugins"].facts.returned()["source"] = url
     node.outcomes["cni_plugins"].diff = node.outcomes["cni_plugins"].carry = {"after": "hunter2"}
     for text in four_outputs(report_of({"a": node, "b": bottlerocket(source=url)})):
         assert "mirror.example" in text
@@ -162,6 +166,6 @@ def test_a_failure_while_rendering_leaves_no_earlier_report_to_pass_for_this_one
     output.write(mixed, tmp_path)
     before = {path.name: path.read_bytes() for path in tmp_path.iterdir()}
     with pytest.raises(TypeError):
-        output.write(replace(report_of({}), plan={"not json": object()}), tmp_path)
+        output.write(replace(report_of({}), plan=PlanFacts(object())), tmp_path)
     assert list(tmp_path.iterdir()) == []
     assert sorted(before) == ["report.html", "report.json", "report.xml"]

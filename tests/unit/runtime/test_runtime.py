@@ -25,7 +25,7 @@ def test_config_versions(node, release, text, bin_dirs):
     node.put_runtime("containerd", release)
     node.put(CONFIG, text)
     assert node.info()["runtime"]["bin_dirs"] == bin_dirs
-    assert node.calls == ["_cni_survey"]
+    assert node.calls == ["_survey"]
 
 
 @pytest.mark.parametrize(("release", "bin_dir"), [("1.6.29", "/opt/cni/bin"), ("2.0.0", "/a")])
@@ -37,7 +37,7 @@ def test_an_import_replaces_the_table_in_1_x_and_merges_in_2_x(node, release, bi
     node.put("/2/net.conflist", conflist(BRIDGE))
     info = node.info()
     assert (info["runtime"]["bin_dirs"], info["network"]["file"]) == ([bin_dir], "/2/net.conflist")
-    assert node.calls == ["_cni_survey"]
+    assert node.calls == ["_survey"]
 
 
 def test_conf_d_counts_only_where_the_file_imports_it(node):
@@ -184,7 +184,7 @@ def test_the_unit_names_the_file_of_a_stopped_containerd(node):
     node.put_runtime("containerd", "1.7.27")
     node.put("/etc/systemd/system/containerd.service", "[Service]\nExecStart=/usr/bin/containerd -c /etc/own.toml")
     node.put("/etc/own.toml", f"version = 2\n[{V2}.cni]\nbin_dir = '/a'")
-    assert (node.info()["runtime"]["bin_dirs"], node.calls) == (["/a"], ["_cni_survey"])
+    assert (node.info()["runtime"]["bin_dirs"], node.calls) == (["/a"], ["_survey"])
 
 
 def test_cri_that_is_off_is_an_error_once_the_node_has_joined(node):
@@ -217,8 +217,11 @@ def test_cri_dockerd_has_its_directories_in_flags_and_skips_a_bad_file(node):
     assert found(node.look(), "error") == {("cni-network-skipped", "/c/0.conflist")}
     node.put("/c/1.conflist", conflist(BRIDGE))
     outcome = node.look()
-    assert (outcome.detail["runtime"]["bin_dirs"], outcome.detail["network"]["missing"]) == (["/a", "/b"], [])
-    assert (found(outcome, "error"), node.calls) == (set(), ["_cni_survey"])
+    assert (outcome.facts.returned()["runtime"]["bin_dirs"], outcome.facts.returned()["network"]["missing"]) == (
+        ["/a", "/b"],
+        [],
+    )
+    assert (found(outcome, "error"), node.calls) == (set(), ["_survey"])
 
 
 def test_a_stopped_k0s_is_read_from_the_drop_ins_that_it_will_merge(node):
@@ -226,7 +229,11 @@ def test_a_stopped_k0s_is_read_from_the_drop_ins_that_it_will_merge(node):
     node.put("/etc/k0s/containerd.d/a.toml", f"[{V2}.cni]\nbin_dir = '/a'")
     node.put("/etc/k0s/containerd.d/b.toml", f"[{V2}.containerd.runtimes.gvisor]\nruntime_type = 'x'")
     outcome = node.look()
-    assert (outcome.detail["runtime"]["name"], outcome.detail["runtime"]["bin_dirs"], outcome.findings) == (
+    assert (
+        outcome.facts.returned()["runtime"]["name"],
+        outcome.facts.returned()["runtime"]["bin_dirs"],
+        outcome.findings,
+    ) == (
         "k0s",
         ["/a"],
         [],

@@ -1,6 +1,6 @@
 import re
 
-from ansible_collections.nodeready.k8s.plugins.plugin_utils._verdict.known_codes import codes_by_package
+from ansible_collections.nodeready.k8s.plugins.plugin_utils._verdict.known_codes import codes_by_topic
 
 from tools import findings_page
 
@@ -10,13 +10,12 @@ def test_the_page_is_what_the_codes_give():
 
 
 def test_each_code_has_its_own_name_a_meaning_and_a_fix():
-    codes = [code for codes in codes_by_package().values() for code in codes]
+    codes = [code for codes in codes_by_topic().values() for code in codes]
     assert len({code.name for code in codes}) == len(codes)
     assert all(code.meaning and code.fix for code in codes)
 
 
 def test_no_code_is_made_where_the_page_would_miss_it():
     sources = (findings_page.REPO / "plugins").rglob("*.py")
-    makers = {path for path in sources if re.search(r"(?<!class )\bCode\(", path.read_text(encoding="utf-8"))}
-    assert makers
-    assert all(path.name == "codes.py" for path in makers)
+    made = {name for path in sources for name in re.findall(r'= Code\(\s*"([\w-]+)"', path.read_text(encoding="utf-8"))}
+    assert made == {code.name for codes in codes_by_topic().values() for code in codes}

@@ -2,6 +2,7 @@ from dataclasses import replace
 
 import pytest
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._core.findings import Ignore, Policy
+from ansible_collections.nodeready.k8s.plugins.plugin_utils._plan.facts import PlanFacts
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._steps.ledger import HostLog
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._steps.step import Outcome
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._verdict import play
@@ -115,8 +116,8 @@ def test_a_stopped_run_says_so():
 @pytest.mark.parametrize(
     ("outcome", "ok"),
     [
-        (Outcome(fleet_findings=[OLD("a", "b")], detail={"provider": "cilium"}), True),
-        (Outcome(fleet_findings=[MISSING("a", "b")], detail={"provider": "cilium"}), False),
+        (Outcome(fleet_findings=[OLD("a", "b")], facts=PlanFacts("cilium")), True),
+        (Outcome(fleet_findings=[MISSING("a", "b")], facts=PlanFacts("cilium")), False),
         (Outcome([MISSING("a", "b")], failed=True), False),
     ],
 )
@@ -124,7 +125,7 @@ def test_a_plan_has_no_nodes(outcome, ok):
     run = replace(SITE, playbook="plan", hosts_left_out=("other",))
     report = judge(run, {"localhost": log_of({"plan": outcome})}, DEFAULTS)
     assert report.run.hosts_left_out == ()
-    assert (report.nodes, report.plan, report.ok, len(report.findings)) == ({}, outcome.detail, ok, 1)
+    assert (report.nodes, report.plan, report.ok, len(report.findings)) == ({}, outcome.facts, ok, 1)
 
 
 @pytest.mark.parametrize(

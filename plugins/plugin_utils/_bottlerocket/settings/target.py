@@ -7,12 +7,9 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
 from ..._core.inputs import Inputs
+from ..._core.versions import numbers
 from .. import variables
 from .keys import KeyPath
-
-
-def _numbers(version: str) -> list[int]:
-    return [*map(int, re.split("[-+]", version)[0].split(".")), 0][:3]
 
 
 @dataclass(frozen=True)
@@ -36,7 +33,7 @@ class Target:
     def older_than(self, version: str | None) -> bool:
         if self.version is None or version is None:
             return False
-        return version == "unknown" or _numbers(self.version) < _numbers(version)
+        return version == "unknown" or numbers(self.version) < numbers(version)
 
     def allows(self, path: KeyPath) -> bool:
         """Whether bottlerocket_allow_keys names this key, or a table above it."""

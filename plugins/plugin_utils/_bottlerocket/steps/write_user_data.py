@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
@@ -14,6 +15,7 @@ from ..._core.findings import Refusal
 from ..._core.inputs import Inputs, checked
 from ..._steps.step import Host, Outcome
 from .. import codes, variables
+from ..report.facts import Container, UserDataFacts
 from ..settings import advice
 from ..settings.keys import Table, table_at
 from ..settings.target import Target
@@ -48,9 +50,10 @@ def step(host: Host, extra_containers: Containers = ()) -> Outcome:
         findings.append(codes.NO_INPUT(core.MANIFESTS.name, message))
     elif not (candidate or rendering.settings or errors(findings)):
         findings.append(codes.NO_INPUT("settings", "There is nothing to render: the user data is empty"))
-    outcome = Outcome(findings, detail=_detail(rendering, target, candidate), failed=bool(errors(findings)))
+    facts = _facts(rendering, target, candidate)
+    outcome = Outcome(findings, facts=facts, failed=bool(errors(findings)))
     if not outcome.failed:
-        _keep(UserDataFiles(_destination(host), rendering.text.encode(), target.encoding), host, outcome)
+        _keep(UserDataFiles(_destination(host), rendering.text.encode(), target.encoding), host, outcome, facts)
     return outcome
 
 
@@ -91,7 +94,7 @@ def _destination(host: Host) -> Path:
     return path / name if dest.endswith("/") or os.path.isdir(path) else path
 
 
-def _keep(files: UserDataFiles, host: Host, outcome: Outcome) -> None:
+def _keep(files: UserDataFiles, host: Host, outcome: Outcome, facts: UserDataFacts) -> None:
     """Bring the files up to date or, in an audit and under --check, say that they are not."""
     changes = [f"remove {path}" for path in files.leftovers()] + [f"write {path}" for path in files.outdated()]
     is_audit = host.inputs[variables.AUDIT]
@@ -105,33 +108,31 @@ def _keep(files: UserDataFiles, host: Host, outcome: Outcome) -> None:
             return
         files.write()
     encoded = None if files.encoding == "plain" else str(files.path_for(files.encoding))
-    outcome.detail |= {"file": str(files.path), "encoded_file": encoded}
+    outcome.facts = replace(facts, file=str(files.path), encoded_file=encoded)
 
 
-def _detail(rendering: Rendering, target: Target, candidate: Candidate | None) -> dict[str, Any]:
-    return {
-        "file": None,
-        "encoded_file": None,
-        "object": candidate.label if candidate else None,
-        "platform": target.platform,
-        "encoding": target.encoding,
-        "size": delivery.counted_size(rendering.text.encode(), target.encoding),
-        "size_limit": delivery.SIZE_LIMITS.get(target.platform),
-        "guestinfo": delivery.guestinfo(target),
-        "bootstrap_containers": _containers(rendering.settings) if rendering.text else [],
-    }
+def _facts(rendering: Rendering, target: Target, candidate: Candidate | None) -> UserDataFacts:
+    return UserDataFacts(
+        object=candidate.label if candidate else None,
+        platform=target.platform,
+        encoding=target.encoding,
+        size=delivery.counted_size(rendering.text.encode(), target.encoding),
+        size_limit=delivery.SIZE_LIMITS.get(target.platform),
+        guestinfo=delivery.guestinfo(target),
+        bootstrap_containers=_containers(rendering.settings) if rendering.text else [],
+    )
 
 
-def _containers(settings: Table) -> list[dict[str, Any]]:
+def _containers(settings: Table) -> list[Container]:
     tables = {
         name: table_at(settings, "bootstrap-containers", name) for name in table_at(settings, "bootstrap-containers")
     }
     return [
-        {
-            "name": name,
-            "mode": str(table.get("mode", "off")),
-            "essential": table.get("essential") is True,
-            "source": without_login(str(table["source"])) if "source" in table else None,
-        }
+        Container(
+            name=name,
+            mode=str(table.get("mode", "off")),
+            essential=table.get("essential") is True,
+            source=without_login(str(table["source"])) if "source" in table else None,
+        )
         for name, table in sorted(tables.items())
     ]

@@ -5,6 +5,7 @@ from __future__ import annotations
 import posixpath
 from typing import Any
 
+from ....module_utils._cni.apply import FileChange
 from ..._core.codes import NODE_FAILED
 from ..._core.findings import Refusal
 from ..._core.inputs import Inputs
@@ -15,7 +16,7 @@ from ..needs.requirements import Requirements
 from ..node_plugins import Binary, NodePlugins, never_supported
 from ..supply.delivery import Supply
 from ..supply.releases import STANDARD
-from .steps import Change, FileChange
+from .steps import Change
 
 
 def must_have(node: NodePlugins, needs: Requirements) -> set[str]:
@@ -118,7 +119,7 @@ class _Planner:
         state = (binary.state or {}) if binary else {}
         if "special" in state:
             raise Refusal(NODE_FAILED(name, f"{path} is a directory or a device, not a plugin", "Move it away."))
-        uid, gid = node.reply["user"]
+        uid, gid = node.seen.uid, node.seen.gid
         after = {"sha256": plugin["sha256"], "mode": 0o755, "uid": uid, "gid": gid if uid else 0}
         # Without root we cannot choose the group, and a setgid directory may choose another.
         is_same = all(state.get(key) == after[key] for key in after if key != "gid" or uid == 0)
@@ -157,7 +158,7 @@ class _Planner:
 
     def _hold_back_rejected(self) -> None:
         """Each try puts the files before real pods until the proof ends, so a scheduled run must not repeat it."""
-        change, rejected = self._change, self._node.record["rejected"]
+        change, rejected = self._change, self._node.record.rejected
         if rejected and rejected == change.replacements(self._node) and not self._inputs[variables.FORCE]:
             change.steps = [step for step in change.steps if step.path not in rejected]
             change.is_held_back = True
@@ -169,7 +170,7 @@ class _Planner:
     def _reclaim(self, name: str) -> None:
         """After a damaged record, a file that equals the source's is taken to be ours."""
         binary = self._node.installed(name)
-        sha256 = self._supply.index.get(name, {}).get("sha256") if self._node.record["damage"] else None
+        sha256 = self._supply.index.get(name, {}).get("sha256") if self._node.record.damage else None
         if binary and sha256 and (binary.state or {}).get("sha256") == sha256:
             self._note(binary, self._entry(sha256))
 

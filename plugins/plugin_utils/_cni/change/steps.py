@@ -4,28 +4,14 @@ from __future__ import annotations
 
 import copy
 import posixpath
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
+from ....module_utils._cni.apply import FileChange, Request
+from ....module_utils._cni.directories import Directory, PluginFile
+from ....module_utils._survey import survey
 from ..._core.findings import Finding
 from ..node_plugins import NodePlugins
-
-
-@dataclass(frozen=True)
-class FileChange:
-    path: str
-    says: str
-    after: dict[str, Any] | None
-    """The file's state afterwards; None removes it."""
-    origin: str | None
-    """`upload` or `kept`: where its content comes from."""
-    entry: dict[str, Any] | None
-    """What the record says of it afterwards."""
-    was_working: bool = False
-    had_versions: list[str] | None = None
-    """The CNI versions that the old file supports."""
-    needs: tuple[str, ...] = ()
-    """The CNI versions that the new file must support."""
 
 
 @dataclass
@@ -52,9 +38,9 @@ class Change:
         if self.chown:
             lines.append(f"give {self.chown} to root")
         lines += [f"correct the SELinux label of {path}" for path in self.relabel]
-        if node.record["damage"]:
+        if node.record.damage:
             lines.append("start a new install record")
-        if node.record["interrupted"] and not self.steps:
+        if node.record.interrupted and not self.steps:
             lines.append("complete the record of an interrupted change")
         return lines
 
@@ -66,49 +52,52 @@ class Change:
     def uploads(self) -> list[str]:
         return [posixpath.basename(step.path) for step in self.steps if step.origin == "upload"]
 
-    def request(self, node: NodePlugins) -> dict[str, Any]:
-        files = (path for path in self.relabel if path in node.record["files"])
+    def request(self, node: NodePlugins, verify: bool, source: dict[str, Any] | None, then: survey.Request) -> Request:
+        """`then` asks for the node as it is afterwards."""
+        files = (path for path in self.relabel if path in node.record.files)
         paths = (*(step.path for step in self.steps), *self.entries, *files)
-        return {
-            "steps": list(map(vars, self.steps)),
-            "entries": self.entries,
-            "stamps": {path: getattr(node.binary(path), "stamp", None) for path in paths},
-            "rejected": self.rejected,
-            "chown": self.chown,
-            "relabel": self.relabel,
-            "is_rollback": self.is_rollback,
-        }
+        return Request(
+            steps=list(map(vars, self.steps)),
+            entries=self.entries,
+            stamps={path: getattr(node.binary(path), "stamp", None) for path in paths},
+            rejected=self.rejected,
+            chown=self.chown,
+            relabel=self.relabel,
+            is_rollback=self.is_rollback,
+            can_run=node.seen.can_run,
+            verify=verify,
+            source=source,
+            survey=then,
+        )
 
     def diff(self, node: NodePlugins) -> dict[str, str] | None:
         before = [_line(step.path, getattr(node.binary(step.path), "state", None)) for step in self.steps]
         after = [_line(step.path, step.after) for step in self.steps]
         if self.chown:
-            before.append(f"{self.chown} owner {(node.directory(self.chown) or {})['uid']}\n")
+            before.append(f"{self.chown} owner {node.seen.directories[self.chown].uid}\n")
             after.append(f"{self.chown} owner 0\n")
         return {"before": "".join(before), "after": "".join(after)} if before else None
 
     def foresee(self, node: NodePlugins) -> NodePlugins:
         """The node after this change, for a dry run."""
-        reply = copy.deepcopy(dict(node.reply))
-        record, (uid, gid) = reply["record"], reply["user"]
+        seen = copy.deepcopy(node.seen)
+        directories, record = seen.directories, seen.record
         for step in self.steps:
             directory, name = posixpath.split(step.path)
-            fresh = {"uid": uid, "gid": gid, "mode": 0o755, "noexec_mount": None, "binaries": {}}
-            reply["directories"][directory] = reply["directories"].get(directory) or fresh
-            binaries = reply["directories"][directory]["binaries"]
-            binaries.pop(name, None)
+            files = directories.setdefault(directory, Directory(seen.uid, seen.gid, 0o755)).files
+            files.pop(name, None)
             if step.after:
-                seen = {"state": step.after, "sha256": step.after.get("sha256")}
-                binaries[name] = {"stamp": None, "is_file": True, "defect": None, **seen}
+                files[name] = PluginFile(state=step.after, sha256=step.after.get("sha256"))
         for path in self.relabel:
             directory, name = posixpath.split(path)
-            (reply["directories"].get(path) or reply["directories"][directory]["binaries"][name])["label"] = None
-        entries = record["files"] | {step.path: step.entry for step in self.steps} | self.entries
-        record.update(files={path: entry for path, entry in entries.items() if entry}, damage=None, interrupted=False)
+            (directories.get(path) or directories[directory].files[name]).label = None
+        entries = record.files | {step.path: step.entry for step in self.steps} | self.entries
+        record.files = {path: entry for path, entry in entries.items() if entry}
+        record.damage, record.interrupted = None, False
         if self.chown:
-            directory = reply["directories"][self.chown]
-            directory.update(uid=0, mode=directory["mode"] | 0o700)
-        return NodePlugins(reply, node.bin_dir)
+            directories[self.chown].uid = 0
+            directories[self.chown].mode |= 0o700
+        return NodePlugins(replace(node.survey, plugins=seen), node.request, node.bin_dir)
 
 
 def _line(path: str, state: dict[str, Any] | None) -> str:

@@ -6,19 +6,20 @@ import posixpath
 from collections.abc import Collection
 from typing import Any
 
-from ....module_utils._cni.binaries import same_content
+from ....module_utils._cni.apply import FileChange
 from ....module_utils._cni.record import KEPT_DIR
+from ....module_utils._node.file_state import same_content
 from ..._core.findings import Refusal
 from .. import codes
 from ..node_plugins import NodePlugins
-from .steps import Change, FileChange
+from .steps import Change
 
 State = dict[str, Any] | None
 
 
 def plan_rollback(node: NodePlugins, only: Collection[str] | None = None) -> Change:
     change = Change(is_rollback=True)
-    for path, undo in sorted(node.record["undo"].items()):
+    for path, undo in sorted(node.record.undo.items()):
         if only is None or path in only:
             _go_back(change, node, path, wrote=undo["after"], earlier=undo["before"], entry=undo["entry"])
     return change
@@ -27,16 +28,16 @@ def plan_rollback(node: NodePlugins, only: Collection[str] | None = None) -> Cha
 def replaced_so_far(node: NodePlugins, by_this_run: Collection[str]) -> dict[str, str]:
     """By path, the new digests of the working plugins that the last change replaced, its interrupted parts included."""
     return {
-        path: undo["after"]["sha256"]
-        for path, undo in sorted(node.record["undo"].items())
+        path: after["sha256"]
+        for path, undo in sorted(node.record.undo.items())
         if path in by_this_run or (undo["before"] or {}).get("working")
-        if "sha256" in (undo["after"] or {}) and not same_content(undo["before"], undo["after"])
+        if "sha256" in (after := undo["after"] or {}) and not same_content(undo["before"], after)
     }
 
 
 def plan_removal(node: NodePlugins) -> Change:
     change = Change()
-    for path, entry in sorted(node.record["files"].items()):
+    for path, entry in sorted(node.record.files.items()):
         _go_back(change, node, path, wrote=entry, earlier=entry.get("displaced"), entry=None)
     return change
 
@@ -47,11 +48,13 @@ def _go_back(change: Change, node: NodePlugins, path: str, wrote: State, earlier
         if binary or earlier:
             says = f"put back the earlier {path}" if earlier else f"remove {path}"
             was_working = bool(binary and not binary.defect)
-            origin, had_versions = "kept" if earlier else None, binary.cni_versions if binary else None
-            change.steps.append(FileChange(path, says, earlier, origin, entry, was_working, had_versions))
+            versions = binary.cni_versions if binary else None
+            change.steps.append(
+                FileChange(path, says, earlier, "kept" if earlier else None, entry, was_working, versions)
+            )
         return
     # With something to put back the record keeps its entry, since that is what keeps the earlier file.
-    if earlier is None and entry is None and path in node.record["files"]:
+    if earlier is None and entry is None and path in node.record.files:
         change.entries[path] = None
     if binary or earlier:
         kept = f"; the earlier file is {KEPT_DIR}/{earlier['sha256']}" if earlier and "sha256" in earlier else ""

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from ....module_utils._cni_proof.protocol import LINKS, option
 from ..._core.findings import Finding, Severity
 from ..._network.attachments import Attachment
+from ..._network.codes import NETWORK_INVALID
 from ..._network.conflist import Config, asks_for
 from ..._network.libcni import NETWORK_NAME
 from .. import codes
@@ -19,7 +20,7 @@ def check(node: NodePlugins) -> Iterator[Finding]:
     for network in node.networks.wanted:
         is_named_by_file = node.runtime.name == "cri-o" or network.multus
         if not network.config.get("name") and not is_named_by_file:
-            yield codes.NETWORK_INVALID(network.file, f"{network.file} has no name, so every pod is refused")
+            yield NETWORK_INVALID(network.file, f"{network.file} has no name, so every pod is refused")
         elif network.config.get("name"):
             yield from _refused_name(network.file, network.config["name"])
     for pod in node.pods:
@@ -37,22 +38,22 @@ def _impossible_versions(node: NodePlugins) -> Iterator[Finding]:
     malformed = {network.file: use.cni_version for network, use in node.uses if is_malformed(use.cni_version)}
     for file, version in malformed.items():
         message = f"{file} has cniVersion {version!r}, which no plugin supports"
-        yield codes.NETWORK_INVALID(file, message, "Write three numbers, such as 1.0.0; no upgrade fixes this.")
+        yield NETWORK_INVALID(file, message, "Write three numbers, such as 1.0.0; no upgrade fixes this.")
     for network, use in node.uses:
         if network.file not in malformed and never_supported(use.plugin, use.cni_version):
             lowest = lowest_spec(use.plugin)
             message = f"{network.file} has cniVersion {use.cni_version}, but {use.plugin} needs {lowest} or later"
-            yield codes.NETWORK_INVALID(use.plugin, message, f"Raise cniVersion to {lowest}; no upgrade fixes this.")
+            yield NETWORK_INVALID(use.plugin, message, f"Raise cniVersion to {lowest}; no upgrade fixes this.")
         if use.is_top_level and use.cni_version == "1.1.0" and node.runtime.knows_spec_1_1 is False:
             message = f"{network.file} has cniVersion 1.1.0, and {node.runtime.title} cannot read a result of that"
-            yield codes.NETWORK_INVALID(network.file, message, "Set cniVersion to 1.0.0, or upgrade the runtime.")
+            yield NETWORK_INVALID(network.file, message, "Set cniVersion to 1.0.0, or upgrade the runtime.")
 
 
 def _refused_name(file: str, name: str) -> Iterator[Finding]:
     if not NETWORK_NAME.fullmatch(name):
         message = f"{file} has the name {name!r}, which the runtime refuses for every pod"
         fix = "Use only letters, digits, dots, dashes and underscores, and start with a letter or a digit."
-        yield codes.NETWORK_INVALID(file, message, fix)
+        yield NETWORK_INVALID(file, message, fix)
 
 
 def _faults_of(network: Attachment, is_running: bool) -> Iterator[Finding]:
@@ -62,7 +63,7 @@ def _faults_of(network: Attachment, is_running: bool) -> Iterator[Finding]:
         delegate = option(plugin, "delegate") if plugin["type"] == "flannel" else None
         if delegate is not None and (not isinstance(delegate, dict) or {"name", "ipam"} & set(delegate)):
             message = f"{file}: Flannel refuses a delegate that is no mapping, or that has a name or an ipam"
-            yield codes.NETWORK_INVALID(file, message, "Put ipam beside delegate, and leave the name out.")
+            yield NETWORK_INVALID(file, message, "Put ipam beside delegate, and leave the name out.")
     if network.is_first and not any(map(_may_give_an_address, network.plugins)):
         # Installers leave such a file for loopback, until the provider's sorts before it.
         severity: Severity = "error" if is_running and network.is_default else "warning"

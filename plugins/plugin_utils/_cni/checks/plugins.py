@@ -9,6 +9,7 @@ from dataclasses import replace
 from ....module_utils._cni.record import RECORD_PATH
 from ..._core.findings import Finding, Severity
 from ..._network.providers import BY_BINARY
+from ..._runtime.codes import RUNTIME_UNCHECKED
 from .. import codes
 from ..needs.requirements import Requirements
 from ..node_plugins import Binary, NodePlugins
@@ -41,10 +42,10 @@ def expected_plugins(node: NodePlugins, needs: Requirements) -> set[str]:
 
 
 def record_findings(node: NodePlugins, severity: Severity = "warning") -> Iterator[Finding]:
-    if node.record["damage"]:
-        message = f"The install record {RECORD_PATH} is damaged: {node.record['damage']}"
+    if node.record.damage:
+        message = f"The install record {RECORD_PATH} is damaged: {node.record.damage}"
         yield codes.RECORD_DAMAGED(RECORD_PATH, message, severity=severity)
-    if node.record["interrupted"]:
+    if node.record.interrupted:
         yield codes.CHANGE_INTERRUPTED(RECORD_PATH, "The last change to the plugins was cut short")
 
 
@@ -95,7 +96,7 @@ def _damage(node: NodePlugins, needs: Requirements, binary: Binary, severity: Se
 
 def _vulnerable_releases(node: NodePlugins) -> Iterator[Finding]:
     paths: dict[str, list[str]] = {}
-    for binary in filter(None, map(node.binary, sorted(node.record["files"]))):
+    for binary in filter(None, map(node.binary, sorted(node.record.files))):
         if binary.entry and binary.is_as_recorded:
             paths.setdefault(binary.entry.get("release") or "", []).append(binary.path)
     for release in sorted(filter(None, paths)):
@@ -115,7 +116,7 @@ def _unread_directory(node: NodePlugins, needs: Requirements, expected: set[str]
     runtime = node.runtime
     for directory in (*runtime.bin_dirs, runtime.conf_dir):
         if not directory.startswith("/"):
-            yield codes.RUNTIME_UNCHECKED(directory, f"{runtime.name} is given {directory}, which is not a full path")
+            yield RUNTIME_UNCHECKED(directory, f"{runtime.name} is given {directory}, which is not a full path")
     if node.bin_dir not in node.search_dirs:
         lacking = sorted(name for name in expected if not node.find(name) and node.bin_dir not in node.dirs_for(name))
         if lacking or (node.ours and node.bin_dir not in node.read_dirs):
@@ -128,22 +129,18 @@ def blocks_cilium(node: NodePlugins, needs: Requirements, path: str) -> bool:
     """Root without CAP_DAC_OVERRIDE gets no more than the mode gives it. A user's sandbox is never root's."""
     directory = node.directory(path)
     has_cilium = "cilium-cni" in needs.provided | node.needed_now
-    if (
-        directory is None
-        or not has_cilium
-        or (node.reply["user"][0] != 0 and directory["uid"] == node.reply["user"][0])
-    ):
+    if directory is None or not has_cilium or (node.seen.uid != 0 and directory.uid == node.seen.uid):
         return False
-    write_bit = 0o200 if directory["uid"] == 0 else 0o020 if directory["gid"] == 0 else 0o002
-    return not directory["mode"] & write_bit
+    write_bit = 0o200 if directory.uid == 0 else 0o020 if directory.gid == 0 else 0o002
+    return not directory.mode & write_bit
 
 
 def _unusable_directories(node: NodePlugins, needs: Requirements) -> Iterator[Finding]:
     for path in dict.fromkeys((*node.read_dirs, node.bin_dir)):
-        directory = node.directory(path) or {}
-        if directory.get("noexec_mount") and (directory["binaries"] or path == node.bin_dir):
-            yield codes.DIRECTORY_NOEXEC(path, f"{path} is on the mount {directory['noexec_mount']}, which is noexec")
+        directory = node.directory(path)
+        if directory and directory.noexec_mount and (directory.files or path == node.bin_dir):
+            yield codes.DIRECTORY_NOEXEC(path, f"{path} is on the mount {directory.noexec_mount}, which is noexec")
     if blocks_cilium(node, needs, node.bin_dir):
-        directory = node.directory(node.bin_dir) or {}
-        message = f"{node.bin_dir} has owner {directory['uid']} and mode {directory['mode']:04o}"
+        directory = node.seen.directories[node.bin_dir]
+        message = f"{node.bin_dir} has owner {directory.uid} and mode {directory.mode:04o}"
         yield codes.DIRECTORY_OWNER(node.bin_dir, f"{message}, so Cilium's installer cannot write to it")

@@ -5,7 +5,7 @@ from __future__ import annotations
 import posixpath
 from collections.abc import Collection, Iterator
 
-from ....module_utils._cni.selinux import Label, type_of
+from ....module_utils._node.selinux import Label, type_of
 from ..._core.findings import Finding, Severity
 from .. import codes
 from ..node_plugins import Binary, NodePlugins
@@ -13,7 +13,12 @@ from ..proof.codes import NOT_PROVEN
 
 
 def _is_wrong(label: Label | None) -> bool:
-    return label is not None and label["has"] != label["wants"]
+    return label is not None and label.is_wrong
+
+
+def _label_of(node: NodePlugins, path: str) -> Label | None:
+    directory = node.directory(path)
+    return directory.label if directory else None
 
 
 def _ours(node: NodePlugins) -> list[Binary]:
@@ -22,12 +27,12 @@ def _ours(node: NodePlugins) -> list[Binary]:
 
 def ours_to_correct(node: NodePlugins, is_filling: bool) -> list[str]:
     """The directory is ours to label once it holds a file of ours."""
-    directory = (node.directory(node.bin_dir) or {}).get("label") if is_filling or node.ours else None
+    directory = _label_of(node, node.bin_dir) if is_filling or node.ours else None
     return [*([node.bin_dir] if _is_wrong(directory) else []), *(b.path for b in _ours(node) if _is_wrong(b.label))]
 
 
 def check(node: NodePlugins, expected: Collection[str]) -> Iterator[Finding]:
-    if node.reply["selinux"] == "at-boot" and node.ours:
+    if node.seen.selinux == "at-boot" and node.ours:
         message = "The image enforces SELinux when it boots, and the plugins' labels can be set and checked only then"
         fix = "Relabel the image as the last step of its build, with setfiles or an empty /.autorelabel."
         yield NOT_PROVEN("selinux", message, fix)
@@ -41,18 +46,18 @@ def _in_directory(
     node: NodePlugins, directory: str, binaries: list[Binary], expected: Collection[str]
 ) -> Iterator[Finding]:
     labels = {binary.name: binary.label for binary in binaries if binary.label}
-    denied = [name for name, label in labels.items() if label["is_denied"]]
+    denied = [name for name, label in labels.items() if label.is_denied]
     wrong = {name: label for name, label in labels.items() if _is_wrong(label)}
-    own = (node.directory(directory) or {}).get("label")
-    is_fatal = node.reply["selinux"] == "enforcing" and any(name in expected for name in denied)
+    own = _label_of(node, directory)
+    is_fatal = node.seen.selinux == "enforcing" and any(name in expected for name in denied)
     severity: Severity = "error" if is_fatal else "warning"
     cost = f", and does not let {node.runtime.name} run {', '.join(denied)}" if denied else ""
     if label := next(iter(wrong.values()), own if _is_wrong(own) else None):
         what = f"In {directory}, the label of {', '.join(wrong)}" if wrong else f"The label of {directory}"
-        message = f"{what} is {type_of(label['has'])}, but the SELinux policy wants {type_of(label['wants'])}{cost}"
+        message = f"{what} is {type_of(label.has)}, but the SELinux policy wants {type_of(label.wants)}{cost}"
         fix = f"Run the site playbook, or for files that are not ours: restorecon -R {directory}"
         yield codes.LABEL_WRONG(directory, message, fix, severity)
     elif denied:
-        message = f"The SELinux policy labels the files in {directory} {type_of(labels[denied[0]]['has'])}{cost}"
+        message = f"The SELinux policy labels the files in {directory} {type_of(labels[denied[0]].has)}{cost}"
         fix = f"Run: semanage fcontext -a -e /opt/cni/bin {directory} && restorecon -R {directory}"
         yield codes.LABEL_WRONG(directory, message, fix, severity)

@@ -30,8 +30,8 @@ class Verdict(NamedTuple):
 
 
 def judge(fault: Fault, path: str, report: Report) -> Verdict:
-    name, command, cause, text = fault["plugin"], fault["command"], fault["cause"], fault["text"]
-    options = f" with the options of network {fault['network']}" if fault["network"] else ""
+    name, command, cause, text = fault.plugin, fault.command, fault.cause, fault.text
+    options = f" with the options of network {fault.network}" if fault.network else ""
     failed = f"{path} fails {command}{options}: {text}"
     if cause == "exec":
         message = f"{path} cannot be executed: {text}"
@@ -49,7 +49,7 @@ def judge(fault: Fault, path: str, report: Report) -> Verdict:
         return Verdict(excuse, "unchecked")
     if cause == "refused" and command == "CHECK":
         return Verdict(codes.PROOF_CHECK_FAILED(name, failed), "failed")
-    if _NOT_PERMITTED.search(text) and not report["has_ipv6"]:
+    if _NOT_PERMITTED.search(text) and not report.has_ipv6:
         fix = "If the network has an IPv6 range, remove it, or set net.ipv6.conf.default.disable_ipv6 to 0."
         return Verdict(codes.PROOF_REFUSED(name, f"IPv6 is switched off on the node, and {failed}", fix), "failed")
     code = codes.PROOF_REFUSED if cause == "refused" else codes.PROOF_UNRUNNABLE
@@ -58,10 +58,10 @@ def judge(fault: Fault, path: str, report: Report) -> Verdict:
 
 def _blame_surroundings(fault: Fault, failed: str, report: Report) -> Finding | None:
     """The finding where a sound plugin would fail as well."""
-    name, text = fault["plugin"], fault["text"]
+    name, text = fault.plugin, fault.text
     if tool := _NO_TOOL.search(text):
         command = tool[1] or "iptables"
-        if not report["live"]:
+        if not report.live:
             message = f"{name} was not proven: the machine that holds this image or sandbox has no {command}"
             fix = "Install iptables and nftables on that machine, or run the audit playbook on the node itself."
             return codes.PROOF_NO_FIREWALL_TOOL(name, message, fix, "unchecked")
@@ -69,12 +69,12 @@ def _blame_surroundings(fault: Fault, failed: str, report: Report) -> Finding | 
         return codes.PROOF_NO_FIREWALL_TOOL(name, f"The node has no {command} command, so {failed}", fix)
     if _KERNEL_LACKS.search(text):
         # Only root can have a module loaded, and only a live node runs its own kernel.
-        is_certain = fault["network"] is not None and report["live"] and report["privileged"]
+        is_certain = fault.network is not None and report.live and report.privileged
         message = f"The running kernel lacks something that {name} uses: {failed}"
         return codes.PROOF_KERNEL(name, message, severity="error" if is_certain else "unchecked")
     if _READ_ONLY.search(text):
         fix = "None is needed if pods start: the proof lets no plugin write to the node."
         return codes.PROOF_UNCHECKED(name, f"In the read-only sandbox, {failed}", fix)
-    if _NOT_PERMITTED.search(text) and not report["privileged"]:
+    if _NOT_PERMITTED.search(text) and not report.privileged:
         return codes.PROOF_UNCHECKED(name, f"Without the machine's root, {failed}")
     return None

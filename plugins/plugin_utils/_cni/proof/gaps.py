@@ -45,11 +45,11 @@ class Gaps:
         waiting, unproven = iter(answers), {plugin: list(parts) for plugin, parts in self.unproven.items()}
         for need in self.needs:
             answer = need.answer or next(waiting)
-            if not answer["is_checked"]:
+            if not answer.is_checked:
                 unproven.setdefault(need.plugin, []).append(f"{need.what} could not be looked for from here")
-            elif answer["lack"]:
+            elif answer.lack:
                 severity: Severity = "error" if is_running and need.is_default else "warning"
-                message = f"{need.plugin} in {need.file} needs {need.what}, which {answer['lack']}"
+                message = f"{need.plugin} in {need.file} needs {need.what}, which {answer.lack}"
                 yield codes.PREREQUISITE_MISSING(need.plugin, message, need.fix, severity)
         for plugin, parts in sorted(unproven.items()):
             yield codes.NOT_PROVEN(plugin, f"Not proven of {plugin}: {'; '.join(dict.fromkeys(parts))}")

@@ -8,14 +8,16 @@ from __future__ import annotations
 import json
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import asdict, replace
 from typing import Any
 
+from ....module_utils._cni.survey import LastProof
 from ..._core.findings import Refusal
 from ..._core.run_store import fingerprint
 from ..._core.variables import CACHE_DIR, ROOT
 from ..._steps.step import Host
 from .. import variables
+from ..node_plugins import NodePlugins
 from ..supply.cache import Cache
 
 
@@ -23,19 +25,20 @@ def _name(host: Host) -> str:
     return f"{fingerprint((host.name, host.inputs[ROOT]))}.proof"
 
 
-def recall(host: Host) -> dict[str, Any] | None:
+def recall(host: Host) -> LastProof | None:
     stored = Cache(host.inputs[CACHE_DIR]).get(_name(host)) if host.inputs[variables.VERIFY] else None
     return json.loads(stored) if stored else None
 
 
-def answering(host: Host, survey: Mapping[str, Any], remember: bool) -> Host:
+def answering(host: Host, node: NodePlugins, remember: bool) -> Host:
     """The host, but a proof that its survey has just run is not run twice."""
 
-    def call(module: str, request: dict[str, Any], *args: Any, **kwargs: Any) -> dict[str, Any]:
-        if survey.get("proof") and survey["proof"]["request"] == json.loads(json.dumps(request)):
-            return dict(survey["proof"]["report"])
+    def call(module: str, request: Mapping[str, Any], *args: Any, **kwargs: Any) -> dict[str, Any]:
+        asked = node.request["last_proof"]
+        if node.seen.proof and asked and asked["request"] == json.loads(json.dumps(request)):
+            return asdict(node.seen.proof)
         if remember:
-            question = {"fingerprint": survey["fingerprint"], "request": request}
+            question = {"fingerprint": node.seen.fingerprint, "request": request}
             with suppress(Refusal):  # an unwritable cache costs only time
                 Cache(host.inputs[CACHE_DIR]).put(_name(host), json.dumps(question).encode())
         return host.call(module, request, *args, **kwargs)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import cast
 
 from ....module_utils._cni_proof.protocol import Report, Request
 from ..._core import variables
@@ -13,7 +12,7 @@ from ..._network.attachments import Attachment
 from ..._network.conflist import OLDEST_SPEC
 from ..._steps.step import Host
 from ..supply.releases import STANDARD
-from . import codes as codes
+from . import codes
 from .faults import Verdict, judge
 from .mirror import ProofContext
 from .plan import plan
@@ -68,12 +67,12 @@ def prove(host: Host, subject: Subject) -> Proof:
         prerequisites=planned.gaps.questions(),
         timeout=TIMEOUT_SECONDS,
     )
-    report = cast(Report, host.call("_cni_probe", dict(request)))
+    report = host.ask(Report, "_cni_probe", request)
 
-    verdicts = [(fault["plugin"], judge(fault, paths[fault["plugin"]], report)) for fault in report["faults"]]
+    verdicts = [(fault.plugin, judge(fault, paths[fault.plugin], report)) for fault in report.faults]
     verdicts += _version_conflicts(subject.attachments, paths, report)
-    not_passed = planned.runs - set(report["passed"])
-    status |= dict.fromkeys(report["passed"], "proven") | dict.fromkeys(not_passed, "unchecked")
+    not_passed = planned.runs - set(report.passed)
+    status |= dict.fromkeys(report.passed, "proven") | dict.fromkeys(not_passed, "unchecked")
     findings, failures = [], set()
     for name, (finding, verdict) in verdicts:
         if verdict and status[name] != "failed":
@@ -83,10 +82,10 @@ def prove(host: Host, subject: Subject) -> Proof:
             findings.append(replace(finding, severity="warning") if is_harmless else finding)
             failures |= {(name, finding.code)} if verdict == "failed" else set()
     # What follows a failure in a chain is not reached, and needs no finding of its own.
-    is_explained = any(finding.severity == "error" for finding in findings) and not report["no_sandbox"]
+    is_explained = any(finding.severity == "error" for finding in findings) and not report.no_sandbox
     if (unexplained := sorted(not_passed - {finding.subject for finding in findings})) and not is_explained:
         findings.append(_not_run(unexplained, report))
-    findings += planned.gaps.findings(report["prerequisites"], subject.is_running)
+    findings += planned.gaps.findings(report.prerequisites, subject.is_running)
     findings += _without_default_route(subject.pods, report)
     return Proof(list(dict.fromkeys(findings)), status, failures)
 
@@ -97,7 +96,7 @@ def _version_conflicts(
     for network in attachments:
         version = network.version or OLDEST_SPEC
         for name in network.runs:
-            supported = report["versions"].get(name)
+            supported = report.versions.get(name)
             if supported and version not in supported:
                 message = (
                     f"Network {network.name} has cniVersion {version}, "
@@ -108,7 +107,7 @@ def _version_conflicts(
 
 def _without_default_route(pods: Sequence[Sequence[Attachment]], report: Report) -> Iterator[Finding]:
     """A pod with a second network may get the route from that."""
-    for network in (pod[0] for pod in pods if len(pod) == 1 and pod[0].name in report["unrouted"]):
+    for network in (pod[0] for pod in pods if len(pod) == 1 and pod[0].name in report.unrouted):
         message = (
             f"{network.file} gives its pods no default route, so they answer only their node and their own network"
         )
@@ -117,8 +116,8 @@ def _without_default_route(pods: Sequence[Sequence[Attachment]], report: Report)
 
 def _not_run(names: list[str], report: Report) -> Finding:
     listed = ", ".join(names)
-    if report["no_sandbox"]:
-        message = f"Namespaces cannot be made here ({report['no_sandbox']}), so only VERSION was asked of {listed}"
+    if report.no_sandbox:
+        message = f"Namespaces cannot be made here ({report.no_sandbox}), so only VERSION was asked of {listed}"
         return codes.PROOF_UNCHECKED("namespaces", message)
     message = f"Only VERSION was asked of {listed}, for want of a CNI version in common with the other plugins"
     return codes.PROOF_UNCHECKED("versions", message, "Install all of the standard plugins from one release.")

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Any
 
+from ....module_utils._cni.apply import Applied
+from ....module_utils._survey.survey import Parts
 from ..._core.codes import NODE_FAILED
 from ..._core.findings import Refusal
-from ..._core.variables import ROOT
-from ..._steps import roots
 from ..._steps.step import Host, Outcome
+from ..._steps.survey import absent_root, request_for
 from .. import codes, variables
 from ..change.install_plan import plan_install, wants_a_source
 from ..change.steps import Change
@@ -49,22 +49,22 @@ def converge(host: Host) -> Outcome:
 def _install(host: Host, cluster: list[Claim], outcome: Outcome) -> None:
     def plan(node: NodePlugins) -> tuple[Change, Supply | None]:
         needs, supply = needs_of(host, cluster, node), None
-        outcome.detail = describe(node, needs, {})
+        outcome.facts = describe(node, needs, {})
         if wants_a_source(node, needs, host.inputs):
             source = choose_source(host.inputs, needs, node.arch)
             outcome.findings += vulnerabilities(source.release.version) if source.release else []
-            supply = Supply(host, source, node.record["source"])
+            supply = Supply(host, source, node.record.source)
         return plan_install(node, needs, host.inputs, supply), supply
 
     before = survey_plugins(host, False, provider_dirs(cluster), last_proof=last_proof.recall(host))
-    outcome.findings += roots.absent(host, before.reply["has_root"], is_audit=False)
+    outcome.findings += absent_root(host, before.survey, is_audit=False)
     change, node = _carry_out(host, before, plan, outcome)
     outcome.failed = change.is_held_back
-    prover, needs = last_proof.answering(host, node.reply, remember=not host.check_mode), needs_of(host, cluster, node)
+    prover, needs = last_proof.answering(host, node, remember=not host.check_mode), needs_of(host, cluster, node)
     verdict = evaluate(prover, node, needs, is_foreseen=host.check_mode and bool(change.steps))
     outcome.findings += verdict.findings
-    outcome.detail = verdict.detail
-    is_last_change = (change.steps or before.record["interrupted"]) and not host.check_mode
+    outcome.facts = verdict.facts
+    is_last_change = (change.steps or before.record.interrupted) and not host.check_mode
     replaced = replaced_so_far(node, change.replacements(before)) if verdict.failures and is_last_change else {}
     # A fault that the old plugins share is the network's or the node's, and going back would mend nothing.
     if replaced and verdict.failures - failures_before(host, node, needs, plan_rollback(node, only=replaced)):
@@ -78,7 +78,7 @@ def _restore(host: Host, cluster: list[Claim], node: NodePlugins, replaced: dict
         return replace(plan_rollback(now, only=replaced), rejected=replaced), None
 
     _change, node = _carry_out(host, node, plan, outcome)
-    outcome.detail = evaluate(host, node, needs_of(host, cluster, node)).detail
+    outcome.facts = evaluate(host, node, needs_of(host, cluster, node)).facts
     message = f"The proof failed with the new plugins, so we rolled back: the old {', '.join(replaced)} restored"
     outcome.findings.append(codes.PLUGIN_RESTORED(node.bin_dir, message))
 
@@ -88,7 +88,7 @@ def _undo(host: Host, outcome: Outcome) -> None:
     is_rollback = host.inputs[variables.STATE] == "rollback"
 
     def plan(node: NodePlugins) -> tuple[Change, None]:
-        if node.record["damage"]:
+        if node.record.damage:
             raise Refusal(*plugins.record_findings(node, severity="error"))
         change = plan_rollback(node) if is_rollback else plan_removal(node)
         if not host.inputs[variables.FORCE]:
@@ -100,14 +100,14 @@ def _undo(host: Host, outcome: Outcome) -> None:
     except Refusal as refusal:
         cluster, outcome.aftermath = [], [replace(finding, severity="unchecked") for finding in refusal.findings]
     before = survey_plugins(host, True, provider_dirs(cluster))
-    outcome.findings += roots.absent(host, before.reply["has_root"], is_audit=False)
+    outcome.aftermath += absent_root(host, before.survey, is_audit=True)
     change, node = _carry_out(host, before, plan, outcome)
     if not (outcome.changes or change.findings):
         message = "There is no change of ours to undo" if is_rollback else "There is no plugin of ours to remove"
         outcome.aftermath.append(codes.NOTHING_TO_UNDO("plugins", message))
     verdict = evaluate(host, node, needs_of(host, cluster, node), is_foreseen=host.check_mode and bool(change.steps))
     outcome.aftermath += verdict.findings
-    outcome.detail = verdict.detail
+    outcome.facts = verdict.facts
 
 
 def _carry_out(host: Host, node: NodePlugins, plan: Planner, outcome: Outcome) -> tuple[Change, NodePlugins]:
@@ -124,7 +124,7 @@ def _carry_out(host: Host, node: NodePlugins, plan: Planner, outcome: Outcome) -
                 continue
         else:
             after = node
-        outcome.findings += [*change.findings, *(plugins.record_findings(node) if node.record["damage"] else ())]
+        outcome.findings += [*change.findings, *(plugins.record_findings(node) if node.record.damage else ())]
         outcome.changes += lines
         outcome.diff = outcome.diff or change.diff(node)
         return change, after
@@ -132,13 +132,8 @@ def _carry_out(host: Host, node: NodePlugins, plan: Planner, outcome: Outcome) -
 
 
 def _apply(host: Host, node: NodePlugins, change: Change, supply: Supply | None) -> tuple[bool, NodePlugins]:
-    request = change.request(node) | {
-        "root": host.inputs[ROOT],
-        "can_run": node.reply["can_run"],
-        "verify": host.inputs[variables.VERIFY],
-        "source": supply and supply.to_record(),
-        "survey": node.request | {"always_hash": False},
-    }
-    delivery: dict[str, Any] = supply.deliver(change.uploads()) if supply and change.uploads() else {}
-    reply = host.call("_cni_apply", request, **delivery)
-    return reply["stale"], survey_plugins(host, always_hash=False, reply=reply["survey"] | {"request": node.request})
+    again = request_for(host, Parts(plugins=node.request | {"always_hash": False}))
+    request = change.request(node, host.inputs[variables.VERIFY], supply.to_record() if supply else None, again)
+    delivery = supply.deliver(change.uploads()) if supply and change.uploads() else {}
+    applied = host.ask(Applied, "_cni_apply", request, **delivery)
+    return applied.is_stale, NodePlugins(applied.survey, node.request, host.inputs[variables.BIN_DIR])

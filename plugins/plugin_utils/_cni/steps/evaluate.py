@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import posixpath
 from dataclasses import dataclass, replace
-from typing import Any
 
 from ....module_utils._cni.record import KEPT_DIR
 from ..._core.findings import Finding
@@ -16,13 +15,14 @@ from ..needs.requirements import Requirements
 from ..node_plugins import Binary, NodePlugins
 from ..proof.mirror import ProofContext
 from ..proof.prove import Proof, Subject, prove
+from ..report.facts import PluginFacts, PluginStatus
 from ..supply.releases import STANDARD
 
 
 @dataclass(frozen=True)
 class Evaluation:
     findings: list[Finding]
-    detail: dict[str, Any]
+    facts: PluginFacts
     failures: set[tuple[str, str]]
     """Each plugin that failed the proof, with the code of the way in which it did."""
 
@@ -48,7 +48,8 @@ def failures_before(host: Host, node: NodePlugins, needs: Requirements, rollback
 
 
 def _can_run(node: NodePlugins, binary: Binary) -> bool:
-    is_noexec = (node.directory(posixpath.dirname(binary.path)) or {}).get("noexec_mount")
+    directory = node.directory(posixpath.dirname(binary.path))
+    is_noexec = directory and directory.noexec_mount
     is_supported = binary.cni_versions is None or node.cni_versions_for(binary.name) <= set(binary.cni_versions)
     return not binary.defect and not is_noexec and is_supported
 
@@ -60,7 +61,7 @@ def _subject(node: NodePlugins, needs: Requirements) -> Subject:
     # Where nothing tells which plugins the cluster runs, the usual chain stands for the bundle.
     needed = (expected or ({"bridge", "host-local", "portmap"} & node.ours)) | ({"loopback"} & node.ours)
     setting = ProofContext(
-        node.runtime, node.files, STANDARD & set(paths), node.reply["is_live"], node.reply["has_firewalld"]
+        node.runtime, node.files, STANDARD & set(paths), node.survey.is_live, node.seen.has_firewalld
     )
     return Subject(paths, needed & set(paths), networks.provable(node.pods), setting, node.is_running)
 
@@ -69,14 +70,14 @@ def _proof(host: Host, node: NodePlugins, needs: Requirements, is_foreseen: bool
     subject = _subject(node, needs)
     if not subject.needed:
         return Proof([], {})
-    if is_foreseen or not node.reply["can_run"]:
+    if is_foreseen or not node.seen.can_run:
         cause = "a dry run does not install them" if is_foreseen else f"this machine cannot run {node.arch} programs"
         finding = codes.NOT_RUN("plugins", f"{', '.join(sorted(subject.needed))} could not be proven: {cause}")
         return Proof([finding], dict.fromkeys(subject.needed, "unchecked"))
     return prove(host, subject)
 
 
-def describe(node: NodePlugins, needs: Requirements, proof: dict[str, str]) -> dict[str, Any]:
+def describe(node: NodePlugins, needs: Requirements, proof: dict[str, str]) -> PluginFacts:
     """The node's plugins as the report and the task's result show them."""
     present = {name for directory in (*node.read_dirs, node.bin_dir) for name in node.names_in(directory)}
     named = {use.plugin: [f"{network.file} names {use.plugin} at {use.key}"] for network, use in node.uses}
@@ -84,22 +85,15 @@ def describe(node: NodePlugins, needs: Requirements, proof: dict[str, str]) -> d
     plugins = {}
     for name in sorted(set(reasons) | node.ours | (present & (STANDARD | needs.provided))):
         binary = node.find(name) if name in reasons else node.find(name) or node.installed(name)
-        plugins[name] = {
-            "required": reasons.get(name, []),
-            "present": binary is not None,
-            "owner": _owner(binary, needs) if binary else "provider" if name in needs.provided else None,
-            "sha256": binary and binary.sha256,
-            "proof": "failed" if binary and binary.defect else proof.get(name),
-        }
-    sources = sorted({entry["source"] for entry in node.record["files"].values() if entry.get("source")})
-    source = ", ".join(sources) or None
-    return {
-        "provider": needs.provider,
-        "arch": node.arch,
-        "bin_dir": node.bin_dir,
-        "source": source,
-        "plugins": plugins,
-    }
+        plugins[name] = PluginStatus(
+            required=reasons.get(name, []),
+            present=binary is not None,
+            owner=_owner(binary, needs) if binary else "provider" if name in needs.provided else None,
+            sha256=binary.sha256 if binary else None,
+            proof="failed" if binary and binary.defect else proof.get(name),
+        )
+    sources = sorted({entry["source"] for entry in node.record.files.values() if entry.get("source")})
+    return PluginFacts(needs.provider, node.arch, node.bin_dir, ", ".join(sources) or None, plugins)
 
 
 def _owner(binary: Binary, needs: Requirements) -> str:

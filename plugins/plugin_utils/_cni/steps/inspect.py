@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import posixpath
+from dataclasses import dataclass
 from typing import Any
 
+from ..._core.versions import dotted
 from ..._network.loading import Network
 from ..._runtime.model import Runtime
-from ..._steps import roots
+from ..._steps.facts import Facts
 from ..._steps.step import Host, Outcome
+from ..._steps.survey import absent_root
 from .. import variables
 from ..needs.node_needs import cluster_claims, needs_of, provider_dirs
 from ..node_plugins import Binary, NodePlugins, survey_plugins
@@ -21,6 +24,31 @@ _RUNTIME_KEYS = (
 )
 
 
+@dataclass(frozen=True)
+class NetworkInfo:
+    """Without the configuration itself, which may hold a token."""
+
+    file: str
+    name: str | None
+    cni_version: str
+    state: str
+    plugins: list[str]
+    missing: list[str]
+
+
+@dataclass(frozen=True)
+class CniInfo(Facts):
+    arch: str
+    provider: str | None
+    runtime: Runtime
+    network: NetworkInfo | None
+    networks: list[NetworkInfo]
+    binaries: list[Binary]
+
+    def returned(self) -> dict[str, Any]:
+        return self.stored() | {"runtime": _runtime(self.runtime), "binaries": list(map(_binary, self.binaries))}
+
+
 def check(host: Host) -> Outcome:
     if host.is_bottlerocket:
         return Outcome(skipped=True)
@@ -29,9 +57,9 @@ def check(host: Host) -> Outcome:
     node = survey_plugins(
         host, always_hash=True, directories=provider_dirs(cluster), last_proof=last_proof.recall(host)
     )
-    verdict = evaluate(last_proof.answering(host, node.reply, remember=False), node, needs_of(host, cluster, node))
-    absent_root = roots.absent(host, node.reply["has_root"], is_audit=True)
-    return Outcome([*absent_root, *verdict.findings], detail=verdict.detail)
+    verdict = evaluate(last_proof.answering(host, node, remember=False), node, needs_of(host, cluster, node))
+    about_root = absent_root(host, node.survey, is_audit=True)
+    return Outcome([*about_root, *verdict.findings], facts=verdict.facts)
 
 
 def info(host: Host) -> Outcome:
@@ -40,35 +68,25 @@ def info(host: Host) -> Outcome:
     node = survey_plugins(host, always_hash=True)
     directories = dict.fromkeys((*node.read_dirs, node.bin_dir))
     binaries = (node.binary(posixpath.join(path, name)) for path in directories for name in node.names_in(path))
-    loaded = [network for network in node.networks.wanted if network.state == "loaded"]
-    detail = {
-        "arch": node.arch,
-        "provider": needs_of(host, [], node).provider,
-        "runtime": _runtime(node.runtime),
-        "network": _network(node, loaded[0]) if loaded else None,
-        "networks": [_network(node, network) for network in node.networks.wanted],
-        "binaries": [_binary(binary) for binary in binaries if binary],
-    }
-    absent_root = roots.absent(host, node.reply["has_root"], is_audit=False)
-    return Outcome([*absent_root, *node.runtime.findings, *node.networks.findings], detail=detail)
+    networks = [_network(node, network) for network in node.networks.wanted]
+    loaded = next((network for network in networks if network.state == "loaded"), None)
+    provider = needs_of(host, [], node).provider
+    facts = CniInfo(node.arch, provider, node.runtime, loaded, networks, list(filter(None, binaries)))
+    about_root = absent_root(host, node.survey, is_audit=False)
+    return Outcome([*about_root, *node.runtime.findings, *node.networks.findings], facts=facts)
 
 
 def _runtime(runtime: Runtime) -> dict[str, Any]:
-    release = ".".join(map(str, runtime.release)) if runtime.release else None
+    release = dotted(runtime.release) if runtime.release else None
     return {key: getattr(runtime, key) for key in _RUNTIME_KEYS} | {"release": release}
 
 
-def _network(node: NodePlugins, network: Network) -> dict[str, Any]:
-    """Without the configuration itself, which may hold a token."""
+def _network(node: NodePlugins, network: Network) -> NetworkInfo:
     names = list(dict.fromkeys(use.plugin for use in network.uses))
-    return {
-        "file": network.file,
-        "name": network.config.get("name"),
-        "cni_version": network.uses[0].cni_version,
-        "state": network.state,
-        "plugins": names,
-        "missing": [name for name in names if not node.find(name)],
-    }
+    missing = [name for name in names if not node.find(name)]
+    return NetworkInfo(
+        network.file, network.config.get("name"), network.uses[0].cni_version, network.state, names, missing
+    )
 
 
 def _binary(binary: Binary) -> dict[str, Any]:

@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
 
-from ....module_utils._cni.binaries import sha256_of
+from ....module_utils._node.file_state import sha256_of
 from ..._core.files import locked, replacing, unwritable
 
 _SEAL_BYTES = 32

@@ -13,8 +13,9 @@ from typing import IO, Any
 
 from ....module_utils._archives import archive
 from ....module_utils._archives.download import Route, WrongDigest, download
-from ....module_utils._cni.binaries import sha256_of
+from ....module_utils._archives.fetch import Fetched, Request
 from ....module_utils._node.errors import NodeError
+from ....module_utils._node.file_state import sha256_of
 from ..._core.codes import VARIABLE_INVALID
 from ..._core.files import replacing
 from ..._core.findings import Refusal
@@ -74,13 +75,18 @@ class Supply:
     @cached_property
     def _fetched_on_node(self) -> Index:
         route = self._route()
-        request = {"sha256": self.source.sha256, **route._asdict(), "proxy": None}
+        request = Request(
+            sha256=str(self.source.sha256),
+            ca_certificates=route.ca_certificates,
+            retries=route.retries,
+            timeout=route.timeout,
+        )
         secrets = {"url": self.source.location} | ({"proxy": route.proxy} if route.proxy else {})
-        reply = self._host.call("_cni_fetch", request, secrets=secrets, scratch=True)
-        if "failure" in reply:
-            code = codes.CHECKSUM_MISMATCH if reply["is_wrong_digest"] else codes.DOWNLOAD_FAILED
-            raise Refusal(code(self.source.shown, *reply["failure"]))
-        return dict(reply["plugins"])
+        fetched = self._host.ask(Fetched, "_cni_fetch", request, secrets=secrets, scratch=True)
+        if fetched.failure:
+            code = codes.CHECKSUM_MISMATCH if fetched.is_wrong_digest else codes.DOWNLOAD_FAILED
+            raise Refusal(code(self.source.shown, fetched.failure, fetched.fix))
+        return fetched.plugins
 
     @cached_property
     def _opened(self) -> tuple[Path, Index]:

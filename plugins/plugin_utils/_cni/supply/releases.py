@@ -12,6 +12,7 @@ from ..._core import convert
 from ..._core.codes import MANIFEST_INVALID, VARIABLE_INVALID
 from ..._core.data_files import load
 from ..._core.findings import Finding, Refusal
+from ..._core.versions import numbers
 from .. import codes
 from ..needs.claims.model import KopsCluster
 from ..variables import http_url
@@ -19,10 +20,6 @@ from ..variables import http_url
 _FACTS = load(__file__, "releases.yml")
 _DIGESTS: dict[str, dict[str, str]] = load(__file__, "digests.json")
 STANDARD = frozenset(_FACTS["plugins"])
-
-
-def numbers(version: str) -> tuple[int, ...]:
-    return tuple(int(part) for part in re.findall("[0-9]{1,9}", re.split("[-+]", version)[0]))
 
 
 NEWEST = max(_DIGESTS, key=numbers)
@@ -50,7 +47,7 @@ class Release:
         if version != "kops":
             return cls(version or NEWEST, _FACTS["url"], mirror, clusters)
         minor = _kubernetes_minor(clusters)
-        row = next(row for row in _FACTS["kops"] if numbers(row["kubernetes"]) <= minor)
+        row = next(row for row in _FACTS["kops"] if numbers(row["kubernetes"])[:2] <= minor)
         return cls(row["version"], row.get("url", _FACTS["url"]), mirror, clusters)
 
     @property

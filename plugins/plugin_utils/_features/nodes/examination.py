@@ -1,21 +1,24 @@
-"""Put a node's own reply, its variables and its Node object together."""
+"""Put a node's survey, its variables and its Node object together."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
 
+from ....module_utils._kubelet.description import KubeletStart
+from ....module_utils._kubelet.survey import KubeletSurvey
+from ....module_utils._kubelet.user_namespaces import Kernel
+from ....module_utils._runtime.cri import Answer
 from ..._core.findings import Finding
 from ..._core.inputs import Inputs
 from ..._core.versions import Version
+from ..._kubelet.codes import KUBELET_UNREADABLE
 from ..._kubelet.configuration import KubeletConfig
 from ..._kubelet.gates import Gates, Setting
 from .. import codes, variables
 from ..cluster.node_objects import NodeObject
 from ..rules.feature import Kubelet, RuntimeFeatures
-from .user_namespaces import Kernel
 
 
 @dataclass(frozen=True)
@@ -32,21 +35,24 @@ class Start:
 class Examination:
     """A variable comes before what the node says, and that before its Node object."""
 
-    reply: Mapping[str, Any]
-    """Empty for a host that is never contacted."""
+    survey: KubeletSurvey | None
+    """None for a host that is never contacted."""
     inputs: Inputs
     node_object: NodeObject | None
     planned_settings: tuple[Setting, ...]
     """The manifests' gates, for a kubelet that has no configuration yet."""
 
     @property
-    def launch(self) -> Mapping[str, Any]:
-        return self.reply.get("running") or self.reply.get("next") or {}
+    def launch(self) -> KubeletStart | None:
+        return (self.survey.running or self.survey.next) if self.survey else None
+
+    @property
+    def runtime_answer(self) -> Answer | None:
+        return self.survey.runtime if self.survey else None
 
     @property
     def started(self) -> float | None:
-        started: float | None = self.launch.get("started")
-        return started
+        return self.launch.started if self.launch else None
 
     @cached_property
     def now(self) -> Start:
@@ -54,7 +60,7 @@ class Examination:
 
     @cached_property
     def next(self) -> Start:
-        return self._start(self.reply["next"]) if self.started and self.reply["next"] else self.now
+        return self._start(self.survey.next) if self.started and self.survey and self.survey.next else self.now
 
     @cached_property
     def runtime(self) -> RuntimeFeatures:
@@ -66,7 +72,7 @@ class Examination:
 
     @cached_property
     def kernel(self) -> Kernel:
-        found = Kernel(**self.reply.get("kernel", {}))
+        found = self.survey.kernel if self.survey else Kernel()
         listed = self.node_object.kernel_version if self.node_object else None
         limit = self.inputs[variables.MAX_USER_NAMESPACES]
         return replace(
@@ -76,28 +82,28 @@ class Examination:
         )
 
     def _reported_runtime(self) -> RuntimeFeatures:
-        answer = self.reply.get("runtime")
-        if answer and "error" not in answer:
-            handlers = tuple((name, "user_namespaces" in has) for name, has in sorted(answer["handlers"].items()))
-            name = f"{answer['name']} {answer['version'].removeprefix('v')}"
-            return RuntimeFeatures(name, frozenset(answer["features"]), handlers)
+        answer = self.runtime_answer
+        if answer and not answer.error:
+            handlers = tuple((name, "user_namespaces" in has) for name, has in sorted((answer.handlers or {}).items()))
+            name = f"{answer.name} {str(answer.version).removeprefix('v')}"
+            return RuntimeFeatures(name, frozenset(answer.features or ()), handlers)
         known = self.node_object.runtime if self.node_object else RuntimeFeatures()
         if answer:
-            return replace(known, unread=f"the runtime {answer['error']}")
-        return known if self.reply else replace(known, unread="the host is never contacted")
+            return replace(known, unread=f"the runtime {answer.error}")
+        return known if self.survey else replace(known, unread="the host is never contacted")
 
-    def _start(self, launch: Mapping[str, Any]) -> Start:
+    def _start(self, launch: KubeletStart | None) -> Start:
         config = KubeletConfig.read(launch, self.started is not None) if launch else KubeletConfig()
         given = self.inputs[variables.KUBELET_GATES]
         stand_ins = tuple(Setting(name, on, variables.KUBELET_GATES.name) for name, on in (given or {}).items())
         settings = (*(() if config.is_present else self.planned_settings), *config.settings, *stand_ins)
-        version = self.inputs[variables.KUBELET_VERSION] or Version.parse(launch.get("version", ""))
+        version = self.inputs[variables.KUBELET_VERSION] or _version_of(launch)
         version = version or (self.node_object.kubelet_version if self.node_object else None)
         if version is None:
             return Start(config, settings, None)
         unread = config.unread
         is_described = settings or given is not None or self.inputs.is_set(variables.KUBELET_VERSION)
-        if self.reply.get("unit_error") and not self.started:
+        if self.survey and self.survey.unit_error and not self.started:
             unread = "a file that starts the kubelet could not be read"
         elif not (config.is_present or is_described):
             unread = "no configuration of the kubelet was found"
@@ -108,22 +114,31 @@ class Examination:
     def findings(self) -> Iterator[Finding]:
         """What could not be read, and the variables that the node contradicts."""
         yield from dict.fromkeys([*self.now.config.findings, *self.next.config.findings])
-        if self.reply.get("unit_error"):
-            yield codes.KUBELET_UNREADABLE("unit", self.reply["unit_error"])
+        if self.survey and self.survey.unit_error:
+            yield KUBELET_UNREADABLE("unit", self.survey.unit_error)
         version, features = self.inputs[variables.KUBELET_VERSION], self.inputs[variables.RUNTIME_FEATURES]
-        if "version_error" in self.launch and not version:
+        if self.launch and self.launch.version_error and not version:
             fix = f"Remove that cause, or set {variables.KUBELET_VERSION.name}."
-            program = self.launch["program"] or "The running kubelet"
-            yield codes.KUBELET_UNREADABLE("version", f"{program} {self.launch['version_error']}", fix)
-        answer = self.reply.get("runtime") or {}
-        if "error" in answer and not features:
-            yield codes.RUNTIME_UNREADABLE(answer["socket"], f"The runtime at {answer['socket']} {answer['error']}")
-        actual = Version.parse(self.launch.get("version", ""))
+            program = self.launch.program or "The running kubelet"
+            yield KUBELET_UNREADABLE("version", f"{program} {self.launch.version_error}", fix)
+        answer = self.runtime_answer
+        if answer and answer.error and not features:
+            yield codes.RUNTIME_UNREADABLE(answer.socket, f"The runtime at {answer.socket} {answer.error}")
+        actual = _version_of(self.launch)
         if version and actual and version.minor != actual.minor:
             name = variables.KUBELET_VERSION.name
             yield codes.STAND_IN_DIFFERS(name, f"{name} is {version}, but the node's kubelet is {actual}")
-        if features and "features" in answer and (absent := set(features.features or ()) - set(answer["features"])):
+        if (
+            features
+            and answer
+            and not answer.error
+            and (absent := set(features.features or ()) - set(answer.features or ()))
+        ):
             name, runtime = variables.RUNTIME_FEATURES.name, self._reported_runtime().name
             yield codes.STAND_IN_DIFFERS(
                 name, f"{name} has {', '.join(sorted(absent))}, which {runtime} does not report"
             )
+
+
+def _version_of(launch: KubeletStart | None) -> Version | None:
+    return Version.parse(launch.version) if launch and launch.version else None

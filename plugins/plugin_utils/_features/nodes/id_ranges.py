@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
-from typing import Any
+from collections.abc import Iterator
 
+from ....module_utils._kubelet.user_namespaces import IdRanges
 from ..._kubelet.configuration import KubeletConfig
 from ..rules.feature import Gap
 
@@ -14,12 +14,12 @@ _DEFAULT_MAX_PODS = 110
 _FILES = "/etc/subuid and /etc/subgid"
 
 
-def id_range_gaps(facts: Mapping[str, Any], config: KubeletConfig) -> list[Gap]:
+def id_range_gaps(facts: IdRanges, config: KubeletConfig) -> list[Gap]:
     """The first rule that is broken, since that is where the kubelet stops."""
     return list(_gaps(facts, config))[:1]
 
 
-def _gaps(facts: Mapping[str, Any], config: KubeletConfig) -> Iterator[Gap]:
+def _gaps(facts: IdRanges, config: KubeletConfig) -> Iterator[Gap]:
     per_pod = config.values.get("idsPerPod") or _UNIT
     max_pods = config.values.get("maxPods") or _DEFAULT_MAX_PODS
     if not isinstance(per_pod, int) or per_pod < 0 or per_pod % _UNIT:
@@ -28,27 +28,27 @@ def _gaps(facts: Mapping[str, Any], config: KubeletConfig) -> Iterator[Gap]:
         )
         return
     start, length = per_pod, _ID_COUNT - per_pod
-    if facts["account"]:
+    if facts.has_account:
         fix = f"Put the one line kubelet:{per_pod}:{per_pod * max_pods} in both {_FILES}, or remove the account."
         if gap := _lookup_gap(facts, fix):
             yield gap
             return
-        start, length = facts["uids"][0]
+        start, length = (facts.uids or [])[0]
         named = f"the range kubelet:{start}:{length}"
         if start < per_pod or start % per_pod or length % per_pod:
             yield Gap(f"{named} must start at {per_pod} or above, and both numbers be multiples of that", fix)
         if length < per_pod * max_pods:
             yield Gap(f"{named} is too short for {max_pods} pods of {per_pod} IDs", fix)
-    for first, count in facts["saved"]:
+    for first, count in facts.saved:
         if count != per_pod or first % per_pod or not start <= first <= start + length - count:
             reason = f"a pod holds {count} IDs from {first}, which are no part of the range {start}:{length}"
             fix = "Drain the pods with hostUsers: false before you change the range or idsPerPod."
             yield Gap(f"{reason} at {per_pod} for each pod", fix)
 
 
-def _lookup_gap(facts: Mapping[str, Any], fix: str) -> Gap | None:
-    uids, gids = facts["uids"], facts["gids"]
-    if not facts["getsubids"]:
+def _lookup_gap(facts: IdRanges, fix: str) -> Gap | None:
+    uids, gids = facts.uids, facts.gids
+    if not facts.has_getsubids:
         fix = "Install getsubids (uidmap on Debian, shadow-utils-subid on Red Hat), or remove the account."
         return Gap("the account kubelet exists, but getsubids is not on the kubelet's PATH", fix)
     if uids is None or gids is None:

@@ -36,7 +36,7 @@ def doubts(node: Examination) -> dict[str, Gap]:
     found: dict[str, Gap] = {}
     if kubelet is None:
         return {}
-    if _is_later((node.reply.get("runtime") or {}).get("started"), node):
+    if _is_later(node.runtime_answer.started if node.runtime_answer else None, node):
         unasked = replace(kubelet, runtime=replace(kubelet.runtime, features=frozenset()))
         gap = Gap("the runtime was restarted after the kubelet asked it", RESTART, certain=False)
         found |= dict.fromkeys(_differences(kubelet, unasked), gap)

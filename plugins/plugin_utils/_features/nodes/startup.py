@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from ..._core.findings import Finding
+from ..._kubelet.codes import KUBELET_UNREADABLE
 from ..._kubelet.gates import GateFault, Gates
 from .. import codes, variables
 from ..cluster.control_plane import USER_NAMESPACES_GATE
@@ -33,9 +34,9 @@ def _same_start(now: Start, upcoming: Start) -> bool:
 
 
 def _id_gaps(node: Examination, gates: Gates) -> list[Gap]:
-    if not node.reply or gates.enabled(USER_NAMESPACES_GATE) is False or node.next.config.unread:
+    if not node.survey or gates.enabled(USER_NAMESPACES_GATE) is False or node.next.config.unread:
         return []
-    return id_range_gaps(node.reply["id_ranges"], node.next.config)
+    return id_range_gaps(node.survey.id_ranges, node.next.config)
 
 
 def fatal_gaps(node: Examination) -> tuple[Gap, ...]:
@@ -63,10 +64,10 @@ def findings(node: Examination) -> Iterator[Finding]:
                 yield codes.GATE_BLOCKS_UPGRADE(
                     problem.gate, message, problem.fix, None if problem.certain else "warning"
                 )
-        if node.reply and (unread := node.next.config.unread or all_gates[-1].unread):
-            yield codes.KUBELET_UNREADABLE("upgrade", f"Not every gate was checked against {target}, since {unread}")
+        if node.survey and (unread := node.next.config.unread or all_gates[-1].unread):
+            yield KUBELET_UNREADABLE("upgrade", f"Not every gate was checked against {target}, since {unread}")
     for gap in {gap: None for gates in all_gates for gap in _id_gaps(node, gates)}:
         if gap.certain:
             yield codes.ID_RANGE_INVALID("kubelet", f"The kubelet would not start: {gap.reason}", gap.fix)
         else:
-            yield codes.KUBELET_UNREADABLE("kubelet", f"The kubelet may not start: {gap.reason}", gap.fix)
+            yield KUBELET_UNREADABLE("kubelet", f"The kubelet may not start: {gap.reason}", gap.fix)

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
-from ..._core.versions import Version, minor_name
+from ....module_utils._kubelet.user_namespaces import Kernel
+from ..._core.versions import Version, dotted
 from ..cluster.control_plane import USER_NAMESPACES_GATE
 from ..rules.feature import Gap, Kubelet, RuntimeFeatures, gate_is_on
 
@@ -13,14 +14,6 @@ _IDMAPPED_MOUNTS = (5, 12)
 _IDMAPPED_TMPFS = (6, 3)
 _IDMAPPED_FILE_SYSTEMS = ("ext4", "xfs", "btrfs", "tmpfs", "f2fs")
 _NEWER_RUNTIME = "Install containerd 2.0 or CRI-O 1.30 or later, with runc 1.2 or crun 1.9 or later."
-
-
-@dataclass(frozen=True)
-class Kernel:
-    version: str | None = None
-    has_user_namespaces: bool | None = None
-    max_user_namespaces: int | None = None
-    pods_file_system: str | None = None
 
 
 def node_gaps(kubelet: Kubelet | None, runtime: RuntimeFeatures, kernel: Kernel, handler: str | None) -> Iterator[Gap]:
@@ -52,13 +45,13 @@ def _handler_gaps(runtime: RuntimeFeatures, handler: str) -> Iterator[Gap]:
 
 def _kernel_gaps(kernel: Kernel) -> Iterator[Gap]:
     version = Version.parse(kernel.version or "")
-    needed = minor_name(_IDMAPPED_TMPFS)
+    needed = dotted(_IDMAPPED_TMPFS)
     if kernel.has_user_namespaces is False:
         yield Gap("the kernel is built without user namespaces", "Boot a kernel with CONFIG_USER_NS.")
     if version is None:
         yield Gap("the kernel's version is unknown", "Set node_features_kernel_version.", certain=False)
     elif version.minor < _IDMAPPED_TMPFS:
-        reason = f"Linux {minor_name(version.minor)} is older than {needed}, the first with idmapped tmpfs mounts"
+        reason = f"Linux {dotted(version.minor)} is older than {needed}, the first with idmapped tmpfs mounts"
         if ".el" in version.text and version.minor >= _IDMAPPED_MOUNTS:
             yield Gap(f"{reason}, but its vendor may have added them", "Try one such pod on it.", certain=False)
         else:

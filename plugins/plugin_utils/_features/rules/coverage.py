@@ -3,20 +3,20 @@
 from __future__ import annotations
 
 from ..._core.findings import Finding
-from ..._core.versions import Version, minor_name
+from ..._core.versions import Version, dotted
 from ..._kubelet.gate_table import is_provisional, known_minors
 from .. import codes
 
 
 def newer_than_known(version: Version) -> list[Finding]:
-    release, newest = minor_name(version.minor), minor_name(known_minors()[-1])
+    release, newest = dotted(version.minor), dotted(known_minors()[-1])
     message = f"Kubernetes {release} is newer than we know, so the gates and features of {newest} stand in for its own"
     return [codes.VERSION_UNKNOWN(release, message)] if version.minor > known_minors()[-1] else []
 
 
 def caveats(version: Version) -> list[Finding]:
     """For a version whose gates or features a verdict rests on."""
-    release = minor_name(version.minor)
+    release = dotted(version.minor)
     if is_provisional(version.minor):
         return [codes.DATA_PROVISIONAL(release, f"Our gates and features for Kubernetes {release} are provisional")]
     if version.minor < known_minors()[0]:

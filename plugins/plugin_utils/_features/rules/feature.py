@@ -6,7 +6,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from ..._core.versions import Minor, Version, minor_name
+from ..._core.versions import Minor, Version, dotted
+from ..._kubelet.configuration import SOMEWHERE
 from ..._kubelet.gates import Gates
 
 FRAMEWORK_GATE = "NodeDeclaredFeatures"
@@ -44,7 +45,7 @@ class Kubelet:
     gates: Gates
     runtime: RuntimeFeatures
     cpu_manager_policy: str | None = "none"
-    gates_file: str = "the kubelet's configuration"
+    gates_file: str = SOMEWHERE
     """Where to advise setting a gate."""
 
 
@@ -120,7 +121,7 @@ class Feature:
     def gaps(self, kubelet: Kubelet) -> tuple[Gap, ...]:
         """Why this kubelet would not declare it; nothing if it would."""
         if not self.is_known_to(kubelet.version):
-            first = minor_name(self.first_minor)
+            first = dotted(self.first_minor)
             if kubelet.version.minor < self.first_minor:
                 reason = f"kubelet {kubelet.version} is older than {first}, the first to declare {self.name}"
                 return (Gap(reason, f"Upgrade the kubelet to {first} or later.", skew=True),)

@@ -2,26 +2,24 @@
 
 from __future__ import annotations
 
-from dataclasses import asdict
-from typing import Any
-
+from ....module_utils._survey.survey import Parts
 from ..._core import variables as core
 from ..._core.findings import Finding
 from ..._kubelet.gate_table import gates_of, is_provisional
 from ..._kubelet.gates import Gates, Setting
-from ..._steps import roots
 from ..._steps.step import Host, Outcome
+from ..._steps.survey import absent_root, survey
 from .. import variables
 from ..cluster.control_plane import USER_NAMESPACES_GATE, Stated
 from ..cluster.summary import Cluster, read_cluster
 from ..nodes import restart, startup
 from ..nodes.abilities import Abilities, ClusterNode
 from ..nodes.examination import Examination
+from ..report.facts import KubeletFacts, Member, RuntimeFacts
 from ..rules import coverage, registry
 from ..rules.feature import FRAMEWORK_GATE
-from .fleet import Member
 
-_MODULE = "_kubelet_survey"
+WANTED = Parts(kubelet=True)
 
 
 def examine(host: Host) -> Outcome:
@@ -32,21 +30,20 @@ def examine(host: Host) -> Outcome:
     found = cluster.node(name)
     if host.is_bottlerocket:
         # Its gates are built in, whatever the manifests ask of other kubelets.
-        node = Examination({}, host.inputs, found, ())
+        node, about_root = Examination(None, host.inputs, found, ()), []
     else:
-        reply = host.call(_MODULE, {"root": host.inputs[core.ROOT]})
-        node = Examination(reply, host.inputs, found, cluster.kubelet_settings)
-    absent_root = roots.absent(host, node.reply.get("has_root", True), is_audit=host.playbook == "audit")
+        seen = survey(host, WANTED)
+        node = Examination(seen.kubelet, host.inputs, found, cluster.kubelet_settings)
+        about_root = absent_root(host, seen, is_audit=host.playbook == "audit")
     in_doubt = restart.doubts(node)
     listed = found.declared if found else None
     fatal = startup.fatal_gaps(node)
     abilities = Abilities(node.now.kubelet, node.runtime, node.kernel, listed, tuple(in_doubt.items()), fatal)
     member = ClusterNode(host.name, name, abilities, found.labels if found else None, found.taints if found else ())
     return Outcome(
-        findings=[*absent_root, *node.findings(), *startup.findings(node), *restart.findings(node, in_doubt)],
+        findings=[*about_root, *node.findings(), *startup.findings(node), *restart.findings(node, in_doubt)],
         fleet_findings=[*cluster.invalid, *_caveats(node)],
-        detail=_detail(node, abilities),
-        carry=Member(member, manifests, cluster.demands_key, _control_plane(host, cluster)),
+        facts=_facts(node, Member(member, manifests, cluster.demands_key, _control_plane(host, cluster))),
     )
 
 
@@ -68,25 +65,25 @@ def _effective_gates(gates: Gates) -> dict[str, bool | None]:
     return {name: gates.enabled(name) for name in names if name in gates_of(gates.minor)}
 
 
-def _detail(node: Examination, abilities: Abilities) -> dict[str, Any]:
+def _facts(node: Examination, member: Member) -> KubeletFacts:
+    abilities = member.node.abilities
     kubelet, runtime = abilities.kubelet, abilities.runtime
     states = {name: abilities.declares(feature) for name, feature in registry.BY_NAME.items()}
     declared = [name for name, state in states.items() if state] if abilities.listed is None else list(abilities.listed)
     is_known = kubelet or abilities.listed is not None
-    answer = node.reply.get("runtime") or {}
-    return {
-        "kubelet_version": str(kubelet.version) if kubelet else None,
-        "provisional": bool(kubelet and is_provisional(kubelet.version.minor)),
-        "running": node.started is not None,
-        "installer": node.launch.get("installer"),
-        "feature_gates": {each.name: each.value for each in node.now.settings},
-        "gate_sources": {each.name: each.origin for each in node.now.settings},
-        "effective_gates": _effective_gates(kubelet.gates) if kubelet else {},
-        "declared": declared if is_known else None,
-        "undetermined": [name for name, state in states.items() if state is None] if is_known else None,
-        "runtime": {
-            **{key: answer.get(key) for key in ("socket", "name", "version", "handlers")},
-            "features": None if runtime.features is None else sorted(runtime.features),
-        },
-        "kernel": asdict(abilities.kernel),
-    }
+    answer, features = node.runtime_answer, None if runtime.features is None else sorted(runtime.features)
+    told = {key: getattr(answer, key, None) for key in ("socket", "name", "version", "handlers")}
+    return KubeletFacts(
+        kubelet_version=str(kubelet.version) if kubelet else None,
+        provisional=bool(kubelet and is_provisional(kubelet.version.minor)),
+        running=node.started is not None,
+        installer=node.launch.installer if node.launch else None,
+        feature_gates={each.name: each.value for each in node.now.settings},
+        gate_sources={each.name: each.origin for each in node.now.settings},
+        effective_gates=_effective_gates(kubelet.gates) if kubelet else {},
+        declared=declared if is_known else None,
+        undetermined=[name for name, state in states.items() if state is None] if is_known else None,
+        runtime=RuntimeFacts(**told, features=features),
+        kernel=abilities.kernel,
+        member=member,
+    )

@@ -4,15 +4,12 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from functools import reduce
-from typing import Any
 
 from ..._core.findings import Finding
 from ..._core.versions import Version
 from ..._kubelet.gate_table import newest_version
 from ..._kubelet.gates import Gates
-from ..._manifests.reading import Manifests
 from ..._steps.step import Outcome
 from .. import codes
 from ..cluster.control_plane import ControlPlane, Stated
@@ -22,22 +19,13 @@ from ..matching.matcher import Matcher
 from ..matching.node_index import NodeSet
 from ..matching.workload_findings import Judgement
 from ..nodes.abilities import ClusterNode
+from ..report.facts import HostsVerdict, KubeletFacts, Member, WorkloadFacts, WorkloadFit
 from ..rules import coverage
 
 
-@dataclass(frozen=True)
-class Member:
-    """What a host's step leaves for the check across the fleet."""
-
-    node: ClusterNode
-    manifests: Manifests
-    demands_key: str | None
-    control_plane: Stated
-
-
-def check_fleet(outcomes: Mapping[str, Outcome], left_out: Sequence[str]) -> Outcome:
+def check_fleet(facts: Mapping[str, KubeletFacts], left_out: Sequence[str]) -> Outcome:
     """Judge each workload against the hosts whose manifests hold it, and the other Nodes in those manifests."""
-    seen: list[Member] = [outcome.carry for outcome in outcomes.values() if outcome.carry]
+    seen = [each.member for each in facts.values()]
     taken = {member.node.name for member in seen}
     findings: list[Finding] = []
     rows = []
@@ -50,7 +38,7 @@ def check_fleet(outcomes: Mapping[str, Outcome], left_out: Sequence[str]) -> Out
             judgement = Judgement(workload, matcher.match(workload, among), matcher, left_out)
             findings += [*objections, *judgement.findings()]
             rows.append(_row(judgement))
-    return Outcome(fleet_findings=list(dict.fromkeys(findings)), detail={"workloads": rows})
+    return Outcome(fleet_findings=list(dict.fromkeys(findings)), facts=WorkloadFacts(rows))
 
 
 def _clusters(seen: Sequence[Member]) -> Iterable[tuple[Stated, list[Member]]]:
@@ -109,8 +97,12 @@ def _caveats(control_plane: ControlPlane, nodes: Sequence[ClusterNode]) -> Itera
             yield codes.CONTROL_PLANE_GATE(problem.gate, f"For the control plane, {problem.cause}", problem.fix)
 
 
-def _row(judgement: Judgement) -> dict[str, Any]:
+def _row(judgement: Judgement) -> WorkloadFit:
     workload, matcher = judgement.workload, judgement.matcher
-    verdicts = [each.as_dict() | {"hosts": matcher.hosts(nodes)} for each, nodes in judgement.verdicts.items()]
-    row = workload.describe(matcher.control_plane.enforced(workload.uses))
-    return row | {"verdicts": [verdict for verdict in verdicts if verdict["hosts"]]}
+    verdicts = [
+        HostsVerdict(verdict=each.kind, reason=each.reason, scheduled=each.scheduled, runs=each.runs, hosts=hosts)
+        for each, nodes in judgement.verdicts.items()
+        if (hosts := matcher.hosts(nodes))
+    ]
+    requires = list(matcher.control_plane.enforced(workload.uses))
+    return WorkloadFit(workload.kind, workload.namespace, workload.name, workload.source, requires, verdicts)

@@ -13,8 +13,9 @@ from ..._cni.needs.claims.documents import read as read_claims
 from ..._cni.needs.claims.kops import is_kops_cluster
 from ..._cni.needs.claims.model import Choice
 from ..._cni.needs.requirements import Requirements, combine
-from ..._cni.supply.releases import STANDARD, numbers
+from ..._cni.supply.releases import STANDARD
 from ..._core.findings import Finding, Refusal
+from ..._core.versions import numbers
 from ..._manifests.documents import Document, name_of, source
 from ..._network.providers import PROVIDERS
 from ..._steps.step import Host, Outcome

@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-from ....module_utils._cni.record import STATE_DIR
+from ....module_utils._node.journal import STATE_DIR
 
 NAME = "install-cni.sh"
 PATH_ON_NODE = f"{STATE_DIR}/{NAME}"

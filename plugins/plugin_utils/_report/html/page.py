@@ -4,17 +4,19 @@ from __future__ import annotations
 
 import base64
 import hashlib
+from collections.abc import Iterable, Mapping
 from functools import partial
+from itertools import groupby
 from pathlib import Path
 
 import jinja2
 from markupsafe import Markup
 
+from ..._domains.registry import DOMAINS
 from .. import text
 from ..model import Report
 from ..problems import kinds_first
-from . import node_tables, plugin_matrix, workload_matrix
-from .folding import ranges
+from .node_rows import node_rows
 
 MOST_ROWS = 150
 """In each section but the list of nodes, which names them all."""
@@ -26,10 +28,30 @@ def _finalize(value: object) -> object:
     return text.visible(value) if isinstance(value, str) and not isinstance(value, Markup) else value
 
 
+def _ranges(names: Iterable[str], positions: Mapping[str, int]) -> str:
+    """Nodes by position, as in "0-499,700", so that the page need not repeat their names."""
+    numbers = sorted(positions[name] for name in names)
+    runs = [[number for _, number in run] for _, run in groupby(enumerate(numbers), lambda pair: pair[1] - pair[0])]
+    return ",".join(f"{run[0]}-{run[-1]}" if len(run) > 1 else str(run[0]) for run in runs)
+
+
+def _sections(report: Report) -> list[tuple[str, str, str, object]]:
+    """Those that have something to show, each with its anchor, its heading, its template and its content."""
+    sections: list[tuple[str, str, str, object]] = [("problems", "Problems", "problems.html.j2", True)]
+    sections.append(("plan", "Plan", "plan.html.j2", report.plan))
+    # What is about the nodes themselves comes before files that were rendered for others.
+    for domain in sorted(DOMAINS, key=lambda domain: domain.renders):
+        part = domain.section
+        sections.append((part.anchor, part.heading or domain.title, domain.role, part.build(report.fleet(domain.role))))
+    sections.append(("nodes", "Nodes", "nodes.html.j2", node_rows(report)))
+    return [section for section in sections if section[3]]
+
+
 def render(report: Report) -> str:
     script = (_TEMPLATES / "page.js").read_text(encoding="utf-8")
+    templates = {domain.role: domain.section.template.read_text(encoding="utf-8") for domain in DOMAINS}
     environment = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(_TEMPLATES),
+        loader=jinja2.ChoiceLoader([jinja2.FileSystemLoader(_TEMPLATES), jinja2.DictLoader(templates)]),
         autoescape=True,
         finalize=_finalize,
         undefined=jinja2.StrictUndefined,
@@ -40,17 +62,14 @@ def render(report: Report) -> str:
         "counted": text.counted,
         "some": text.some,
         "thousands": "{:,}".format,
-        "ranges": partial(ranges, positions={name: position for position, name in enumerate(report.nodes)}),
+        "ranges": partial(_ranges, positions={name: position for position, name in enumerate(report.nodes)}),
     }
     environment.globals |= {"report": report, "most_rows": MOST_ROWS}
     shown = sorted(kinds_first(report.problems)[:MOST_ROWS], key=lambda problem: problem.rank)
     return environment.get_template("page.html.j2").render(
         text=text,
         problem_numbers={problem: number for number, problem in enumerate(shown, 1)},
-        node_rows=node_tables.node_rows(report),
-        user_data_rows=node_tables.user_data_rows(report),
-        plugins=plugin_matrix.build(report),
-        workloads=workload_matrix.build(report),
+        sections=_sections(report),
         fleet=[(text.visible(name), node.status) for name, node in report.nodes.items()],
         style=Markup((_TEMPLATES / "page.css").read_text(encoding="utf-8")),
         script=Markup(script),

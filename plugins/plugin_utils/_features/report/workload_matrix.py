@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections import Counter
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from ..model import Report
-from .folding import fold
+from ..._steps.fleet import Fleet, fold
+from .facts import KubeletFacts, WorkloadFacts, WorkloadFit
 
 MOST_COLUMNS = 8
 
@@ -45,16 +45,16 @@ class WorkloadMatrix:
     rows: list[Row]
 
 
-def _label(workload: dict[str, Any]) -> str:
-    path = "/".join(filter(None, (workload.get("namespace"), workload["name"])))
-    return f"{workload['kind']} {path}"
+def _label(workload: WorkloadFit) -> str:
+    path = "/".join(filter(None, (workload.namespace, workload.name)))
+    return f"{workload.kind} {path}"
 
 
-def _fits(workload: dict[str, Any], report: Report) -> dict[str, Fit]:
+def _fits(workload: WorkloadFit, fleet: Fleet[KubeletFacts]) -> dict[str, Fit]:
     fits: dict[str, Fit] = {}
-    for verdict in workload["verdicts"]:
-        fit = Fit(*_VERDICTS[verdict["verdict"]], verdict.get("reason") or "")
-        fits |= {host: fit for host in verdict["hosts"] if host in report.nodes}
+    for verdict in workload.verdicts:
+        fit = Fit(*_VERDICTS[verdict.verdict], verdict.reason)
+        fits |= {host: fit for host in verdict.hosts if host in fleet.statuses}
     return fits
 
 
@@ -65,16 +65,16 @@ def _cell(fits: dict[str, Fit], column: list[str]) -> list[tuple[Fit, int]]:
     return verdicts.most_common()
 
 
-def build(report: Report) -> WorkloadMatrix | None:
-    if not report.workloads:
+def build(fleet: Fleet[KubeletFacts]) -> WorkloadMatrix | None:
+    if not (isinstance(fleet.overall, WorkloadFacts) and fleet.overall.workloads):
         return None
-    alike: dict[str, list[dict[str, Any]]] = {}
-    for workload in report.workloads:
-        alike.setdefault(repr((workload["requires"], workload["verdicts"])), []).append(workload)
-    judged = [(workloads, _fits(workloads[0], report)) for workloads in alike.values()]
+    alike: dict[str, list[WorkloadFit]] = {}
+    for workload in fleet.overall.workloads:
+        alike.setdefault(repr((workload.requires, workload.verdicts)), []).append(workload)
+    judged = [(workloads, _fits(workloads[0], fleet)) for workloads in alike.values()]
 
     seen = set().union(*(fits for _, fits in judged))
-    groups = fold(filter(seen.__contains__, report.nodes), lambda name: tuple(fits.get(name) for _, fits in judged))
+    groups = fold(filter(seen.__contains__, fleet.statuses), lambda name: tuple(fits.get(name) for _, fits in judged))
     columns = sorted(groups, key=len, reverse=True)
     if len(columns) > MOST_COLUMNS:
         columns[MOST_COLUMNS - 1 :] = [[name for group in columns[MOST_COLUMNS - 1 :] for name in group]]
@@ -82,7 +82,7 @@ def build(report: Report) -> WorkloadMatrix | None:
     rows = [
         Row(
             list(map(_label, workloads)),
-            workloads[0]["requires"],
+            workloads[0].requires,
             [_cell(fits, column) for column in columns],
             sum(fit.tone == "good" for fit in fits.values()),
         )

@@ -5,11 +5,10 @@ from __future__ import annotations
 from collections import Counter, defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from ..model import Report
-from ..problems import without_host
-from .folding import details, fold, fold_nodes
+from ..._steps.fleet import Fleet, fold, without_host
+from .facts import PluginFacts, PluginStatus
 
 MOST_COLUMNS = 24
 
@@ -37,7 +36,7 @@ _ABSENT = Cell("none", "absent")
 @dataclass(frozen=True)
 class Row:
     nodes: list[str]
-    detail: dict[str, Any]
+    facts: PluginFacts
     cells: list[Cell]
 
 
@@ -53,12 +52,12 @@ class PluginMatrix:
     """By plugin, each reason with its nodes."""
 
 
-def _cell(plugin: Mapping[str, Any]) -> Cell:
-    required = bool(plugin.get("required"))
-    if not plugin.get("present"):
+def _cell(plugin: PluginStatus | None) -> Cell:
+    required = bool(plugin and plugin.required)
+    if not (plugin and plugin.present):
         return Cell("bad", "missing", required) if required else _ABSENT
-    tone, state = _PROOFS.get(plugin.get("proof") or "", ("unknown", "unproven"))
-    return Cell(tone, state, required, _OWNERS.get(plugin.get("owner") or ""), build=plugin.get("sha256"))
+    tone, state = _PROOFS.get(plugin.proof or "", ("unknown", "unproven"))
+    return Cell(tone, state, required, _OWNERS.get(plugin.owner or ""), build=plugin.sha256)
 
 
 def _usual(cells: Counter[Cell]) -> Cell:
@@ -71,33 +70,33 @@ def _with_drift(cell: Cell, usual: Cell) -> Cell:
     return cell._replace(differs=differs, build=(cell.build or "")[:8] if other_build else None)
 
 
-def _column(plugin: str, nodes: Mapping[str, dict[str, Any]], peer_groups: list[list[str]]) -> dict[str, Cell]:
+def _column(plugin: str, nodes: Mapping[str, PluginFacts], peer_groups: list[list[str]]) -> dict[str, Cell]:
     column: dict[str, Cell] = {}
     for peers in peer_groups:
-        cells = {name: _cell(nodes[name]["plugins"].get(plugin, {})) for name in peers}
+        cells = {name: _cell(nodes[name].plugins.get(plugin)) for name in peers}
         usual = _usual(Counter(cells.values()))
         column |= {name: _with_drift(cell, usual) for name, cell in cells.items()}
     return column
 
 
-def _reasons(nodes: Mapping[str, dict[str, Any]]) -> dict[str, dict[str, list[str]]]:
+def _reasons(nodes: Mapping[str, PluginFacts]) -> dict[str, dict[str, list[str]]]:
     first_wording: dict[str, str] = {}
     reasons: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
-    for name, detail in nodes.items():
-        for plugin, facts in detail["plugins"].items():
-            for reason in dict.fromkeys(facts.get("required") or []):
+    for name, facts in nodes.items():
+        for plugin, status in facts.plugins.items():
+            for reason in dict.fromkeys(status.required):
                 reasons[plugin][first_wording.setdefault(without_host(reason, name), reason)].append(name)
     return {plugin: dict(reasons[plugin]) for plugin in sorted(reasons)}
 
 
-def build(report: Report) -> PluginMatrix | None:
-    nodes = details(report, "cni_plugins", "plugins")
+def build(fleet: Fleet[PluginFacts]) -> PluginMatrix | None:
+    nodes = fleet.facts
     if not nodes:
         return None
     reasons = _reasons(nodes)
-    holders = Counter(plugin for detail in nodes.values() for plugin in detail["plugins"])
+    holders = Counter(plugin for facts in nodes.values() for plugin in facts.plugins)
     plugins = sorted(holders, key=lambda plugin: (plugin not in reasons, -holders[plugin], plugin))
-    peer_groups = fold(nodes, lambda name: (nodes[name].get("provider"), nodes[name].get("arch")))
+    peer_groups = fold(nodes, lambda name: (nodes[name].provider, nodes[name].arch))
     # Each plugin costs a pass over the fleet, in which every node may have a file of its own.
     cells = {plugin: _column(plugin, nodes, peer_groups) for plugin in plugins[: MOST_COLUMNS * 4]}
 
@@ -113,8 +112,7 @@ def build(report: Report) -> PluginMatrix | None:
         return [cells[column[0]][name] for column in columns]
 
     def likeness(name: str) -> tuple[object, ...]:
-        return (*(nodes[name].get(key) for key in ("provider", "arch")), *across(name))
+        return nodes[name].provider, nodes[name].arch, *across(name)
 
-    rows = [Row(group, nodes[group[0]], across(group[0])) for group in fold_nodes(report, nodes, likeness)]
-    unseen = [name for name, node in report.nodes.items() if "cni_plugins" in node.details and name not in nodes]
-    return PluginMatrix(columns, sorted(set(plugins).difference(*columns)), rows, unseen, reasons)
+    rows = [Row(group, nodes[group[0]], across(group[0])) for group in fleet.fold_nodes(nodes, likeness)]
+    return PluginMatrix(columns, sorted(set(plugins).difference(*columns)), rows, fleet.unseen, reasons)

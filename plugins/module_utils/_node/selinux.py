@@ -6,22 +6,27 @@ import contextlib
 import ctypes
 import os
 import stat
-from typing import TypedDict
+from dataclasses import dataclass
 
-from .._node.processes import own_processes
-from .._node.root import Root
+from .processes import own_processes
+from .root import Root
 
 _FILE_SYSTEM = "/sys/fs/selinux"
 _ATTRIBUTE = "security.selinux"
 _PERMISSIVE_DOMAIN = 1
 
 
-class Label(TypedDict):
+@dataclass(frozen=True)
+class Label:
     has: str
     wants: str
     """Equal to `has` where no other label would do better."""
     is_denied: bool
     """The running runtime may not execute a file with the label that it has."""
+
+    @property
+    def is_wrong(self) -> bool:
+        return self.has != self.wants
 
 
 class Policy:
@@ -56,8 +61,8 @@ class Policy:
 
     def restore(self, path: str, as_if_at: str | None = None) -> None:
         label = self.label(path, as_if_at)
-        if label and label["wants"] != label["has"]:
-            os.setxattr(path, _ATTRIBUTE, label["wants"].encode() + b"\0", follow_symlinks=False)
+        if label and label.is_wrong:
+            os.setxattr(path, _ATTRIBUTE, label.wants.encode() + b"\0", follow_symlinks=False)
 
     def _default_for(self, path: str, mode: int) -> str | None:
         context = ctypes.c_char_p()

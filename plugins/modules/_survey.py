@@ -4,13 +4,12 @@
 from __future__ import annotations
 
 DOCUMENTATION = r"""
-module: _cni_survey
-short_description: Report a node's CNI files
+module: _survey
+short_description: Look at a node once, for every role
 version_added: 1.0.0
 author: The nodeready.k8s maintainers (!UNKNOWN)
 description:
-  - The part of M(nodeready.k8s.cni_info), M(nodeready.k8s.cni_check) and M(nodeready.k8s.cni_plugins)
-    that runs on the node.
+  - Reports the plugins, the runtime and the kubelet, as far as the roles ask for them. Changes nothing.
 extends_documentation_fragment:
   - nodeready.k8s._step.request
 """
@@ -26,12 +25,12 @@ reply:
   type: dict
 """
 
-from ansible_collections.nodeready.k8s.plugins.module_utils._cni.survey_and_prove import survey_and_prove
 from ansible_collections.nodeready.k8s.plugins.module_utils._node.serve import serve
+from ansible_collections.nodeready.k8s.plugins.module_utils._survey.survey import survey
 
 
 def main() -> None:
-    serve(survey_and_prove)
+    serve(survey)
 
 
 if __name__ == "__main__":

@@ -1,0 +1,158 @@
+"""Carry out the controller's change to a node's plugins, in one transaction."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import dataclass
+from typing import Any, Literal, TypedDict
+
+from .._archives import archive
+from .._node.errors import NodeError
+from .._node.file_state import State, same_content, stamp_of, state_of
+from .._node.journal import Entry, Step, place
+from .._node.root import Root
+from .._node.transaction import KeptFileLost, Transaction, transaction
+from .._survey import survey
+from .binaries import NoAnswer, is_noexec, supported_versions
+from .record import Record
+
+
+@dataclass(frozen=True)
+class FileChange:
+    path: str
+    says: str
+    after: State | None
+    """The file's state afterwards; None removes it."""
+    origin: Literal["upload", "kept"] | None
+    """Where its content comes from."""
+    entry: Entry | None
+    """What the record says of it afterwards."""
+    was_working: bool = False
+    had_versions: list[str] | None = None
+    """The CNI versions that the old file supports."""
+    needs: tuple[str, ...] = ()
+    """The CNI versions that the new file must support."""
+
+
+class Request(TypedDict):
+    steps: list[dict[str, Any]]
+    """Each is a FileChange."""
+    entries: dict[str, Entry | None]
+    stamps: dict[str, list[int] | None]
+    """Of the files that the change rests on, as the controller saw them."""
+    rejected: dict[str, str]
+    chown: str | None
+    relabel: list[str]
+    is_rollback: bool
+    can_run: bool
+    verify: bool
+    source: dict[str, Any] | None
+    survey: survey.Request
+
+
+@dataclass
+class Applied:
+    is_stale: bool
+    """Another run changed the files since the controller looked, so nothing was done."""
+    survey: survey.Survey
+
+
+def apply(request: Request, upload: str | None) -> Applied:
+    root, steps = Root(request["survey"]["root"]), [FileChange(**step) for step in request["steps"]]
+    with transaction(root, Record, [step.path for step in steps]) as change:
+        is_stale = any(stamp_of(place(root, path)) != stamp for path, stamp in request["stamps"].items())
+        if not is_stale:
+            change.begin()
+            _Plugins(root, change, request, steps).run(upload)
+    return Applied(is_stale, survey.survey(request["survey"]))
+
+
+class _Plugins:
+    def __init__(self, root: Root, change: Transaction[Record], request: Request, steps: list[FileChange]) -> None:
+        self._root = root
+        self._change = change
+        self._record = change.journal
+        self._request = request
+        self._steps = steps
+
+    def run(self, upload: str | None) -> None:
+        record, request = self._record, self._request
+        self._stage_uploaded(upload)
+        self._stage_kept()
+        journalled = {step.path: self._for_journal(step) for step in self._steps}
+        for path, entry in request["entries"].items():
+            record.set_entry(path, entry)
+        for path in request["relabel"]:
+            self._change.labels.restore(self._root.real(path))
+        self._change.commit(journalled, request["is_rollback"])
+        for path in (*request["relabel"], *(step.path for step in self._steps if _is_ours_afterwards(step))):
+            if path in record.files:
+                record.files[path]["stamp"] = stamp_of(place(self._root, path))
+        tried_again = () if request["is_rollback"] else journalled
+        record.rejected = request["rejected"] or {p: d for p, d in record.rejected.items() if p not in tried_again}
+        record.source = request["source"] or record.source
+        if request["chown"]:
+            directory = self._root.real(request["chown"])
+            os.chown(directory, 0, 0)
+            os.chmod(directory, os.stat(directory).st_mode | 0o700)
+        self._change.save()
+
+    def _stage_uploaded(self, upload: str | None) -> None:
+        waiting = {os.path.basename(step.path): step for step in self._steps if step.origin == "upload"}
+        if waiting and upload:
+            with archive.opened(upload) as members:
+                for name, content in members:
+                    step = waiting.get(name)
+                    if (
+                        step
+                        and step.after
+                        and self._change.stage(step.path, content, 0o755, (0, 0)) == step.after["sha256"]
+                    ):
+                        self._try_out(waiting.pop(name))
+        if waiting:
+            raise NodeError(f"{', '.join(waiting)} did not reach the node intact; nothing changed", "Run again.")
+
+    def _try_out(self, step: FileChange) -> None:
+        """Ask the staged plugin for its versions, and refuse one that could not do the old one's work."""
+        staged, name = self._change.staged(step.path), os.path.basename(step.path)
+        if not self._request["can_run"] or is_noexec(staged) or step.entry is None:
+            return
+        try:
+            versions = step.entry["cni_versions"] = supported_versions(staged)
+        except NoAnswer as cause:
+            if self._request["verify"]:
+                raise NodeError(f"The source's {name} {cause}; nothing changed", "Choose another source.") from None
+            return
+        for needed in sorted(set(step.needs) - set(versions)):
+            raise NodeError(
+                f"The source's {name} supports CNI versions {', '.join(versions)}, but the node's network has"
+                f" cniVersion {needed}; nothing changed",
+                "Choose a newer cni_plugins_version or source.",
+            )
+
+    def _stage_kept(self) -> None:
+        for step in self._steps:
+            try:
+                if step.origin == "kept" and step.after:
+                    self._change.stage_kept(step.path, step.after)
+            except KeptFileLost as kept:
+                raise NodeError(
+                    f"{kept}, the earlier {step.path}, is missing or damaged; nothing changed",
+                    "Install the earlier release instead, with cni_plugins_version or cni_plugins_source; or replace"
+                    f" {step.path} by hand, and run again for the others.",
+                ) from None
+
+    def _for_journal(self, step: FileChange) -> Step:
+        before = state_of(place(self._root, step.path))
+        if before is not None:
+            before.update(working=step.was_working, cni_versions=step.had_versions)
+        if step.origin == "upload" and step.entry:
+            ours = self._record.files.get(step.path)
+            # A working file that we did not write is another installer's, and later than what we displaced first.
+            is_theirs = before and step.was_working and not same_content(before, ours)
+            step.entry["displaced"] = ours.get("displaced") if ours and not is_theirs else before
+        return Step(before=before, after=step.after, entry=step.entry)
+
+
+def _is_ours_afterwards(step: FileChange) -> bool:
+    return bool(step.entry and step.after and step.entry["sha256"] == step.after.get("sha256"))

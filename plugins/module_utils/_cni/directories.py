@@ -1,0 +1,95 @@
+"""What stands in the plugin directories."""
+
+from __future__ import annotations
+
+import os
+import stat
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, field
+
+from .._node.file_state import State, sha256_of, stamp_of, state_of
+from .._node.journal import place
+from .._node.selinux import Label, Policy
+from .binaries import NoAnswer, defect_of, is_noexec, supported_versions
+from .record import Record
+
+
+@dataclass
+class PluginFile:
+    stamp: list[int] | None = None
+    is_file: bool = True
+    defect: str | None = None
+    """Why it cannot work; it completes a sentence that starts with its path."""
+    label: Label | None = None
+    state: State | None = None
+    sha256: str | None = None
+    cni_versions: list[str] | None = None
+
+
+@dataclass
+class Directory:
+    uid: int
+    gid: int
+    mode: int
+    noexec_mount: str | None = None
+    label: Label | None = None
+    files: dict[str, PluginFile] = field(default_factory=dict)
+
+
+@dataclass
+class Directories:
+    record: Record
+    policy: Policy
+    standard: Collection[str]
+    always_hash: bool
+    arch: str
+    can_run: bool
+
+    def at(self, paths: Iterable[str]) -> dict[str, Directory]:
+        """Those that exist."""
+        return {path: self._directory(path) for path in paths if os.path.isdir(self.record.root.real(path))}
+
+    def _directory(self, path: str) -> Directory:
+        root = self.record.root
+        real = root.real(path)
+        status = os.stat(real)
+        names = [name for name in root.listdir(path) if name.isprintable() and not name.startswith(".")]
+        return Directory(
+            status.st_uid,
+            status.st_gid,
+            stat.S_IMODE(status.st_mode),
+            _mount_point(real) if is_noexec(real) else None,
+            self.policy.label(real),
+            {name: self._file(os.path.join(path, name)) for name in names},
+        )
+
+    def _file(self, path: str) -> PluginFile:
+        """Providers' plugins are large and not ours to run here, so only their headers are read."""
+        root = self.record.root
+        try:
+            target = root.real(path)
+        except OSError:  # a loop of links
+            target = ""
+        entry, is_standard = self.record.files.get(path, {}), os.path.basename(path) in self.standard
+        file = PluginFile(stamp_of(place(root, path)), os.path.isfile(target), "is not a file, or is a link to none")
+        if file.is_file:
+            file.defect, file.label = defect_of(target, self.arch), self.policy.label(target)
+        if not (is_standard or entry or path in self.record.undo or not file.is_file):
+            return file
+        unchanged = file.stamp == entry.get("stamp") and not self.always_hash
+        file.state = state_of(place(root, path), entry["sha256"] if unchanged else None) or {}
+        file.sha256 = file.state.get("sha256") or (sha256_of(target) if file.is_file else None)
+        if file.sha256 == entry.get("sha256") and entry.get("cni_versions"):
+            file.cni_versions = entry["cni_versions"]
+        elif is_standard and self.can_run and not file.defect and not is_noexec(target):
+            try:
+                file.cni_versions = supported_versions(target)
+            except NoAnswer as cause:
+                file.defect = str(cause)
+        return file
+
+
+def _mount_point(path: str) -> str:
+    with open("/proc/self/mounts", "rb") as mounts:
+        points = [os.fsdecode(line.split()[1].replace(b"\\040", b" ")) for line in mounts]
+    return max((point for point in points if f"{path}/".startswith(point.rstrip("/") + "/")), key=len, default="/")

@@ -1,0 +1,50 @@
+"""What a file is, in enough detail to tell whether it changed and to put it back."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+import stat
+from collections.abc import Mapping
+from typing import Any
+
+CHUNK = 1 << 20
+
+State = dict[str, Any]
+"""As it is stored: `link`; or `sha256`, `mode`, `uid` and `gid`; or `special`. A role may add keys of its own."""
+
+
+def sha256_of(path: str) -> str:
+    digest = hashlib.sha256()
+    with open(path, "rb") as file:
+        while chunk := file.read(CHUNK):
+            digest.update(chunk)
+    return digest.hexdigest()
+
+
+def stamp_of(path: str) -> list[int] | None:
+    """Changes whenever the file does, since ctime cannot be set. None where there is no file."""
+    try:
+        status = os.lstat(path)
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    return [status.st_size, status.st_ino, status.st_ctime_ns]
+
+
+def state_of(path: str, sha256: str | None = None) -> State | None:
+    """All that it takes to put this file or link back. A digest that is known already saves the hashing."""
+    if not os.path.lexists(path):
+        return None
+    status = os.lstat(path)
+    if stat.S_ISLNK(status.st_mode):
+        return {"link": os.readlink(path)}
+    if not stat.S_ISREG(status.st_mode):
+        return {"special": True}
+    mode = stat.S_IMODE(status.st_mode)
+    return {"sha256": sha256 or sha256_of(path), "mode": mode, "uid": status.st_uid, "gid": status.st_gid}
+
+
+def same_content(one: Mapping[str, Any] | None, other: Mapping[str, Any] | None) -> bool:
+    if one is None or other is None:
+        return one is other
+    return all(one.get(key) == other.get(key) for key in ("sha256", "link"))

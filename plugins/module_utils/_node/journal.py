@@ -1,0 +1,159 @@
+"""The record of the files that one role has changed: what each holds, what it displaced, and the last change.
+
+docs/formats.md describes the file. Paths in it are the node's own, without nodeready_root.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import fcntl
+import json
+import os
+import re
+from collections.abc import Iterator
+from typing import Any, TypedDict
+
+from .file_state import State, same_content, state_of
+from .root import Root
+
+FORMAT = 1
+STATE_DIR = "/var/lib/nodeready"
+
+Entry = dict[str, Any]
+"""What the role notes of a file of its own. The journal reads only `sha256` and `displaced`, which is a State."""
+
+
+class Step(TypedDict):
+    before: State | None
+    after: State | None
+    entry: Entry | None
+    """While it is pending, the entry that comes with it; once it is done, the entry from before."""
+
+
+class NewerFormat(Exception):
+    pass
+
+
+def place(root: Root, path: str) -> str:
+    """The name to open for a file's place. A link in that very place is not followed."""
+    return os.path.join(root.real(os.path.dirname(path)), os.path.basename(path))
+
+
+@contextlib.contextmanager
+def locked(root: Root, mode: int) -> Iterator[None]:
+    """Lock the state directory itself, so that a reader has nothing to create."""
+    if not os.path.isdir(root.real(STATE_DIR)):
+        yield
+        return
+    descriptor = os.open(root.real(STATE_DIR), os.O_RDONLY)
+    try:
+        fcntl.flock(descriptor, mode)
+        yield
+    finally:
+        os.close(descriptor)
+
+
+class Journal:
+    """A role that notes more extends `is_sound` and `as_json`. Each role has its own two paths under STATE_DIR."""
+
+    def __init__(self, root: Root, path: str, kept_dir: str) -> None:
+        """Read the record, and bring it in line with the disk if a run was cut short."""
+        self.root = root
+        self.path = path
+        self.kept_dir = kept_dir
+        self.damage: str | None = None
+        self.stored: dict[str, Any] = {}
+        try:
+            self.stored = self._parse(root.read(path))
+        except (FileNotFoundError, NotADirectoryError):
+            pass
+        except PermissionError:
+            raise
+        except (OSError, ValueError, RecursionError) as error:
+            self.damage = str(error)
+        self.files: dict[str, Entry] = self.by_present_path(self.stored.get("files", {}))
+        self.undo: dict[str, Step] = self.by_present_path(self.stored.get("undo", {}))
+        self.pending: dict[str, Any] | None = self.stored.get("pending")
+        self.interrupted = self.pending is not None
+        self.finished_late: list[str] = []
+        """The paths that an interrupted change, and no rollback, had already written."""
+        if self.pending is not None:
+            steps = self.pending["steps"] = self.by_present_path(self.pending["steps"])
+            done = [path for path, step in steps.items() if _is_done(place(root, path), step)]
+            self.finished_late = [] if self.pending["is_rollback"] else done
+            self.settle(done)
+
+    def by_present_path(self, by_path: dict[str, Any]) -> dict[str, Any]:
+        """A directory may have moved since, and left a link in its place."""
+        now = {directory: self.root.resolve(directory) for directory in set(map(os.path.dirname, by_path))}
+        return {os.path.join(now[os.path.dirname(path)], os.path.basename(path)): by_path[path] for path in by_path}
+
+    def settle(self, done: list[str]) -> None:
+        """Take in the pending steps that happened, and drop the others."""
+        pending, self.pending = self.pending or {}, None
+        for path in done:
+            step = pending["steps"][path]
+            if pending["is_rollback"]:
+                self.undo.pop(path, None)
+            else:
+                # An earlier step of the same change knows the older state, which is the one to go back to.
+                first = self.undo.get(path) or Step(before=step["before"], after=None, entry=self.files.get(path))
+                self.undo[path] = Step(before=first["before"], after=step["after"], entry=first["entry"])
+            self.set_entry(path, step["entry"])
+
+    def set_entry(self, path: str, entry: Entry | None) -> None:
+        if entry is None:
+            self.files.pop(path, None)
+        else:
+            self.files[path] = entry
+
+    def kept_digests(self) -> set[str]:
+        """The displaced files that a rollback or a removal may still ask for."""
+        entries = [*self.files.values(), *(step["entry"] for step in self.undo.values() if step["entry"])]
+        states = [*(entry.get("displaced") for entry in entries), *(step["before"] for step in self.undo.values())]
+        return {state["sha256"] for state in states if state and "sha256" in state}
+
+    def as_json(self) -> dict[str, Any]:
+        return {"format": FORMAT, "files": self.files, "undo": self.undo, "pending": self.pending}
+
+    def is_sound(self, stored: dict[str, Any]) -> bool:
+        """It may raise KeyError, TypeError or AttributeError instead."""
+        steps = {**stored["undo"], **(stored["pending"] or {"steps": {}})["steps"]}
+        entries = [*stored["files"].values(), *(step["entry"] for step in steps.values() if step["entry"] is not None)]
+        states = [step[key] for step in steps.values() for key in ("before", "after")]
+        return (
+            all(path.startswith("/") for path in (*stored["files"], *steps))
+            and all(map(self.is_entry, entries))
+            and all(
+                self.is_state(state) for state in (*states, *(e.get("displaced") for e in entries)) if state is not None
+            )
+            and (stored["pending"] is None or "is_rollback" in stored["pending"])
+        )
+
+    def is_entry(self, entry: Entry) -> bool:
+        return is_digest(entry["sha256"])
+
+    def is_state(self, state: dict[str, Any]) -> bool:
+        if isinstance(state.get("link"), str):
+            return True
+        return is_digest(state["sha256"]) and all(isinstance(state[key], int) for key in ("mode", "uid", "gid"))
+
+    def _parse(self, content: bytes) -> dict[str, Any]:
+        stored = json.loads(content)
+        if not isinstance(stored, dict) or not isinstance(stored.get("format"), int):
+            raise ValueError("it has no format number")
+        if stored["format"] > FORMAT:
+            raise NewerFormat(stored["format"])
+        with contextlib.suppress(KeyError, TypeError, AttributeError):
+            if self.is_sound(stored):
+                return stored
+        raise ValueError("a key is missing or has the wrong shape")
+
+
+def is_digest(value: str) -> bool:
+    return re.fullmatch("[0-9a-f]{64}", value) is not None
+
+
+def _is_done(real: str, step: Step) -> bool:
+    now, after = state_of(real), step["after"]
+    return same_content(now, after) and (now and now.get("mode")) == (after and after.get("mode"))

@@ -1,0 +1,151 @@
+"""Change files so that, wherever it is cut short, each is whole and the journal can tell which.
+
+The order: stage the new files beside their places; keep the old ones; write the steps to the journal
+as pending; rename; write the journal as settled. Each stage is on disk before the next starts.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import fcntl
+import io
+import json
+import os
+import tempfile
+from collections.abc import Callable, Collection, Iterator
+from typing import IO, Generic, TypeVar
+
+from . import durable
+from .errors import NodeError
+from .file_state import State
+from .journal import STATE_DIR, Journal, Step, locked, place
+from .root import Root
+from .selinux import Policy
+
+J = TypeVar("J", bound=Journal)
+
+STAGED = ".nodeready-"
+
+
+class KeptFileLost(Exception):
+    """Its text is the path at which the earlier file should be."""
+
+
+@contextlib.contextmanager
+def transaction(root: Root, read_journal: Callable[[Root], J], paths: Collection[str]) -> Iterator[Transaction[J]]:
+    """For changing these paths, with other runs shut out. Whatever is left staged goes at the end."""
+    durable.make_directories(root.real(STATE_DIR))
+    with locked(root, fcntl.LOCK_EX):
+        change = Transaction(read_journal(root), paths)
+        try:
+            yield change
+        finally:
+            with contextlib.suppress(OSError):
+                change.sweep(read_journal(root))
+
+
+class Transaction(Generic[J]):
+    def __init__(self, journal: J, paths: Collection[str]) -> None:
+        self.journal = journal
+        self.labels = Policy(journal.root)
+        self._root = journal.root
+        self._directories = {self._root.real(os.path.dirname(path)) for path in paths}
+        self._has_begun = False
+
+    def begin(self) -> None:
+        """Call it before anything is staged. Until then, the node is as it was."""
+        if self.journal.damage:
+            self._set_damaged_aside()
+        self._has_begun = True
+        for directory in self._directories:
+            self._make(directory)
+
+    def staged(self, path: str) -> str:
+        directory, name = os.path.split(place(self._root, path))
+        return os.path.join(directory, STAGED + name)
+
+    def stage(self, path: str, content: IO[bytes], mode: int, owner: tuple[int, int]) -> str:
+        """Gives the content's sha256."""
+        sha256 = durable.write_new(self.staged(path), content, mode, owner)
+        self.labels.restore(self.staged(path), as_if_at=path)
+        return sha256
+
+    def stage_kept(self, path: str, earlier: State) -> None:
+        if "link" in earlier:
+            durable.remove(self.staged(path))
+            os.symlink(earlier["link"], self.staged(path))
+            self.labels.restore(self.staged(path), as_if_at=path)
+            return
+        kept = f"{self.journal.kept_dir}/{earlier['sha256']}"
+        with contextlib.suppress(FileNotFoundError), open(self._root.real(kept), "rb") as content:
+            if self.stage(path, content, earlier["mode"], (earlier["uid"], earlier["gid"])) == earlier["sha256"]:
+                return
+        raise KeptFileLost(kept)
+
+    def commit(self, steps: dict[str, Step], is_rollback: bool) -> None:
+        """Put the staged files in their places, and remove those whose step has no `after`. Then call `save`."""
+        journal = self.journal
+        if not steps:
+            return
+        for path, step in steps.items():
+            if step["before"] and "sha256" in step["before"] and not is_rollback:
+                self._keep(place(self._root, path), step["before"]["sha256"])
+        # A change that follows an interrupted one finishes it, and one rollback undoes both.
+        if not (journal.interrupted or is_rollback):
+            journal.undo = {}
+        journal.pending = {"is_rollback": is_rollback, "steps": steps}
+        self.save()
+        for path, step in steps.items():
+            if step["after"] is None:
+                durable.remove(place(self._root, path))
+            else:
+                os.replace(self.staged(path), place(self._root, path))
+        for directory in self._directories:
+            durable.sync_directory(directory)
+        journal.settle(list(steps))
+
+    def save(self) -> None:
+        directory = self._root.real(STATE_DIR)
+        content = json.dumps(self.journal.as_json(), indent=1, sort_keys=True).encode() + b"\n"
+        durable.write_new(os.path.join(directory, STAGED), io.BytesIO(content), 0o644)
+        os.replace(os.path.join(directory, STAGED), place(self._root, self.journal.path))
+        durable.sync_directory(directory)
+
+    def sweep(self, stored: Journal) -> None:
+        """Remove what this run or a killed one staged, and the kept files that the stored journal cannot ask for."""
+        if not self._has_begun:
+            return
+        recorded = {self._root.real(os.path.dirname(path)) for path in (*stored.files, *stored.undo)}
+        for directory in filter(os.path.isdir, {*self._directories, *recorded, self._root.real(STATE_DIR)}):
+            for name in os.listdir(directory):
+                if name.startswith(STAGED):
+                    durable.remove(os.path.join(directory, name))
+        for name in set(self._root.listdir(stored.kept_dir)) - stored.kept_digests():
+            durable.remove(os.path.join(self._root.real(stored.kept_dir), name))
+
+    def _make(self, directory: str) -> None:
+        if not os.path.lexists(parent := os.path.dirname(directory)):
+            self._make(parent)
+        durable.make_directories(directory)
+        self.labels.restore(directory)
+
+    def _set_damaged_aside(self) -> None:
+        """Without its journal nothing claims the kept files, and they must not be swept.
+
+        The journal also stays until a new one replaces it, since it is what makes a run reclaim our files.
+        """
+        aside = tempfile.mkdtemp(prefix="damaged-", dir=self._root.real(STATE_DIR))
+        kept, record = place(self._root, self.journal.kept_dir), place(self._root, self.journal.path)
+        with contextlib.suppress(FileNotFoundError):
+            os.replace(kept, os.path.join(aside, os.path.basename(kept)))
+        set_aside = os.link if os.path.isfile(record) else os.replace
+        set_aside(record, os.path.join(aside, os.path.basename(record)))
+
+    def _keep(self, real: str, sha256: str) -> None:
+        directory = self._root.real(self.journal.kept_dir)
+        durable.make_directories(directory, 0o700)
+        with open(real, "rb") as content:
+            if durable.write_new(os.path.join(directory, STAGED), content, 0o600) != sha256:
+                raise NodeError(f"Another program is writing {real}; nothing changed", "Run again.")
+        os.replace(os.path.join(directory, STAGED), os.path.join(directory, sha256))
+        durable.sync_directory(directory)

@@ -1,0 +1,61 @@
+"""Look at a node once, for every role that asks. Changes nothing."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TypedDict, TypeVar
+
+from .._cni import survey as plugins
+from .._kubelet import survey as kubelet
+from .._kubelet.launches import Launches
+from .._node.root import Root
+from .._runtime import runtimes
+
+T = TypeVar("T")
+
+
+class Parts(TypedDict, total=False):
+    """What roles can ask for. Each key has a field of the same name in Survey."""
+
+    plugins: plugins.Request
+    kubelet: bool
+
+
+class Request(TypedDict):
+    root: str
+    parts: Parts
+    ahead: list[str]
+    """The parts that are for later roles. One that fails is left out, so that it fails only its own role."""
+
+
+@dataclass
+class Survey:
+    has_root: bool
+    is_live: bool
+    is_running: bool
+    """The node has joined a cluster, or runs a kubelet."""
+    plugins: plugins.PluginsSurvey | None = None
+    kubelet: kubelet.KubeletSurvey | None = None
+
+
+def survey(request: Request) -> Survey:
+    root, parts = Root(request["root"]), request["parts"]
+    launches = Launches(root)
+    candidates = runtimes.candidates(root, launches.runtime_endpoint)
+
+    def part(name: str, look: Callable[[], T]) -> T | None:
+        try:
+            return look() if name in parts else None
+        except OSError:
+            if name in request["ahead"]:
+                return None
+            raise
+
+    return Survey(
+        has_root=root.exists("/"),
+        is_live=root.is_live,
+        is_running=launches.is_running,
+        plugins=part("plugins", lambda: plugins.survey(root, candidates, parts["plugins"])),
+        kubelet=part("kubelet", lambda: kubelet.survey(root, launches, candidates)),
+    )

@@ -1,0 +1,24 @@
+"""The bottlerocket role."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from .._steps.domain import Domain, Section
+from . import codes, variables
+from .report import rows
+from .steps import check, write_user_data
+
+BOTTLEROCKET = Domain(
+    role="bottlerocket",
+    title="Bottlerocket",
+    variables=variables.VARIABLES,
+    codes=(codes,),
+    playbooks=("site", "audit"),
+    steps={"bottlerocket_user_data": write_user_data.step},
+    section=Section(
+        "bottlerocket", Path(__file__).parent / "report/section.html.j2", rows.build, last_lines=rows.directories
+    ),
+    check_manifests=lambda host: check.check_documents(host.manifests().documents(), host.inputs),
+    renders=True,
+)

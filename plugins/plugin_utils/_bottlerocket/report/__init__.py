@@ -1,0 +1,1 @@
+"""What the Bottlerocket step tells of a host, and its section of the page."""

@@ -1,0 +1,1 @@
+"""What the CNI steps tell of a node, and its section of the page."""

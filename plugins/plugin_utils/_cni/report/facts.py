@@ -1,0 +1,26 @@
+"""A node's plugins, as cni_plugins and cni_check tell of them."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from ..._steps.facts import Facts
+
+
+@dataclass(frozen=True)
+class PluginStatus:
+    required: list[str]
+    """Why, if it is."""
+    present: bool
+    owner: str | None
+    sha256: str | None
+    proof: str | None
+
+
+@dataclass(frozen=True)
+class PluginFacts(Facts):
+    provider: str | None
+    arch: str
+    bin_dir: str
+    source: str | None
+    plugins: dict[str, PluginStatus]

@@ -1,0 +1,27 @@
+"""Every domain, in the order in which the playbooks run them."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from functools import reduce
+from operator import or_
+from typing import Any
+
+from ...module_utils._survey.survey import Parts
+from .._bottlerocket.domain import BOTTLEROCKET
+from .._cni.domain import CNI
+from .._features.domain import FEATURES
+from .._steps.domain import Domain
+
+DOMAINS: tuple[Domain[Any], ...] = (CNI, BOTTLEROCKET, FEATURES)
+
+
+def roles_of(playbook: str | None) -> tuple[str, ...]:
+    return tuple(domain.role for domain in DOMAINS if playbook in domain.playbooks)
+
+
+def wanted_after(role: str | None, roles: Collection[str]) -> Parts:
+    """What those of the roles that follow this one want surveyed."""
+    running = [domain for domain in DOMAINS if domain.role in roles]
+    position = next((number for number, domain in enumerate(running) if domain.role == role), len(running))
+    return reduce(or_, (domain.survey for domain in running[position + 1 :]), Parts())

@@ -1,0 +1,1 @@
+"""What the node features step tells of nodes and workloads, and its section of the page."""

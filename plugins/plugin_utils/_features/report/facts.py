@@ -1,0 +1,74 @@
+"""A node's kubelet, and how the workloads fit the fleet."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+from ....module_utils._kubelet.user_namespaces import Kernel
+from ..._manifests.reading import Manifests
+from ..._steps.facts import Facts
+from ..cluster.control_plane import Stated
+from ..nodes.abilities import ClusterNode
+
+
+@dataclass(frozen=True)
+class Member:
+    """What the check across the fleet needs of a host."""
+
+    node: ClusterNode
+    manifests: Manifests
+    demands_key: str | None
+    control_plane: Stated
+
+
+@dataclass(frozen=True)
+class RuntimeFacts:
+    socket: str | None
+    name: str | None
+    version: str | None
+    handlers: dict[str, list[str]] | None
+    features: list[str] | None
+
+
+@dataclass(frozen=True)
+class KubeletFacts(Facts):
+    kubelet_version: str | None
+    provisional: bool
+    running: bool
+    installer: str | None
+    feature_gates: dict[str, bool | None]
+    gate_sources: dict[str, str]
+    effective_gates: dict[str, bool | None]
+    declared: list[str] | None
+    undetermined: list[str] | None
+    runtime: RuntimeFacts
+    kernel: Kernel
+    member: Member = field(repr=False)
+
+    @property
+    def caption(self) -> str | None:
+        return self.kubelet_version and f"kubelet {self.kubelet_version}"
+
+
+@dataclass(frozen=True, kw_only=True)
+class HostsVerdict:
+    verdict: str
+    reason: str
+    scheduled: bool | None = None
+    runs: bool | None = None
+    hosts: list[str]
+
+
+@dataclass(frozen=True)
+class WorkloadFit:
+    kind: str
+    namespace: str
+    name: str
+    source: str
+    requires: list[str]
+    verdicts: list[HostsVerdict]
+
+
+@dataclass(frozen=True)
+class WorkloadFacts(Facts):
+    workloads: list[WorkloadFit]

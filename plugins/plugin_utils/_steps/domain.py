@@ -1,0 +1,53 @@
+"""A domain: all that the rest of the collection knows of one role."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from types import ModuleType
+from typing import Any, Generic
+
+from ...module_utils._survey.survey import Parts
+from .._core.findings import Finding
+from .._core.inputs import Variable
+from .fleet import F, Fleet
+from .step import Host, Outcome
+
+
+@dataclass(frozen=True)
+class Section(Generic[F]):
+    """A domain's part of the report."""
+
+    anchor: str
+    template: Path
+    build: Callable[[Fleet[F]], object]
+    """Gives the template its `section`. With nothing, the page leaves the section out."""
+    heading: str | None = None
+    """Where it is not the domain's title."""
+    last_lines: Callable[[Fleet[F]], list[str]] = lambda fleet: []
+    """For the end of the terminal's summary."""
+
+
+@dataclass(frozen=True)
+class Domain(Generic[F]):
+    """F is what its steps tell of a node."""
+
+    role: str
+    """Also its tag, and its key in report.json."""
+    title: str
+    variables: tuple[Variable[Any], ...]
+    codes: tuple[ModuleType, ...]
+    """The modules that declare its finding codes."""
+    playbooks: tuple[str, ...]
+    steps: Mapping[str, Callable[[Host], Outcome]]
+    """By the name of the Ansible module that runs each."""
+    section: Section[F]
+    survey: Parts = field(default_factory=Parts)
+    """What an earlier role's survey can ask on its behalf."""
+    check_manifests: Callable[[Host], list[Finding]] | None = None
+    """What the plan playbook can find in the manifests alone."""
+    check_fleet: Callable[[Mapping[str, F], Sequence[str]], Outcome] | None = None
+    """Runs once, with each host's facts and the names of the hosts that gave none."""
+    renders: bool = False
+    """It writes files for hosts that are never contacted. Such a host is `rendered`, and no other host needs it."""
