@@ -5,7 +5,7 @@ A node may have no YAML parser, and the other keys may hold secrets, which must 
 
 from __future__ import annotations
 
-import codecs
+import json
 import re
 from collections.abc import Collection, Iterator
 from typing import Any
@@ -25,8 +25,7 @@ _FLOW_SCALAR = re.compile(rf"{_COMMENT}|({_QUOTED})|([^][\s,]+)")
 def read_text(root: Root, path: str) -> str:
     """A file as people save it. Raises OSError."""
     content = root.read(path)
-    wide = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    text = content.decode("utf-16" if wide else "utf-8-sig", errors="replace")
+    text = content.decode(json.detect_encoding(content), errors="replace")
     return re.sub(r"\r\r?\n|\r", "\n", text)
 
 
@@ -62,7 +61,7 @@ def top_level(text: str, keys: Collection[str]) -> dict[str, dict[str, Any]]:
     start = prologue.end() if prologue else 0
     is_flow = text[start:].lstrip().startswith("{")
     if "\0" in text:
-        raise ValueError("it is not text in UTF-8, or in UTF-16 with a byte order mark")
+        raise ValueError("it is not text in UTF-8, UTF-16 or UTF-32")
     found = {}
     for begin, end in (_flow_entries if is_flow else _block_entries)(text, start):
         key = _KEY.match(text, begin, end)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import codecs
 import json
 import re
 import tomllib
@@ -12,12 +11,6 @@ from typing import Any
 MAX_DEPTH = 100
 TOO_DEEP = f"it is nested more than {MAX_DEPTH} levels deep"
 
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
 # What installers fill in later: __CNI_MTU__, ${MTU} and {{ .MTU }} for a value, @optional for more items.
 _STRING_OR_PLACEHOLDER = re.compile(
     r'(?P<string>"(?:[^"\\\n]|\\.)*")|(?P<value>__[A-Z0-9_]+__|\$\{\w+\}|\{\{[^{}\n]*\}\})|@\w+'
@@ -35,23 +28,15 @@ class ParseError(Exception):
         return f"{file}, line {self.line}: {self.cause}" if self.line else f"{file}: {self.cause}"
 
 
-def _encoding(content: bytes) -> str:
-    marked = next((name for mark, name in _MARKS if content.startswith(mark)), None)
-    if marked:
-        return marked
-    if len(content) > 1 and (content[0] == 0) != (content[1] == 0):
-        return "utf-16-be" if content[0] == 0 else "utf-16-le"
-    return "utf-8"
-
-
 def decode(content: bytes) -> str:
     """Text with plain line ends, from UTF-8, UTF-16 or UTF-32, with or without a byte order mark."""
-    encoding = _encoding(content)
+    encoding = json.detect_encoding(content)
     try:
         text = content.decode(encoding)
     except UnicodeDecodeError as error:
-        line = content.count(b"\n", 0, error.start) + 1
-        raise ParseError(f"it is not valid {encoding.upper()}", line, "Save the file as UTF-8.") from None
+        line = error.object[: error.start].decode(error.encoding).count("\n") + 1
+        name = encoding.upper().removesuffix("-SIG")
+        raise ParseError(f"it is not valid {name}", line, "Save the file as UTF-8.") from None
     # Files joined by cat keep each one's mark, and DOS tools end a file with Ctrl-Z.
     return re.sub(r"\r\r?\n|\r", "\n", text).replace("\n\ufeff", "\n").lstrip("\ufeff").removesuffix("\x1a")
 

@@ -22,7 +22,9 @@ def write(path, content):
     path.write_bytes(content.encode() if isinstance(content, str) else content)
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"])
+@pytest.mark.parametrize(
+    "encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-le", "utf-32-be"]
+)
 @pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r"])
 def test_files_as_people_save_them(find, tmp_path, encoding, line_end):
     texts = {
@@ -60,6 +62,8 @@ def test_typed_lists_anchors_and_foreign_tags(find):
         ("a.yaml", "a: 1\n{{- if .x }}\nb: 2", "render it first"),
         ("a.yaml", "a: 1\nb: \x07", "line 2: it holds a control character"),
         ("a.yaml", b"a: 1\nb: caf\xe9", "line 2: it is not valid UTF-8"),
+        ("a.yaml", b"\xef\xbb\xbfa: 1\n\xe9: 2", "line 2: it is not valid UTF-8(?!-)"),
+        ("a.yaml", "a: \u010a\nb: \ud800 ".encode("utf-16", "surrogatepass"), "line 2: it is not valid UTF-16"),
         ("a.yaml", "a: !!int hunter2", "does not fit its YAML tag"),
         ("a.yaml", "```yaml\na: 1\n```", "Markdown fence"),
         ("a.yaml", "a:\xa01\nb: 2", "no-break space"),
