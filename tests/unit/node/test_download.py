@@ -1,4 +1,5 @@
 import base64
+import os
 import shutil
 import subprocess
 import time
@@ -90,10 +91,65 @@ def test_a_pinned_digest_guards_a_mirror(node):
         assert node.site(mirror=mirror.url).findings[0].code == "cni-checksum-mismatch"
 
 
-def test_a_certificate_needs_its_issuer(node, site, pauses):
-    pem, key = node.directory / "ca.pem", node.directory / "key.pem"
-    request = "req -x509 -newkey ed25519 -nodes -subj /CN=test -addext subjectAltName=IP:127.0.0.1"
+def certificate(directory, name):
+    pem, key = directory / f"{name}.pem", directory / f"{name}.key"
+    request = f"req -x509 -newkey ed25519 -nodes -subj /CN={name} -addext subjectAltName=IP:127.0.0.1"
     subprocess.run([tools.program("openssl"), *request.split(), "-out", pem, "-keyout", key], check=True)
+    return pem, key
+
+
+@pytest.mark.parametrize("variable", ["SSL_CERT_FILE", "SSL_CERT_DIR"])
+def test_an_issuer_is_trusted_besides_the_systems(node, site, monkeypatch, tmp_path_factory, variable):
+    store = tmp_path_factory.mktemp("issuers")
+    system, own = certificate(store, "system"), certificate(node.directory, "own")
+    subprocess.run([tools.program("openssl"), "rehash", store], check=True)
+    monkeypatch.setenv(variable, str(system[0] if variable == "SSL_CERT_FILE" else store))
+    with (
+        serving(GOOD, certificate=system) as storage,
+        serving(reply(302, Location=f"{storage.url}/blob"), certificate=own) as server,
+    ):
+        site(source=f"{server.url}/x.tgz", ca_file="own.pem")
+    assert node.plugins() == PLUGINS
+
+
+def test_a_proxy_is_for_the_download_alone(site, monkeypatch):
+    for name in ("no_proxy", "NO_PROXY", "https_proxy"):
+        monkeypatch.delenv(name, raising=False)
+    with serving(reply(404)) as proxy, serving(GOOD) as server:
+        monkeypatch.setenv("http_proxy", server.url)
+        site(source=f"{server.url}/x.tgz", proxy=proxy.url)
+    assert (len(proxy.requests), server.requests) == (1, [])
+    assert (os.environ["http_proxy"], os.environ.get("https_proxy")) == (server.url, None)
+
+
+def test_netrc_is_not_consulted(node, site, monkeypatch):
+    (node.directory / "netrc").write_text("default login me password hunter2\n")
+    monkeypatch.setenv("NETRC", str(node.directory / "netrc"))
+    with serving(GOOD) as server:
+        site(source=f"{server.url}/x.tgz")
+    assert "Authorization" not in server.requests[0][1]
+
+
+def test_an_archive_served_as_gzip_encoded_stays_packed(node, site):
+    with serving(reply(body=ARCHIVE, Content_Encoding="gzip")) as server:
+        site(source=f"{server.url}/x.tgz")
+    assert node.plugins() == PLUGINS
+
+
+def test_a_malformed_redirect_is_neither_tried_again_nor_shown(site, pauses):
+    with serving(reply(302, Location="http://127.0.0.1:hunter2/")) as server:
+        outcome = site(source=f"{server.url}/x.tgz")
+    assert "malformed" in words(outcome) and "hunter2" not in repr(outcome) and pauses == []
+
+
+def test_pauses_grow(site, pauses):
+    with serving(reply(503)) as server:
+        site(source=f"{server.url}/x.tgz")
+    assert pauses == [0.5, 1, 2]
+
+
+def test_a_certificate_needs_its_issuer(node, site, pauses):
+    pem, key = certificate(node.directory, "ca")
     with serving(GOOD, certificate=(pem, key)) as server:
         assert "cni_plugins_ca_file" in words(site(source=f"{server.url}/x.tgz")) and pauses == []
         assert "holds no certificate" in words(site(source=f"{server.url}/x.tgz", ca_file=__file__))
