@@ -14,10 +14,10 @@ READER = """
 import resource, sys
 resource.setrlimit(resource.RLIMIT_AS, (500 << 20, 500 << 20))
 resource.setrlimit(resource.RLIMIT_CPU, (20, 20))
-from ansible_collections.nodeready.k8s.plugins.module_utils._cni import archive
+from ansible_collections.nodeready.k8s.plugins.module_utils._archives import archive
 from ansible_collections.nodeready.k8s.plugins.module_utils._node.errors import NodeError
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._core.findings import Refusal
-from ansible_collections.nodeready.k8s.plugins.plugin_utils._core.manifests import read_sources
+from ansible_collections.nodeready.k8s.plugins.plugin_utils._manifests.reading import read_sources
 try:
     if sys.argv[1].endswith(".tgz"):
         with archive.opened(sys.argv[1]) as members:
@@ -54,6 +54,9 @@ CASES = {
     "large.yaml": (lambda: b"#" * (65 << 20), "over 64 MiB"),
     "plugin.tgz": (lambda: member("a", 300), "past our limit"),
     "header.tgz": (lambda: member("a", 900, tarfile.XHDTYPE), "past our limit"),
+    "long-name.tgz": (lambda: member("a", 200, tarfile.GNUTYPE_LONGNAME), "past our limit"),
+    "chained-headers.tgz": (lambda: member("a", 3, tarfile.XHDTYPE) * 250, "past our limit"),
+    "later-header.tgz": (lambda: member("a", 1) + member("b", 900, tarfile.XHDTYPE), "past our limit"),
     "total.tgz": (lambda: member("@", 200) * 6, "more than 1,000 members or 1 GiB"),
     "members.tgz": (lambda: member("a", 0) * 2000, "more than 1,000 members"),
 }
