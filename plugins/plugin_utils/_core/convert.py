@@ -10,6 +10,8 @@ from typing import Any
 
 import yaml
 
+from .._ansible import library
+
 
 class BadValue(Exception):
     """`cause` completes a sentence that starts with the value's name. It must not hold a secret."""
@@ -41,10 +43,10 @@ def text(value: object) -> str:
 
 
 def boolean(value: object) -> bool:
-    word = str(value).strip().lower()
-    if word not in ("true", "yes", "on", "1", "false", "no", "off", "0"):
-        raise BadValue("is neither true nor false", "Set it to true or false.")
-    return word in ("true", "yes", "on", "1")
+    try:
+        return bool(library.boolean(str(value)))
+    except TypeError:
+        raise BadValue("is neither true nor false", "Set it to true or false.") from None
 
 
 def choice(*allowed: str) -> Callable[[object], str]:

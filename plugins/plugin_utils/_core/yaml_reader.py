@@ -6,14 +6,14 @@ from typing import Any
 
 import yaml
 
+from .._ansible.library import SafeLoader
 from .parsing import MAX_DEPTH, TOO_DEEP, ParseError
 
 MAX_ALIASED_NODES = 1_000_000
 _TAG = "tag:yaml.org,2002:"
-_Base: Any = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 
 
-class _Loader(_Base):  # type: ignore[misc]
+class _Loader(SafeLoader):
     def construct_plain(self, node: yaml.Node) -> Any:
         """Dates, and other tools' tags such as !Ref, stay what JSON could hold."""
         if isinstance(node, yaml.MappingNode):

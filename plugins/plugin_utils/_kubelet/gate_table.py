@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache
-from pathlib import Path
 from typing import Any
 
+from .._core.data_files import load
 from .._core.versions import Minor, Version
 
 
@@ -20,9 +19,8 @@ class Gate:
     needs: tuple[str, ...]
 
 
-@cache
 def _data() -> Any:
-    return json.loads((Path(__file__).parent / "data/gates.json").read_bytes())
+    return load(__file__, "gates.json")
 
 
 @cache

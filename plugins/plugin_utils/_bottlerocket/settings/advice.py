@@ -5,7 +5,8 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from .. import codes, datafiles
+from ..._core import data_files
+from .. import codes
 from .formats import decoded
 from .keys import KeyPath, SettingFault, Table, table_at
 from .model import rule_at
@@ -91,7 +92,7 @@ def _image(source: object, path: KeyPath, result: str = "") -> Iterator[SettingF
 
 
 def _taints(settings: Table) -> Iterator[SettingFault]:
-    effects = datafiles.load("kubelet")["taint_effects"]
+    effects = data_files.load(__file__, "kubelet.yml")["taint_effects"]
     for key, value in table_at(settings, "kubernetes", "node-taints").items():
         for taint in value if isinstance(value, list) else [value]:
             found = re.fullmatch(r"[^:]*:(\w+)", str(taint))
@@ -102,7 +103,7 @@ def _taints(settings: Table) -> Iterator[SettingFault]:
 
 
 def _labels(settings: Table) -> Iterator[SettingFault]:
-    known = datafiles.load("kubelet")["labels"]
+    known = data_files.load(__file__, "kubelet.yml")["labels"]
     for key in map(str, table_at(settings, "kubernetes", "node-labels")):
         domain = "." + key.rpartition("/")[0]
         is_reserved = domain.endswith(tuple(known["reserved_domains"]))

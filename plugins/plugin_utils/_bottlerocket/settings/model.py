@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from functools import cache
 from typing import Any
 
-from .. import datafiles
+from ..._core import data_files
 
 INT64 = range(-(2**63), 2**63)
 _PYTHON_TYPES: dict[str, tuple[type, ...]] = {
@@ -102,7 +102,7 @@ ANY = Rule("any")
 
 
 def _rule(given: str | dict[str, Any]) -> Rule:
-    types = datafiles.load("settings")["types"]
+    types = data_files.load(__file__, "settings.yml")["types"]
     spec: dict[str, Any] = {"type": given} if isinstance(given, str) else dict(given)
     while spec["type"] in types:
         spec = types[spec.pop("type")] | spec
@@ -125,7 +125,7 @@ def _attach(table: Rule, segment: str, rule: Rule) -> Rule:
 def settings_rule() -> Rule:
     root = Rule("table")
     # A table's own line is attached before its keys', wherever it stands in the file.
-    for path, spec in sorted(datafiles.load("settings")["settings"].items()):
+    for path, spec in sorted(data_files.load(__file__, "settings.yml")["settings"].items()):
         *parents, last = path.split(".")
         table = root
         for segment in parents:

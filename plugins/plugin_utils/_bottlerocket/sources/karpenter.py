@@ -6,9 +6,10 @@ import re
 from collections.abc import Iterator, Sequence
 from functools import partial
 
+from ..._core import data_files
 from ..._manifests.documents import Document, api_group, name_of, source
 from ..._manifests.part import Part
-from .. import codes, datafiles
+from .. import codes
 from ..settings.keys import SettingFault, Table, table_at
 from ..settings.model import rule_at
 from ..userdata import layers
@@ -56,15 +57,15 @@ def _read(spec: Part, name: str, merges: bool, _phase: str) -> list[Layer]:
 
 
 def _kubelet(given: Part) -> Table:
-    text_only = datafiles.load("karpenter")["text_only"]
+    text_only = data_files.load(__file__, "karpenter.yml")["text_only"]
     settings = nested("cluster-dns-ip", next(iter(given["clusterDNS"].words()), None))
-    for name, key in datafiles.load("kubelet")["fields"].items():
+    for name, key in data_files.load(__file__, "kubelet.yml")["fields"].items():
         settings |= nested(key, given[name].word() if key in text_only else given[name].value)
     return settings
 
 
 def _losses(settings: Table) -> Iterator[SettingFault]:
-    known = datafiles.load("karpenter")
+    known = data_files.load(__file__, "karpenter.yml")
     for key, value in table_at(settings, "kubernetes").items():
         path = ("kubernetes", str(key))
         if key in known["overwritten"]:

@@ -8,11 +8,12 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from ..._core import data_files
 from ..._core.codes import MANIFEST_INVALID
 from ..._core.findings import Finding, Refusal
 from ..._manifests.documents import Document, name_of
 from ..._manifests.part import Part
-from .. import codes, datafiles
+from .. import codes
 from ..settings.advice import KUBEADM_CONTAINER
 from ..settings.keys import Table
 from ..settings.suggest import did_you_mean
@@ -49,7 +50,7 @@ def base(users: Part) -> Table:
 
 
 def kubelet(given: Part, findings: list[Finding]) -> Table:
-    fields = datafiles.load("kubelet")["fields"]
+    fields = data_files.load(__file__, "kubelet.yml")["fields"]
     settings: Table = {}
     for name, value in given.mapping().items():
         if name == "cpuManagerPolicyOptions":
