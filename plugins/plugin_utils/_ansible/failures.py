@@ -12,7 +12,7 @@ from .._core.findings import Finding
 _NO_ROOT = re.compile(r"(sudo|doas|\bsu): .*|.*(sudo password|sudoers|privilege escalation).*", re.I)
 _NO_PYTHON = re.compile(r".*(python[\d.]*: (command )?not found|interpreter .*was not found|requires Python).*", re.I)
 _NO_SPACE = re.compile(r".*(No space left on device|Disk quota exceeded).*")
-_NO_REPLY = re.compile(r"\s*Module result deserialization failed.*")
+_NO_REPLY = re.compile(r"\s*(Module result deserialization failed|MODULE FAILURE(: .*)?\nSee stdout/stderr).*")
 
 _FIXES = {
     "Missing sudo password": "Add --ask-become-pass, or set ansible_become_password.",
@@ -44,6 +44,9 @@ def unreachable(cause: str) -> Finding:
 def explain(result: Mapping[str, Any]) -> Finding:
     """The finding for a failed task's result."""
     said = "\n".join(str(result[key]) for key in ("module_stdout", "module_stderr", "msg") if result.get(key))
+    if "waiting for privilege escalation prompt" in said:
+        # Newer releases of Ansible raise this as a failed connection.
+        return unreachable(said)
     if found := _NO_ROOT.search(said):
         return NODE_NO_ROOT("become", f"Could not become root: {_brief(found[0])}", _fix(said))
     if found := _NO_PYTHON.search(said):
