@@ -61,7 +61,8 @@ def test_without_the_report_a_broken_node_fails_its_own_task(tmp_path, tag):
 
 
 def test_a_root_that_does_not_exist_fails_audit_and_every_output_names_a_root(tmp_path):
-    fleet(tmp_path, {"n": {"nodeready_root": "imgae"}})
+    root = str(tmp_path / "imgae")
+    fleet(tmp_path, {"n": {"nodeready_root": root}})
     for arguments in ([], ["--tags", "node_features"]):
         run = ansible.playbook(tmp_path, "audit", *arguments)
         assert (run.code, "root-missing" in run.codes("n")) == (2, True)
@@ -71,7 +72,7 @@ def test_a_root_that_does_not_exist_fails_audit_and_every_output_names_a_root(tm
         ["warning"],
     )
     run = ansible.playbook(tmp_path, "audit")
-    assert (run.code, "root-missing" in run.codes("n"), run.report["nodes"]["n"]["roots"]) == (0, False, ["imgae"])
+    assert (run.code, "root-missing" in run.codes("n"), run.report["nodes"]["n"]["roots"]) == (0, False, [root])
     outputs = [(tmp_path / "nodeready-output" / name).read_text() for name in ("report.html", "report.xml")]
     assert all("imgae" in text for text in (run.output, *outputs))
 
