@@ -16,7 +16,8 @@ options:
   _terms:
     description:
       - Files, directories, globs, inline documents, or lists of these.
-      - A relative path is tried beside the inventory, then in the working directory.
+      - A relative path is tried beside the inventory, in the working directory, beside your playbook, and then in
+        C(files/) under each of these.
       - A directory gives its C(.yaml), C(.yml), C(.json), C(.conflist), C(.conf) and C(.toml) files at any depth,
         without hidden ones.
     type: list
@@ -39,10 +40,10 @@ _list:
 
 from typing import Any
 
-from ansible.errors import AnsibleError
+from ansible.errors import AnsibleLookupError
 from ansible.plugins.lookup import LookupBase
 
-from ..plugin_utils._ansible.values import plain, run_store, search_dirs
+from ..plugin_utils._ansible.values import literal, plain, run_store, search_dirs
 from ..plugin_utils._core.findings import Refusal
 from ..plugin_utils._manifests.reading import Manifests
 
@@ -50,6 +51,7 @@ from ..plugin_utils._manifests.reading import Manifests
 class LookupModule(LookupBase):
     def run(self, terms: Any, variables: Any = None, **kwargs: Any) -> list[Any]:
         try:
-            return Manifests.find(plain(terms), search_dirs(variables or {}), run_store()).documents()
+            found = Manifests.find(plain(terms), search_dirs(variables or {}), run_store())
+            return list(literal(found.documents()))
         except Refusal as refusal:
-            raise AnsibleError(str(refusal)) from None
+            raise AnsibleLookupError(str(refusal)) from None

@@ -4,34 +4,22 @@ from __future__ import annotations
 
 import functools
 import inspect
+import os
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from ansible import constants
-from ansible.errors import AnsibleError, AnsibleValueOmittedError
-from ansible.utils.vars import transform_to_native_types
+from ansible import constants, context
+from ansible.errors import AnsibleError
 
 from .._core.codes import VARIABLE_INVALID
 from .._core.findings import Refusal
 from .._core.run_store import RunStore
+from . import compat
+from .compat import literal as literal
+from .compat import plain as plain
 
-
-def plain(value: object) -> Any:
-    return transform_to_native_types(value, redact=False)
-
-
-def _is_omit(value: object) -> bool:
-    return type(value).__name__ == "_OmitType"  # ansible-core has no public name for it
-
-
-def _without_omits(value: object) -> Any:
-    """Ansible takes `omit` out of a task's arguments, but not out of a filter's."""
-    if isinstance(value, dict):
-        return {key: _without_omits(item) for key, item in value.items() if not _is_omit(item)}
-    if isinstance(value, list):
-        return [_without_omits(item) for item in value if not _is_omit(item)]
-    return None if _is_omit(value) else value
+_COLLECTION = Path(__file__).resolve().parents[3]
 
 
 def run_store() -> RunStore:
@@ -40,15 +28,33 @@ def run_store() -> RunStore:
 
 def _inventory_dirs(variables: Mapping[str, Any]) -> list[Path]:
     """The host's own. The implicit localhost belongs to no inventory, so it gets those of the run."""
-    inventory = variables.get("inventory_dir")
-    sources = [Path(source) for source in variables.get("ansible_inventory_sources") or []]
+    inventory = plain(variables.get("inventory_dir"))
+    sources = [Path(source) for source in plain(variables.get("ansible_inventory_sources")) or []]
     beside = [Path(inventory)] if inventory else [s if s.is_dir() else s.parent for s in sources if s.exists()]
-    return [Path(str(directory)).absolute() for directory in beside]
+    return [directory.absolute() for directory in beside]
+
+
+def _is_ours(path: Path) -> bool:
+    """In our playbooks or roles, or one of the files at the top of a clone that stand for our playbooks."""
+    path = path.resolve()
+    is_stand_in = path.parent == _COLLECTION and (_COLLECTION / "playbooks" / path.name).is_file()
+    return is_stand_in or any(path.is_relative_to(_COLLECTION / name) for name in ("playbooks", "roles"))
+
+
+def _playbook_dirs(variables: Mapping[str, Any]) -> list[Path]:
+    """Those of the playbooks on the command line, then that of the running one."""
+    named = context.CLIARGS.get("args")  # for `ansible`, a host pattern
+    files = [Path(name).absolute() for name in named] if isinstance(named, list | tuple) else []
+    directories = [file.parent for file in files if file.is_file() and not _is_ours(file)]
+    if (running := plain(variables.get("playbook_dir"))) and not _is_ours(Path(running)):
+        directories.append(Path(running).absolute())
+    return directories
 
 
 def search_dirs(variables: Mapping[str, Any]) -> tuple[Path, ...]:
-    """Beside the inventory, then the working directory."""
-    return (*_inventory_dirs(variables), Path.cwd())
+    """Beside the inventory, the working directory, beside the operator's playbook, then files/ in each."""
+    places = dict.fromkeys([*_inventory_dirs(variables), Path.cwd(), *_playbook_dirs(variables)])
+    return (*places, *(place / "files" for place in places if os.path.isdir(place / "files")))
 
 
 def as_filter(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -62,7 +68,7 @@ def as_filter(function: Callable[..., Any]) -> Callable[..., Any]:
             known = ", ".join(list(inspect.signature(function).parameters)[1:]) or "none"
             raise AnsibleError(f"{function.__name__}: {error}. Its arguments are: {known}.") from None
         try:
-            return function(*(plain(_without_omits(arg)) for arg in args), **plain(_without_omits(kwargs)))
+            return compat.call_filter(function, args, kwargs)
         except Refusal as refusal:
             raise AnsibleError(str(refusal)) from None
 
@@ -75,7 +81,7 @@ class TemplatedVariables(Mapping[str, Any]):
     def __init__(self, variables: Mapping[str, Any], templar: Any) -> None:
         # A plan runs for localhost, with variables of the group `all` that were written for real hosts.
         if "inventory_dir" not in variables and (beside := _inventory_dirs(variables)):
-            templar = templar.copy_with_new_env(available_variables={**variables, "inventory_dir": str(beside[0])})
+            templar = compat.with_variables(templar, {**variables, "inventory_dir": str(beside[0])})
         self._variables = variables
         self._templar = templar
         self._read: dict[str, Any] = {}
@@ -84,9 +90,7 @@ class TemplatedVariables(Mapping[str, Any]):
         if name not in self._read:
             value = self._variables[name]
             try:
-                self._read[name] = plain(self._templar.template(value))
-            except AnsibleValueOmittedError:
-                return None
+                self._read[name] = compat.templated(self._templar, value)
             except AnsibleError as error:
                 fix = "Correct the template, or mark text that only looks like one as !unsafe."
                 raise Refusal(VARIABLE_INVALID(name, f"{name} cannot be templated: {error.message}", fix)) from None
