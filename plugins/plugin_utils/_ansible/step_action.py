@@ -22,7 +22,7 @@ from .._steps import roots
 from .._steps.ledger import Ledger
 from .._steps.step import Host, Outcome
 from . import failures
-from .values import TemplatedVariables, plain, run_store, search_dirs
+from .values import TemplatedVariables, literal, plain, run_store, search_dirs
 
 PLAYBOOK = "__nodeready_playbook"
 """Set by our playbooks to their name. There the report gives the verdict, so a finding fails no task."""
@@ -77,7 +77,7 @@ class StepAction(ActionBase):
                 self._record(ledger, host, outcome, policy)
                 raise
         self._record(ledger, host, outcome, policy)
-        return self._result(outcome, policy, enforce)
+        return dict(literal(self._result(outcome, policy, enforce)))
 
     def _record(self, ledger: Ledger, host: Host, outcome: Outcome, policy: Policy) -> None:
         with suppress(Refusal):
