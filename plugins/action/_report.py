@@ -2,7 +2,7 @@
 # GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
 from __future__ import annotations
 
-from datetime import UTC, datetime
+import datetime  # not its UTC, which an old Python lacks: it must live to be refused below
 from typing import Any
 
 from ansible.plugins.action import ActionBase
@@ -33,7 +33,7 @@ class ActionModule(ActionBase):
             fleet, own = matching(list(self._task.get_play().hosts), task_vars, self._loader), []
         run = Run(
             playbook,
-            datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ"),
+            datetime.datetime.now(datetime.UTC).strftime("%Y-%m-%dT%H:%M:%SZ"),
             bool(self._task.check_mode),
             tuple(name for name in fleet if name not in in_play),
             play.roles_left_out(playbook, set(task_vars["ansible_run_tags"]), set(task_vars["ansible_skip_tags"])),
