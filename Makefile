@@ -1,9 +1,14 @@
 PYTHON ?= python3
 VENV := .venv
+OLDEST := build/venv-oldest
 NEWEST := build/venv-newest
 IMPORTER := build/venv-importer
 CORE_ONLY := build/venv-core
-NEWEST_TESTS ?= not package and not long
+MITOGEN := build/venv-mitogen
+TOO_OLD := build/venv-too-old
+TOO_OLD_PYTHON := build/venv-too-old-python
+CORE_TESTS ?= not package and not long
+UNIT_CLIENTS := curl dash iproute2 iptables openssl procps util-linux wget
 PYTEST_ARGS ?= --numprocesses auto --dist loadfile --quiet
 # Found before PATH changes, so that one environment is never made from another.
 override PYTHON := $(or $(shell command -v $(PYTHON)),$(PYTHON))
@@ -12,7 +17,8 @@ export PATH := $(CURDIR)/$(VENV)/bin:$(PATH)
 export ANSIBLE_COLLECTIONS_PATH := $(CURDIR)/collections
 
 .DEFAULT_GOAL := help
-.PHONY: help demo test test-full tools lint pytest pytest-newest dist docs picture lock add-release clean
+.PHONY: help demo check test test-full tools unit-tools lint pytest pytest-oldest pytest-newest
+.PHONY: dist docs picture lock add-release clean
 
 help: ## List the targets
 	@grep -hE '^[a-z-]+:.*## ' $(MAKEFILE_LIST) | sed -E 's/:.*## /\t/' | expand -t 18
@@ -21,15 +27,23 @@ demo: $(VENV)/.demo ## Run site.yml on the example fleet, whose nodes are sandbo
 	@! command -v apt-get >/dev/null || $(MAKE) --silent build/plugins/debian
 	$(VENV)/bin/ansible-playbook site.yml
 
+check: ## Run lint and the unit tests, and fetch only what they need
+	$(MAKE) --jobs 3 --output-sync unit-tools lint
+	$(VENV)/bin/pytest $(PYTEST_ARGS) tests/unit
+
 test: ## Fetch the tools, then run every check and test
 	$(MAKE) --jobs 3 --output-sync tools lint
-	$(MAKE) molecule pytest pytest-newest
+	$(MAKE) molecule pytest pytest-oldest pytest-newest
 
 test-full: ## The same, with the sampled comparisons run whole
 	NODEREADY_FULL=1 $(MAKE) test
 
-tools: $(VENV)/.dev $(NEWEST)/.test lab-tools first-boot-tools ## Fetch all that the tests need
-tools: $(IMPORTER)/.importer $(CORE_ONLY)/.demo
+tools: $(VENV)/.dev $(OLDEST)/.oldest $(NEWEST)/.test lab-tools first-boot-tools ## Fetch all that the tests need
+tools: $(IMPORTER)/.importer $(CORE_ONLY)/.demo $(MITOGEN)/.mitogen
+tools: $(TOO_OLD)/.too-old $(TOO_OLD_PYTHON)/.too-old
+
+unit-tools: $(VENV)/.dev build/plugins/debian build/plugins/conda build/lab/runtime
+	@tests/lab/packages.sh machine $(UNIT_CLIENTS)
 
 lint: $(VENV)/.dev ## Run ruff, mypy, shellcheck and ansible-lint
 	ruff check
@@ -39,11 +53,14 @@ lint: $(VENV)/.dev ## Run ruff, mypy, shellcheck and ansible-lint
 	antsibull-changelog lint-changelog-yaml changelogs/changelog.yaml
 	ansible-lint
 
-pytest: tools ## Run the tests on the ansible-core that PYTHON gets: with 3.11, the oldest
-	$(VENV)/bin/pytest $(PYTEST_ARGS)
+pytest: tools ## Run the long tests and the package's, once; some of them start ansible-core 2.18 and 2.15
+	$(VENV)/bin/pytest $(PYTEST_ARGS) -m "long or package"
 
-pytest-newest: tools ## Run them on the newest ansible-core; NEWEST_TESTS="not package" adds the long ones
-	$(NEWEST)/bin/pytest $(PYTEST_ARGS) -m "$(NEWEST_TESTS)"
+pytest-oldest: tools ## Run the other tests on ansible-core 2.16; CORE_TESTS="not package" adds the long ones
+	$(OLDEST)/bin/pytest $(PYTEST_ARGS) -m "$(CORE_TESTS)"
+
+pytest-newest: tools ## The same on the newest ansible-core
+	$(NEWEST)/bin/pytest $(PYTEST_ARGS) -m "$(CORE_TESTS)"
 
 dist: $(VENV)/.demo ## Build the collection's tarball in dist/
 	$(VENV)/bin/ansible-galaxy collection build --force --output-path dist
@@ -59,8 +76,9 @@ add-release: $(VENV)/.demo ## Pin the digests of a CNI release: make add-release
 	$(VENV)/bin/python tools/add_release.py $(VERSION)
 
 lock: ## Write the lock files from requirements/*.in; needs uv
-	for name in demo test dev importer; do \
-		uv pip compile --quiet --universal --python-version 3.11 --generate-hashes --no-header --no-annotate \
+	for name in demo test dev importer oldest mitogen too-old; do \
+		python=3.11; [ $$name != too-old ] || python=3.9; \
+		uv pip compile --quiet --universal --python-version $$python --generate-hashes --no-header --no-annotate \
 			requirements/$$name.in --output-file requirements/$$name.txt || exit; \
 	done
 
@@ -75,9 +93,16 @@ $(NEWEST)/.test: requirements/test.txt | build/python3.13
 	tools/make-venv.sh build/python3.13/bin/python3.13 $(@D) $<
 	touch $@
 
+$(TOO_OLD_PYTHON)/.too-old: requirements/too-old.txt | build/lab/python3.9
+	tools/make-venv.sh build/lab/python3.9/bin/python3.9 $(@D) $< 3.9
+	touch $@
+
 $(IMPORTER)/.importer: requirements/importer.txt
 $(CORE_ONLY)/.demo: requirements/demo.txt
-$(IMPORTER)/.importer $(CORE_ONLY)/.demo:
+$(OLDEST)/.oldest: requirements/oldest.txt
+$(MITOGEN)/.mitogen: requirements/mitogen.txt
+$(TOO_OLD)/.too-old: requirements/too-old.txt
+$(IMPORTER)/.importer $(CORE_ONLY)/.demo $(OLDEST)/.oldest $(MITOGEN)/.mitogen $(TOO_OLD)/.too-old:
 	tools/make-venv.sh $(PYTHON) $(@D) $<
 	touch $@
 

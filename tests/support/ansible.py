@@ -42,9 +42,10 @@ def environment(directory, **extra):
     }
 
 
-def command(directory, program, *arguments, env=None):
+def command(directory, program, *arguments, env=None, core=BIN):
+    """`core` is the bin directory of the environment to run."""
     done = subprocess.run(
-        [BIN / program, *map(str, arguments)],
+        [core / program, *map(str, arguments)],
         cwd=directory,
         env=environment(directory, **(env or {})),
         stdin=subprocess.DEVNULL,
@@ -69,16 +70,16 @@ def sandboxes(directory, hosts, **shared):
     return path
 
 
-def playbook(directory, name, *arguments, inventory="inventory.yml", env=None):
+def playbook(directory, name, *arguments, inventory="inventory.yml", env=None, core=BIN):
     """Run site, audit, rollback or plan from `directory`."""
     where = ["-i", inventory] if inventory else []
-    return command(directory, "ansible-playbook", REPO / f"{name}.yml", *where, *arguments, env=env)
+    return command(directory, "ansible-playbook", REPO / f"{name}.yml", *where, *arguments, env=env, core=core)
 
 
-def tasks(directory, steps, *arguments, inventory="inventory.yml", env=None, **play):
+def tasks(directory, steps, *arguments, inventory="inventory.yml", env=None, core=BIN, **play):
     """Run a play of these tasks on all hosts, or on localhost with inventory=None."""
     path = directory / "play.yml"
     hosts = "all" if inventory else "localhost"
     path.write_text(yaml.safe_dump([{"hosts": hosts, "gather_facts": False, "tasks": steps, **play}], sort_keys=False))
     where = ["-i", inventory] if inventory else []
-    return command(directory, "ansible-playbook", path, *where, *arguments, env=env)
+    return command(directory, "ansible-playbook", path, *where, *arguments, env=env, core=core)
