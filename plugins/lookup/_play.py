@@ -12,7 +12,7 @@ description:
   - This lookup is private to the collection, and may change in any release.
 options:
   _terms:
-    description: One of V(hosts), V(serial) and V(report_hosts).
+    description: One of V(hosts), V(serial), V(report_hosts) and V(host).
     type: list
     elements: str
     required: true
@@ -24,7 +24,7 @@ EXAMPLES = r"""
 
 RETURN = r"""
 _list:
-  description: Host patterns, or batch sizes.
+  description: Host patterns, batch sizes, or the host's name.
   type: list
   elements: raw
 """
@@ -42,6 +42,8 @@ from ..plugin_utils._verdict import play
 
 class LookupModule(LookupBase):
     def run(self, terms: Any, variables: Any = None, **kwargs: Any) -> list[Any]:
+        if terms[0] == "host":  # in a template, an old core would template the name itself
+            return [variables["inventory_hostname"]]
         inputs = Inputs(play_settings(variables, self._templar))
         # The report needs a host to run for, though it contacts none; --limit drops localhost.
         stand_ins = ["localhost", "all"] if variables.get("ansible_limit") else ["localhost"]

@@ -11,6 +11,8 @@ import yaml
 
 REPO = Path(__file__).resolve().parents[2]
 BIN = Path(sys.executable).parent
+# ansible-core 2.16 says this of the task that it writes itself to validate any role's arguments.
+CORES_OWN_WARNING = "[DEPRECATION WARNING]: Using a mapping for `action` is deprecated"
 
 
 @dataclass
@@ -55,7 +57,7 @@ def command(directory, program, *arguments, env=None, core=BIN):
         timeout=600,
     )
     assert "Traceback" not in done.stdout, done.stdout
-    assert "DEPRECATION WARNING" not in done.stdout, done.stdout
+    assert "DEPRECATION WARNING" not in done.stdout.replace(CORES_OWN_WARNING, ""), done.stdout
     return Run(done.returncode, done.stdout, directory)
 
 

@@ -18,8 +18,8 @@
   block:
     - name: Fail the hosts that the report blames
       ansible.builtin.fail:
-        msg: "{{ __report.failures[inventory_hostname] }}"
-      when: inventory_hostname in __report.failures
+        msg: "{{ __report.failures[lookup('nodeready.k8s._play', 'host')] }}"
+      when: lookup('nodeready.k8s._play', 'host') in __report.failures
   always:
     - name: Summary
       nodeready.k8s._summary:
