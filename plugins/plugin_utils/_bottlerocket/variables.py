@@ -9,7 +9,7 @@ import yaml
 
 from .._core import convert
 from .._core.convert import BadValue
-from .._core.inputs import Variable
+from .._core.inputs import Group, Variable
 from .settings.formats import encode, is_base64, unwrapped
 
 PHASES = ("init", "join", "join_control_plane")
@@ -26,19 +26,20 @@ def _payload(value: object) -> str:
     return unwrapped(text) if is_base64(unwrapped(text)) else encode(text)
 
 
-SETTINGS: Variable[Any] = Variable("bottlerocket_settings", [], convert.raw)
-BOOTSTRAP_CONTAINERS: Variable[list[Any]] = Variable("bottlerocket_bootstrap_containers", [], convert.items)
-OBJECT: Variable[str | None] = Variable("bottlerocket_object", None, convert.text)
-PHASE: Variable[str | None] = Variable("bottlerocket_phase", None, convert.choice(*PHASES))
-PLATFORM: Variable[str | None] = Variable("bottlerocket_platform", None, convert.choice("aws", "vmware", "metal"))
-VERSION: Variable[str | None] = Variable("bottlerocket_version", None, convert.version)
-ALLOW_KEYS: Variable[tuple[str, ...]] = Variable("bottlerocket_allow_keys", (), convert.words)
-ENCODING = Variable("bottlerocket_encoding", "plain", convert.choice("plain", "gzip", "base64", "gzip+base64"))
-KUBEADM_PAYLOAD: Variable[str | None] = Variable("bottlerocket_kubeadm_payload", None, _payload)
-INSTALL_CNI = Variable("bottlerocket_install_cni", False, convert.boolean)
+_GROUP = Group("bottlerocket_")
+SETTINGS: Variable[Any] = _GROUP.add("settings", [], convert.raw, "raw")
+BOOTSTRAP_CONTAINERS: Variable[list[Any]] = _GROUP.add("bootstrap_containers", [], convert.items, "raw")
+OBJECT: Variable[str | None] = _GROUP.add("object", None, convert.text)
+PHASE: Variable[str | None] = _GROUP.choice("phase", None, PHASES)
+PLATFORM: Variable[str | None] = _GROUP.choice("platform", None, ("aws", "vmware", "metal"))
+VERSION: Variable[str | None] = _GROUP.add("version", None, convert.version)
+ALLOW_KEYS: Variable[tuple[str, ...]] = _GROUP.add("allow_keys", (), convert.words, "list")
+ENCODING = _GROUP.choice("encoding", "plain", ("plain", "gzip", "base64", "gzip+base64"))
+KUBEADM_PAYLOAD: Variable[str | None] = _GROUP.add("kubeadm_payload", None, _payload, "raw")
+INSTALL_CNI = _GROUP.flag("install_cni", False)
 
-VARIABLES: tuple[Variable[Any], ...] = tuple(value for value in list(vars().values()) if isinstance(value, Variable))
+VARIABLES = _GROUP.variables
 
 # Options of the module alone.
-DEST: Variable[str | None] = Variable("dest", None, convert.text)
-AUDIT = Variable("audit", False, convert.boolean)
+DEST: Variable[str | None] = Variable("dest", None, convert.text, "path")
+AUDIT = Variable("audit", False, convert.boolean, "bool")

@@ -6,13 +6,12 @@ import posixpath
 import re
 import urllib.parse
 from collections.abc import Callable
-from typing import Any
 
 from ...module_utils._archives.archive import PLUGIN_NAME
 from ...module_utils._archives.executables import ARCHITECTURES, go_architecture
 from .._core import convert
 from .._core.convert import BadValue
-from .._core.inputs import Variable
+from .._core.inputs import Group, Variable
 
 ANY_ARCH = "*"
 
@@ -97,23 +96,24 @@ def _count(lowest: int) -> Callable[[object], int]:
     return count
 
 
-SOURCE = Variable("cni_plugins_source", {ANY_ARCH: "release"}, _by_architecture(_source))
-CHECKSUM: Variable[dict[str, str]] = Variable("cni_plugins_checksum", {}, _by_architecture(_sha256))
-VERSION: Variable[str | None] = Variable("cni_plugins_version", None, _version)
-MIRROR: Variable[str | None] = Variable("cni_plugins_mirror", None, http_url)
-PROXY: Variable[str | None] = Variable("cni_plugins_proxy", None, _proxy)
-CA_FILE: Variable[str | None] = Variable("cni_plugins_ca_file", None, convert.text)
-RETRIES = Variable("cni_plugins_retries", 3, _count(0))
-TIMEOUT = Variable("cni_plugins_timeout", 30, _count(1))
-DOWNLOAD_ON = Variable("cni_plugins_download_on", "controller", convert.choice("controller", "node"))
-SELECTION = Variable("cni_plugins_selection", "bundle", convert.choice("bundle", "minimal"))
-REPLACE = Variable("cni_plugins_replace", False, convert.boolean)
-EXTRA: Variable[tuple[str, ...]] = Variable("cni_plugins_extra", (), _plugin_names)
-BIN_DIR = Variable("cni_plugins_bin_dir", "/opt/cni/bin", _bin_dir)
-ARCH: Variable[str | None] = Variable("cni_plugins_arch", None, architecture)
-VERIFY = Variable("cni_plugins_verify", True, convert.boolean)
-FIX_OWNER = Variable("cni_plugins_fix_owner", False, convert.boolean)
-STATE = Variable("cni_plugins_state", "present", convert.choice("present", "absent", "rollback"))
-FORCE = Variable("cni_plugins_force", False, convert.boolean)
+_GROUP = Group("cni_plugins_")
+SOURCE = _GROUP.add("source", {ANY_ARCH: "release"}, _by_architecture(_source), "raw")
+CHECKSUM: Variable[dict[str, str]] = _GROUP.add("checksum", {}, _by_architecture(_sha256), "raw")
+VERSION: Variable[str | None] = _GROUP.add("version", None, _version)
+MIRROR: Variable[str | None] = _GROUP.add("mirror", None, http_url)
+PROXY: Variable[str | None] = _GROUP.add("proxy", None, _proxy)
+CA_FILE: Variable[str | None] = _GROUP.add("ca_file", None, convert.text)
+RETRIES = _GROUP.add("retries", 3, _count(0), "int")
+TIMEOUT = _GROUP.add("timeout", 30, _count(1), "int")
+DOWNLOAD_ON = _GROUP.choice("download_on", "controller", ("controller", "node"))
+SELECTION = _GROUP.choice("selection", "bundle", ("bundle", "minimal"))
+REPLACE = _GROUP.flag("replace", False)
+EXTRA: Variable[tuple[str, ...]] = _GROUP.add("extra", (), _plugin_names, "list")
+BIN_DIR = _GROUP.add("bin_dir", "/opt/cni/bin", _bin_dir)
+ARCH: Variable[str | None] = _GROUP.add("arch", None, architecture)
+VERIFY = _GROUP.flag("verify", True)
+FIX_OWNER = _GROUP.flag("fix_owner", False)
+STATE = _GROUP.choice("state", "present", ("present", "absent", "rollback"))
+FORCE = _GROUP.flag("force", False)
 
-VARIABLES: tuple[Variable[Any], ...] = tuple(value for value in list(vars().values()) if isinstance(value, Variable))
+VARIABLES = _GROUP.variables

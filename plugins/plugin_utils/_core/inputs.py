@@ -3,17 +3,16 @@
 from __future__ import annotations
 
 import difflib
-import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, Literal, TypeVar
 
 from .codes import VARIABLE_INVALID, VARIABLE_MISSPELT
-from .convert import BadValue
+from .convert import BadValue, boolean, choice
 from .findings import Finding, Refusal
 
 T = TypeVar("T")
-_PREFIX = re.compile("^(nodeready|cni_plugins|bottlerocket|node_features)_")
+OptionType = Literal["str", "path", "bool", "int", "list", "raw"]
 
 
 def checked(name: str, convert: Callable[[object], T], value: object) -> T:
@@ -26,16 +25,46 @@ def checked(name: str, convert: Callable[[object], T], value: object) -> T:
 
 @dataclass(frozen=True)
 class Variable(Generic[T]):
-    """A setting. One whose name has none of our prefixes is a module's option alone."""
+    """A setting. A Group makes the operator's variables; one made directly is a module's option alone."""
 
     name: str
     default: T
     convert: Callable[[object], T]
+    type: OptionType = "str"
+    """What the documentation calls it. Only `convert` decides what is accepted."""
+    choices: tuple[str, ...] = ()
+    prefix: str = ""
 
     @property
     def option(self) -> str:
         """The module option that overrides this variable."""
-        return _PREFIX.sub("", self.name)
+        return self.name.removeprefix(self.prefix)
+
+
+class Group:
+    """Makes and lists the variables that share a prefix. Each is named by its option."""
+
+    def __init__(self, prefix: str) -> None:
+        self._prefix = prefix
+        self.variables: tuple[Variable[Any], ...] = ()
+
+    def add(
+        self,
+        option: str,
+        default: T,
+        convert: Callable[[object], T],
+        type: OptionType = "str",
+        choices: tuple[str, ...] = (),
+    ) -> Variable[T]:
+        variable = Variable(self._prefix + option, default, convert, type, choices, self._prefix)
+        self.variables += (variable,)
+        return variable
+
+    def flag(self, option: str, default: bool) -> Variable[bool]:
+        return self.add(option, default, boolean, "bool")
+
+    def choice(self, option: str, default: T, choices: tuple[str, ...]) -> Variable[T | str]:
+        return self.add(option, default, choice(*choices), choices=choices)
 
 
 class Inputs:

@@ -9,7 +9,7 @@ from typing import Any
 from . import convert
 from .convert import BadValue
 from .findings import SEVERITIES, Ignore, Policy
-from .inputs import Inputs, Variable
+from .inputs import Group, Inputs, Variable
 
 
 def _severities(value: object) -> tuple[str, ...]:
@@ -32,18 +32,19 @@ def _ignores(value: object) -> tuple[Ignore, ...]:
 
 _USER_CACHE = Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"))
 
-MANIFESTS: Variable[list[Any]] = Variable("nodeready_manifests", [], convert.items)
-HOSTS = Variable("nodeready_hosts", "all", convert.raw)
-SERIAL = Variable("nodeready_serial", 0, convert.raw)
-FAIL_ON = Variable("nodeready_fail_on", Policy.fail_on, _severities)
-IGNORE = Variable("nodeready_ignore", Policy.ignore, _ignores)
-NODE_NAME: Variable[str | None] = Variable("nodeready_node_name", None, convert.text)
-OS = Variable("nodeready_os", "linux", convert.choice("linux", "bottlerocket"))
-ROOT = Variable("nodeready_root", "/", convert.text)
-OUTPUT_DIR = Variable("nodeready_output_dir", Path("nodeready-output").absolute(), convert.local_path)
-CACHE_DIR = Variable("nodeready_cache_dir", _USER_CACHE / "nodeready", convert.local_path)
+_GROUP = Group("nodeready_")
+MANIFESTS: Variable[list[Any]] = _GROUP.add("manifests", [], convert.items, "raw")
+HOSTS = _GROUP.add("hosts", "all", convert.raw, "raw")
+SERIAL = _GROUP.add("serial", 0, convert.raw, "raw")
+FAIL_ON = _GROUP.add("fail_on", Policy.fail_on, _severities, "list")
+IGNORE = _GROUP.add("ignore", Policy.ignore, _ignores, "raw")
+NODE_NAME: Variable[str | None] = _GROUP.add("node_name", None, convert.text)
+OS = _GROUP.choice("os", "linux", ("linux", "bottlerocket"))
+ROOT = _GROUP.add("root", "/", convert.text)
+OUTPUT_DIR = _GROUP.add("output_dir", Path("nodeready-output").absolute(), convert.local_path, "path")
+CACHE_DIR = _GROUP.add("cache_dir", _USER_CACHE / "nodeready", convert.local_path, "path")
 
-VARIABLES: tuple[Variable[Any], ...] = tuple(value for value in list(vars().values()) if isinstance(value, Variable))
+VARIABLES = _GROUP.variables
 
 
 def policy(inputs: Inputs) -> Policy:

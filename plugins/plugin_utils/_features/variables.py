@@ -4,12 +4,11 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping
-from typing import Any
 
 from ...module_utils._runtime import cri
 from .._core import convert
 from .._core.convert import BadValue
-from .._core.inputs import Variable
+from .._core.inputs import Group, Variable
 from .._core.versions import Version
 from .rules.feature import RuntimeFeatures
 
@@ -62,13 +61,14 @@ def _count(value: object) -> int:
     return int(convert.text(value))
 
 
-KUBELET_VERSION: Variable[Version | None] = Variable("node_features_kubelet_version", None, version)
-KUBELET_GATES: Variable[dict[str, bool] | None] = Variable("node_features_kubelet_gates", None, switches)
-RUNTIME_FEATURES: Variable[RuntimeFeatures | None] = Variable("node_features_runtime_features", None, runtime_features)
-KERNEL_VERSION: Variable[str | None] = Variable("node_features_kernel_version", None, _kernel_version)
-MAX_USER_NAMESPACES: Variable[int | None] = Variable("node_features_max_user_namespaces", None, _count)
-CONTROL_PLANE_VERSION: Variable[Version | None] = Variable("node_features_control_plane_version", None, version)
-CONTROL_PLANE_GATES: Variable[dict[str, bool] | None] = Variable("node_features_control_plane_gates", None, switches)
-TARGET_VERSION: Variable[Version | None] = Variable("node_features_target_version", None, version)
+_GROUP = Group("node_features_")
+KUBELET_VERSION: Variable[Version | None] = _GROUP.add("kubelet_version", None, version)
+KUBELET_GATES: Variable[dict[str, bool] | None] = _GROUP.add("kubelet_gates", None, switches, "raw")
+RUNTIME_FEATURES: Variable[RuntimeFeatures | None] = _GROUP.add("runtime_features", None, runtime_features, "raw")
+KERNEL_VERSION: Variable[str | None] = _GROUP.add("kernel_version", None, _kernel_version)
+MAX_USER_NAMESPACES: Variable[int | None] = _GROUP.add("max_user_namespaces", None, _count, "int")
+CONTROL_PLANE_VERSION: Variable[Version | None] = _GROUP.add("control_plane_version", None, version)
+CONTROL_PLANE_GATES: Variable[dict[str, bool] | None] = _GROUP.add("control_plane_gates", None, switches, "raw")
+TARGET_VERSION: Variable[Version | None] = _GROUP.add("target_version", None, version)
 
-VARIABLES: tuple[Variable[Any], ...] = tuple(value for value in list(vars().values()) if isinstance(value, Variable))
+VARIABLES = _GROUP.variables
