@@ -27,7 +27,7 @@ from .values import TemplatedVariables, plain, run_store, search_dirs
 PLAYBOOK = "__nodeready_playbook"
 """Set by our playbooks to their name. There the report gives the verdict, so a finding fails no task."""
 
-ENFORCE = Variable("enforce", False, convert.boolean)
+ENFORCE = Variable("enforce", False, convert.boolean, "bool")
 
 _RUNS: WeakKeyDictionary[Any, str] = WeakKeyDictionary()
 """An ID for each task that this fork has run. Each loop item has a task of its own, and a retry has the same."""

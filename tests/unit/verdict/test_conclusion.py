@@ -1,9 +1,10 @@
 import json
+from dataclasses import replace
 
 import pytest
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._core import variables
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._core.findings import Refusal
-from ansible_collections.nodeready.k8s.plugins.plugin_utils._core.inputs import Inputs, Variable
+from ansible_collections.nodeready.k8s.plugins.plugin_utils._core.inputs import Inputs
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._core.run_store import RunStore
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._steps.ledger import Ledger
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._steps.step import Outcome
@@ -15,8 +16,7 @@ from ...support.fleets import NO_PORTMAP, SITE, broken, linux
 
 @pytest.fixture(autouse=True)
 def default_directory(tmp_path, monkeypatch):
-    real = variables.OUTPUT_DIR
-    monkeypatch.setattr(variables, "OUTPUT_DIR", Variable(real.name, tmp_path / "default", real.convert))
+    monkeypatch.setattr(variables, "OUTPUT_DIR", replace(variables.OUTPUT_DIR, default=tmp_path / "default"))
     return tmp_path / "default"
 
 
