@@ -82,9 +82,10 @@ options:
     default: controller
   cache_dir:
     description:
-      - Where the controller keeps verified downloads; by default C(nodeready) in the user's cache directory.
+      - Where the controller keeps verified downloads. The default follows C(XDG_CACHE_HOME).
       - Variable C(nodeready_cache_dir).
     type: path
+    default: ~/.cache/nodeready
   selection:
     description: V(minimal) installs only what is required. Variable C(cni_plugins_selection).
     type: str

@@ -1,4 +1,6 @@
 ---
+# Every type is raw and no choices are listed, since Ansible's check would refuse values that the playbooks take, and
+# might quote a password. The modules check the values and apply the defaults.
 argument_specs:
   main:
     short_description: Tell which pods each Kubernetes node can run
@@ -9,51 +11,78 @@ argument_specs:
       - It changes nothing. The role C(nodeready.k8s.report) then matches the workloads with all the nodes.
     options:
       nodeready_manifests:
-        description: Files, directories and globs on the controller, and inline documents.
+        description:
+          - Files, directories and globs on the controller, and inline documents.
+          - Type C(raw).
         type: raw
         default: []
       nodeready_node_name:
-        description: The name of the host's Node object. By default, the inventory name.
-        type: str
+        description:
+          - The name of the host's Node object. By default, the inventory name.
+          - Type C(str).
+        type: raw
       nodeready_os:
-        description: A V(bottlerocket) host is not contacted; its variables and its Node object describe it.
-        type: str
+        description:
+          - A V(bottlerocket) host is not contacted; its variables and its Node object describe it.
+          - Type C(str), one of V(linux), V(bottlerocket).
+        type: raw
         default: linux
       nodeready_root:
-        description: Prefix of every path on the node, for a mounted image or a sandbox.
-        type: str
+        description:
+          - Prefix of every path on the node, for a mounted image or a sandbox.
+          - Type C(str).
+        type: raw
         default: /
       nodeready_fail_on:
-        description: Severities that fail the host, out of V(error), V(warning), V(unchecked) and V(info).
+        description:
+          - Severities that fail the host, out of V(error), V(warning), V(unchecked) and V(info).
+          - Type C(list).
         type: raw
         default: [error]
       nodeready_ignore:
-        description: Accepted findings, each with a C(code), a C(reason) and optionally a C(subject).
+        description:
+          - Accepted findings, each with a C(code), a C(reason) and optionally a C(subject).
+          - Type C(raw).
         type: raw
         default: []
       node_features_kubelet_version:
-        description: The kubelet's version, for a node that has none yet. By default it is read from the node.
-        type: str
+        description:
+          - The kubelet's version, for a node that has none yet. By default it is read from the node.
+          - Type C(str).
+        type: raw
       node_features_kubelet_gates:
-        description: Gates to lay over the kubelet's own, as a mapping or as C(Name=true,Other=false).
+        description:
+          - Gates to lay over the kubelet's own, as a mapping or as C(Name=true,Other=false).
+          - Type C(raw).
         type: raw
       node_features_runtime_features:
         description:
           - What the runtime reports, as a list or a mapping of CRI's names. By default the runtime is asked.
           - V(user_namespaces) stands for its default handler's.
+          - Type C(raw).
         type: raw
       node_features_kernel_version:
-        description: The kernel's release. By default it is read from the node.
-        type: str
+        description:
+          - The kernel's release. By default it is read from the node.
+          - Type C(str).
+        type: raw
       node_features_max_user_namespaces:
-        description: The sysctl C(user.max_user_namespaces). By default it is read from the node.
+        description:
+          - The sysctl C(user.max_user_namespaces). By default it is read from the node.
+          - Type C(int).
         type: raw
       node_features_control_plane_version:
-        description: Whose rules judge the workloads. By default from the manifests, else the newest kubelet's version.
-        type: str
+        description:
+          - Whose rules judge the workloads. By default from the manifests, else the newest kubelet's version.
+          - Type C(str).
+        type: raw
       node_features_control_plane_gates:
-        description: The API server's gates, over those in the manifests.
+        description:
+          - The API server's gates, over those in the manifests.
+          - Type C(raw).
         type: raw
       node_features_target_version:
-        description: Also check the kubelet's gates against this coming version.
-        type: str
+        description:
+          - Also check the kubelet's gates against this coming version.
+          - Type C(str).
+        type: raw

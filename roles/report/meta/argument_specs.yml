@@ -1,4 +1,6 @@
 ---
+# Every type is raw and no choices are listed, since Ansible's check would refuse values that the playbooks take, and
+# might quote a password. The modules check the values and apply the defaults.
 argument_specs:
   main:
     short_description: Judge the fleet, and write one report for people and pipelines
@@ -11,16 +13,21 @@ argument_specs:
       - Contacts no node, and also writes the report in check mode.
     options:
       nodeready_fail_on:
-        description: Severities that fail the run, out of V(error), V(warning), V(unchecked) and V(info).
+        description:
+          - Severities that fail the run, out of V(error), V(warning), V(unchecked) and V(info).
+          - Type C(list).
         type: raw
         default: [error]
       nodeready_ignore:
         description:
           - Accepted findings, each with a C(code), a C(reason) and optionally a C(subject).
           - They stay in the report and fail nothing. An entry that matches no finding is reported.
+          - Type C(raw).
         type: raw
         default: []
       nodeready_output_dir:
-        description: Where the files go, on the controller. A relative path starts at the working directory.
+        description:
+          - Where the files go, on the controller. A relative path starts at the working directory.
+          - Type C(path).
         type: raw
         default: nodeready-output
