@@ -150,20 +150,35 @@ size_limit:
   returned: when the inputs could be read
   type: int
 guestinfo:
-  description: On VMware, the key for the file's content, the key for its encoding, and that encoding. Else null.
+  description: On VMware, the keys that carry the user data. Else null.
   returned: when the inputs could be read
   type: dict
-  sample: {data_key: guestinfo.userdata, encoding_key: guestinfo.userdata.encoding, encoding: base64}
+  contains:
+    data_key: {description: "The key for the file's content, V(guestinfo.userdata).", type: str}
+    encoding_key: {description: "The key for its encoding, V(guestinfo.userdata.encoding).", type: str}
+    encoding: {description: The value for that key; null if it must stay unset., type: str}
 bootstrap_containers:
-  description: Each container's C(name), C(mode), C(essential) and C(source).
+  description: The bootstrap containers in the user data, sorted by name.
   returned: when the inputs could be read
   type: list
   elements: dict
+  contains:
+    name: {description: The container's name., type: str}
+    mode: {description: "V(off), V(once) or V(always).", type: str}
+    essential: {description: Whether the boot stops if it fails., type: bool}
+    source: {description: "Its image, without any login; null if none is set.", type: str}
 findings:
-  description: Each has C(code), C(severity), C(subject), C(message) and C(fix). None quotes a secret.
+  description: What is wrong, or could not be checked. None quotes a secret.
   returned: always
   type: list
   elements: dict
+  contains:
+    code: {description: The stable name of this kind of finding., type: str}
+    severity: {description: "V(error), V(warning), V(unchecked) or V(info).", type: str}
+    subject: {description: What it is about., type: str}
+    message: {description: What was found., type: str}
+    fix: {description: What to do about it., type: str}
+    ignored: {description: The reason given in C(nodeready_ignore)., type: str, returned: when the finding is accepted}
 changes:
   description: What was written or removed, a line each.
   returned: always

@@ -35,10 +35,17 @@ EXAMPLES = r"""
 
 RETURN = r"""
 findings:
-  description: What is wrong, or could not be checked. Each has C(code), C(severity), C(subject), C(message) and C(fix).
+  description: What is wrong, or could not be checked.
   returned: always
   type: list
   elements: dict
+  contains:
+    code: {description: The stable name of this kind of finding., type: str}
+    severity: {description: "V(error), V(warning), V(unchecked) or V(info).", type: str}
+    subject: {description: What it is about., type: str}
+    message: {description: What was found., type: str}
+    fix: {description: What to do about it., type: str}
+    ignored: {description: The reason given in C(nodeready_ignore)., type: str, returned: when the finding is accepted}
 ready:
   description: Whether no finding has a severity in C(nodeready_fail_on).
   returned: always
@@ -47,10 +54,43 @@ provider:
   description: The network provider, by the manifests or else by the node's network; null if unknown.
   returned: success
   type: str
+arch:
+  description: The node's architecture, as the CNI releases name it.
+  returned: success
+  type: str
+bin_dir:
+  description: The plugin directory on the node.
+  returned: success
+  type: str
+source:
+  description: Where the plugins that we installed came from; null if there are none.
+  returned: success
+  type: str
 plugins:
-  description:
-    - By name, C(required) (the reasons), C(present), C(sha256), C(owner) (V(nodeready), V(provider) or V(other)) and
-      C(proof) (V(proven), V(version-only), V(failed), V(unchecked), or null where it was not run).
+  description: The plugins that are required, ours, or known and present, by name.
   returned: success
   type: dict
+  contains:
+    NAME:
+      description: The plugin of this name.
+      type: dict
+      contains:
+        required: {description: The reasons why it is required., type: list, elements: str}
+        present: {description: Whether it is on the node., type: bool}
+        sha256: {description: Its digest; null if it was not read., type: str}
+        owner:
+          description: V(nodeready), V(provider) or V(other); null if it is absent and no provider brings it.
+          type: str
+        proof:
+          description: V(proven), V(version-only), V(failed), V(unchecked), or null where it was not run.
+          type: str
+changes:
+  description: Empty, since the module changes nothing.
+  returned: always
+  type: list
+  elements: str
+root:
+  description: The value of O(root), since the result is then not about the machine itself.
+  returned: when O(root) is not V(/)
+  type: str
 """

@@ -38,37 +38,82 @@ provider:
   returned: success
   type: str
 runtime:
-  description:
-    - C(name) (null where there is none yet, and the rest are then containerd's defaults), C(release), C(config_files),
-      C(config_version), C(bin_dirs), C(bin_dirs_set_by), C(conf_dir), C(max_conf_num), C(conf_template),
-      C(handler_conf_dirs), C(default_network), C(needs_loopback) and C(appends_plugins).
+  description: The container runtime's CNI settings. Where there is no runtime yet, they are containerd's defaults.
   returned: success
   type: dict
+  contains:
+    name: {description: The runtime; null if there is none yet., type: str}
+    release: {description: Its release; null if unknown., type: str}
+    config_files: {description: The configuration files that were read., type: list, elements: str}
+    config_version: {description: "The version of containerd's configuration format, or null.", type: int}
+    bin_dirs: {description: "Where it looks for plugins, in order.", type: list, elements: str}
+    bin_dirs_set_by: {description: What sets those directories; null for the default., type: str}
+    conf_dir: {description: Where it looks for networks., type: str}
+    max_conf_num: {description: How many networks it loads., type: int}
+    conf_template: {description: "The template from which containerd writes a network, or null.", type: str}
+    handler_conf_dirs:
+      description: The network directories of runtime handlers that have their own.
+      type: dict
+      contains:
+        DIRECTORY: {description: How many networks are loaded from this directory., type: int}
+    default_network: {description: "The name of the network that it is told to use, or null.", type: str}
+    needs_loopback: {description: Whether it runs the loopback plugin., type: bool}
+    appends_plugins: {description: Whether it adds the plugins in a directory named after the network., type: bool}
 network:
-  description:
-    - The network that pods get, or null. It has C(file), C(name), C(cni_version), C(state), C(plugins) (every plugin
-      that it runs, IPAM and delegates included) and C(missing) (those that the runtime would not find).
+  description: The network that pods get, or null.
   returned: success
   type: dict
+  contains: &network
+    file: {description: The file that defines it., type: str}
+    name: {description: Its name., type: str}
+    cni_version: {description: The CNI version with which its plugins are called., type: str}
+    state:
+      description: V(loaded), V(skipped) (by CRI-O or cri-dockerd) or V(template) (containerd's C(conf_template)).
+      type: str
+    plugins: {description: "Every plugin that it runs, with IPAM and delegates.", type: list, elements: str}
+    missing: {description: Those that the runtime would not find., type: list, elements: str}
 networks:
-  description:
-    - Likewise, every network that matters. C(state) is V(loaded), V(skipped) (by CRI-O or cri-dockerd) or V(template)
-      (containerd's C(conf_template)).
+  description: Every network that matters.
   returned: success
   type: list
   elements: dict
+  contains: *network
 binaries:
-  description:
-    - The files in the plugin directories, each with C(name), C(path), C(defect) (null if none) and C(managed).
-    - C(sha256) and C(cni_versions) are null for a provider's plugin.
+  description: The files in the plugin directories.
   returned: success
   type: list
   elements: dict
+  contains:
+    name: {description: The file's name., type: str}
+    path: {description: Its path on the node., type: str}
+    sha256: {description: Its digest; null for a provider's plugin., type: str}
+    cni_versions:
+      description: The CNI versions that it supports; null for a provider's plugin.
+      type: list
+      elements: str
+    defect: {description: "Why it cannot work, or null.", type: str}
+    managed: {description: Whether we installed it and it is unchanged., type: bool}
 findings:
-  description: What is wrong, or could not be checked. Each has C(code), C(severity), C(subject), C(message) and C(fix).
+  description: What is wrong, or could not be checked.
   returned: always
   type: list
   elements: dict
+  contains:
+    code: {description: The stable name of this kind of finding., type: str}
+    severity: {description: "V(error), V(warning), V(unchecked) or V(info).", type: str}
+    subject: {description: What it is about., type: str}
+    message: {description: What was found., type: str}
+    fix: {description: What to do about it., type: str}
+    ignored: {description: The reason given in C(nodeready_ignore)., type: str, returned: when the finding is accepted}
+changes:
+  description: Empty, since the module changes nothing.
+  returned: always
+  type: list
+  elements: str
+root:
+  description: The value of O(root), since the result is then not about the machine itself.
+  returned: when O(root) is not V(/)
+  type: str
 ready:
   description: Whether no finding has a severity in C(nodeready_fail_on).
   returned: always

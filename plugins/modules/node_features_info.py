@@ -103,16 +103,22 @@ feature_gates:
   returned: success
   type: dict
   sample: {UserNamespacesHostNetworkSupport: true}
+  contains:
+    GATE: {description: The value of the gate of this name., type: bool}
 gate_sources:
   description: For each of those gates, the file or variable that it comes from.
   returned: success
   type: dict
+  contains:
+    GATE: {description: Where the gate of this name is set., type: str}
 effective_gates:
   description:
     - The gates that declared features and user namespaces rest on, with the version's defaults and locks applied.
       One that could not be read is null.
   returned: success
   type: dict
+  contains:
+    GATE: {description: Whether the gate of this name is on., type: bool}
 declared:
   description:
     - The features that the node is known to declare, sorted. They are its Node object's, where the manifests have one
@@ -126,21 +132,49 @@ undetermined:
   type: list
   elements: str
 runtime:
-  description:
-    - C(socket), C(name), C(version), C(features) (a list of CRI's names) and C(handlers) (each handler's features; the
-      default one has an empty name). Each is null if unknown.
+  description: What the container runtime reports. Each value is null if unknown.
   returned: success
   type: dict
+  contains:
+    socket: {description: The path of its CRI socket., type: str}
+    name: {description: Its name., type: str}
+    version: {description: Its version., type: str}
+    features: {description: "Its features, by CRI's names.", type: list, elements: str}
+    handlers:
+      description: Its handlers, by name. The default one has an empty name.
+      type: dict
+      contains:
+        HANDLER: {description: The features of the handler of this name., type: list, elements: str}
 kernel:
-  description:
-    - C(version), C(has_user_namespaces), C(max_user_namespaces) and C(pods_file_system). Each is null if unknown.
+  description: What user namespaces need of the kernel. Each value is null if unknown.
   returned: success
   type: dict
+  contains:
+    version: {description: The kernel's release., type: str}
+    has_user_namespaces: {description: Whether it is built with user namespaces., type: bool}
+    max_user_namespaces: {description: The sysctl C(user.max_user_namespaces)., type: int}
+    pods_file_system: {description: The type of the file system that holds the kubelet's pods., type: str}
 findings:
-  description: What is wrong, or could not be checked. Each has C(code), C(severity), C(subject), C(message) and C(fix).
+  description: What is wrong, or could not be checked.
   returned: always
   type: list
   elements: dict
+  contains:
+    code: {description: The stable name of this kind of finding., type: str}
+    severity: {description: "V(error), V(warning), V(unchecked) or V(info).", type: str}
+    subject: {description: What it is about., type: str}
+    message: {description: What was found., type: str}
+    fix: {description: What to do about it., type: str}
+    ignored: {description: The reason given in C(nodeready_ignore)., type: str, returned: when the finding is accepted}
+changes:
+  description: Empty, since the module changes nothing.
+  returned: always
+  type: list
+  elements: str
+root:
+  description: The value of O(root), since the result is then not about the machine itself.
+  returned: when O(root) is not V(/)
+  type: str
 ready:
   description: Whether no finding has a severity in C(nodeready_fail_on).
   returned: always
