@@ -1,2 +1,9 @@
 ---
 requires_ansible: ">=2.19.0"
+action_groups:
+  nodeready:
+    - bottlerocket_user_data
+    - cni_check
+    - cni_info
+    - cni_plugins
+    - node_features_info

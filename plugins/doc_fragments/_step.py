@@ -12,6 +12,8 @@ options:
     default: false
 notes:
   - An option that is left out takes the value of the variable named beside it, and then its default.
+  - The module is in the action group C(group/nodeready.k8s.nodeready). It passes over a default of that group which
+    only other modules take.
 """
 
     READ_ONLY = r"""
