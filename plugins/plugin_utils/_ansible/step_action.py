@@ -21,7 +21,7 @@ from .._core.inputs import Inputs, Variable
 from .._steps import roots
 from .._steps.ledger import Ledger
 from .._steps.step import Host, Outcome
-from . import failures
+from . import action_group, failures
 from .values import TemplatedVariables, plain, run_store, search_dirs
 
 PLAYBOOK = "__nodeready_playbook"
@@ -61,7 +61,9 @@ class StepAction(ActionBase):
         playbook = plain(task_vars.get(PLAYBOOK))
         if playbook and ledger.read(name).unreachable:
             return {"changed": False, "skipped": True, "msg": "The node is unreachable."}
-        inputs = Inputs(TemplatedVariables(task_vars, self._templar), plain(self._task.args))
+        self._known_options = {option.option for option in (*self.options, ENFORCE)}
+        self._arguments = action_group.own_arguments(self._task, self._templar, self._known_options)
+        inputs = Inputs(TemplatedVariables(task_vars, self._templar), plain(self._arguments))
         call = partial(self._call, task_vars)
         host = Host(name, inputs, store, search_dirs(task_vars), call, bool(self._task.check_mode), playbook)
         policy, enforce = Policy(), False
@@ -87,8 +89,8 @@ class StepAction(ActionBase):
             ledger.record(host.name, self.role, outcome, policy, _RUNS[self._task])
 
     def _guarded_step(self, host: Host, policy: Policy) -> Outcome:
-        known = sorted(option.option for option in (*self.options, ENFORCE))
-        for option in sorted(set(self._task.args) - set(known)):
+        known = sorted(self._known_options)
+        for option in sorted(set(self._arguments) - set(known)):
             raise Refusal(VARIABLE_INVALID(option, f"There is no option {option}", f"Use: {', '.join(known)}."))
         misspelt = policy.apply(host.inputs.misspelt((*variables.VARIABLES, *self.domain_variables)))
         # A misspelt nodeready_root or version would change the wrong thing, so nothing runs.
