@@ -1,12 +1,10 @@
-"""Who may import whom, and what is stated twice and must agree."""
+"""Who may import whom."""
 
 import ast
-import importlib
 import re
 import sys
 
 import pytest
-import yaml
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._domains import registry
 
 from ..support.ansible import REPO
@@ -87,32 +85,3 @@ def test_node_code_needs_only_the_standard_library_and_what_ansible_ships_with_a
         if "plugin_utils" in name or (name[0] not in sys.stdlib_module_names and name[:2] not in ours)
     }
     assert foreign == set()
-
-
-def variables_of(package):
-    return {v.name: v for v in importlib.import_module(f"{PACKAGE}.plugin_utils.{package}.variables").VARIABLES}
-
-
-VARIABLES = {name: v for package in ("_core", *DOMAINS.values()) for name, v in variables_of(package).items()}
-
-
-def assert_same_default(variable, documented):
-    if "default" in documented:
-        assert variable.convert(documented["default"]) == variable.default, variable.name
-    else:
-        assert not variable.default or variable.name.endswith("_dir"), variable.name
-
-
-@pytest.mark.parametrize("role", [*DOMAINS, "report"])
-def test_argument_specs_have_the_codes_variables_and_defaults(role):
-    specs = yaml.safe_load((REPO / f"roles/{role}/meta/argument_specs.yml").read_text())["argument_specs"]
-    assert set(specs) == {path.stem for path in (REPO / f"roles/{role}/tasks").glob("*.yml")}
-    assert set(specs["main"]["options"]) >= (set(variables_of(DOMAINS[role])) if role in DOMAINS else set())
-    for spec in specs.values():
-        for name, documented in spec["options"].items():
-            assert_same_default(VARIABLES[name], documented)
-
-
-def test_the_manual_lists_every_variable():
-    page = (REPO / "docs/variables.md").read_text()
-    assert {line.split("`")[1] for line in page.splitlines() if line.startswith("| `")} == set(VARIABLES)

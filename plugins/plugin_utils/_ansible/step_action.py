@@ -24,13 +24,13 @@ from .._steps.domain import Domain
 from .._steps.ledger import Ledger
 from .._steps.step import Host, Outcome
 from .._verdict.play import roles_left_out
-from . import failures
+from . import action_group, failures
 from .values import TemplatedVariables, literal, plain, run_store, search_dirs
 
 PLAYBOOK = "__nodeready_playbook"
 """Set by our playbooks to their name. There the report gives the verdict, so a finding fails no task."""
 
-ENFORCE = Variable("enforce", False, convert.boolean)
+ENFORCE = Variable("enforce", False, convert.boolean, "bool")
 
 _RUNS: WeakKeyDictionary[Any, str] = WeakKeyDictionary()
 """An ID for each task that this fork has run. Each loop item has a task of its own, and a retry has the same."""
@@ -73,7 +73,9 @@ class StepAction(ActionBase):
         playbook = plain(task_vars.get(PLAYBOOK))
         if playbook and ledger.read(name).unreachable:
             return {"changed": False, "skipped": True, "msg": "The node is unreachable."}
-        inputs = Inputs(TemplatedVariables(task_vars, self._templar), plain(self._task.args))
+        self._known_options = {option.option for option in (*self.options, ENFORCE)}
+        self._arguments = action_group.own_arguments(self._task, self._templar, self._known_options)
+        inputs = Inputs(TemplatedVariables(task_vars, self._templar), plain(self._arguments))
         call = partial(self._call, task_vars)
         left_out = roles_left_out(playbook, set(task_vars["ansible_run_tags"]), set(task_vars["ansible_skip_tags"]))
         later = wanted_after(self.role, set(roles_of(playbook)) - set(left_out))
@@ -101,8 +103,8 @@ class StepAction(ActionBase):
             ledger.record(host.name, self.role, outcome, policy, _RUNS[self._task])
 
     def _guarded_step(self, host: Host, policy: Policy) -> Outcome:
-        known = sorted(option.option for option in (*self.options, ENFORCE))
-        for option in sorted(set(self._task.args) - set(known)):
+        known = sorted(self._known_options)
+        for option in sorted(set(self._arguments) - set(known)):
             raise Refusal(VARIABLE_INVALID(option, f"There is no option {option}", f"Use: {', '.join(known)}."))
         misspelt = policy.apply(host.inputs.misspelt((*variables.VARIABLES, *self.domain_variables)))
         # A misspelt nodeready_root or version would change the wrong thing, so nothing runs.
