@@ -8,7 +8,7 @@ short_description: Read Kubernetes manifests, Helm values, conflists and TOML on
 version_added: 1.0.0
 author: The nodeready.k8s maintainers (!UNKNOWN)
 description:
-  - Reads YAML, JSON and TOML, in UTF-8 or UTF-16, with any line ends.
+  - Reads YAML, JSON and TOML, in UTF-8 or UTF-16, with any line ends. A file may be encrypted with Ansible Vault.
   - Use C(query), since C(lookup) unwraps a list of one.
   - C(List) kinds are flattened. Text in a file that looks like a Jinja template stays text.
   - A path that matches nothing, or a file that cannot be read, is an error with the file, the line and the cause.
@@ -38,12 +38,13 @@ _list:
   elements: dict
 """
 
+from functools import partial
 from typing import Any
 
 from ansible.errors import AnsibleLookupError
 from ansible.plugins.lookup import LookupBase
 
-from ..plugin_utils._ansible.values import literal, plain, run_store, search_dirs
+from ..plugin_utils._ansible.values import decrypt, literal, plain, run_store, search_dirs
 from ..plugin_utils._core.findings import Refusal
 from ..plugin_utils._manifests.reading import Manifests
 
@@ -51,7 +52,9 @@ from ..plugin_utils._manifests.reading import Manifests
 class LookupModule(LookupBase):
     def run(self, terms: Any, variables: Any = None, **kwargs: Any) -> list[Any]:
         try:
-            found = Manifests.find(plain(terms), search_dirs(variables or {}), run_store())
+            found = Manifests.find(
+                plain(terms), search_dirs(variables or {}), run_store(), partial(decrypt, self._loader)
+            )
             return list(literal(found.documents()))
         except Refusal as refusal:
             raise AnsibleLookupError(str(refusal)) from None

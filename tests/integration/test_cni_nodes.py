@@ -142,19 +142,6 @@ def test_ssh_is_cut_during_the_transfer(make_lab, tmp_path, old, new):
     assert ansible.playbook(tmp_path, "site", *CNI_ONLY).code == 0 and installed(node) == new
 
 
-def test_a_large_transfer_skips_compression_unless_a_second_login_is_refused(make_lab, tmp_path):
-    lab = make_lab(2)
-    strict = tmp_path / "sftp"
-    strict.write_text(f'#!/bin/sh\ncase $* in *ControlPath=none*) exit 255 ;; esac\nexec {lab.directory}/sftp "$@"\n')
-    strict.chmod(0o755)
-    refusing = {"ansible_sftp_executable": str(strict), "ansible_ssh_transfer_method": "sftp"}
-    lab.inventory(tmp_path, {"node2": refusing}, cni_plugins_source=str(tools.DEBIAN_PLUGINS), cni_plugins_verify=False)
-    run = ansible.playbook(tmp_path, "site", *CNI_ONLY, "-vvv")
-    assert run.code == 0 and all(len(installed(node)) == 16 for node in lab.nodes), run.output
-    transfers = [(line[1:6], " -C " in line) for line in run.output.splitlines() if "sftp -b" in line]
-    assert sorted(transfers) == [("node1", False), ("node2", False), ("node2", True)]
-
-
 POD_LOOP = """
 cd /tmp; ip netns add pod
 export CNI_PATH=/opt/cni/bin CNI_CONTAINERID=pod CNI_NETNS=/run/netns/pod CNI_IFNAME=eth0

@@ -32,7 +32,7 @@ def test_a_mixed_fleet_downloads_each_archive_once_and_shows_no_password(tmp_pat
             cni_plugins_verify="false",
         )
         dry = ansible.playbook(tmp_path, "site", "--check", "--diff", "--tags", "cni_plugins")
-        assert dry.code == 0 and not any((tmp_path / host).exists() for host in hosts), dry.output
+        assert dry.code == 0 and not any(any((tmp_path / host).iterdir()) for host in hosts), dry.output
         assert dry.output.count("+/opt/cni/bin/portmap 0755") == len(hosts)
         first = ansible.tasks(tmp_path, ROLE, "-vvv")
         again = ansible.tasks(tmp_path, ROLE, "-vvv")
@@ -94,7 +94,7 @@ def test_mistakes_end_in_their_cause_and_change_nothing(tmp_path):
     for host, (_variables, code, said) in cases.items():
         (finding,) = run.report["nodes"][host]["findings"]
         assert finding["code"] == code and said in f"{finding['message']} {finding['fix']}", finding
-        assert not (tmp_path / host).exists()
+        assert not any((tmp_path / host).iterdir())
 
 
 def test_the_lookup_and_the_filter(tmp_path):

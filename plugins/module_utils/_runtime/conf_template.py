@@ -7,6 +7,8 @@ import re
 POD_CIDR = "198.51.100.0/24"
 """Stands for the network that the cluster has yet to give the node."""
 
+NOT_UNDERSTOOD = "it has a template action that we do not know"
+
 _LISTS = {"PodCIDRRanges": POD_CIDR, "Routes": "0.0.0.0/0"}
 _ACTION = re.compile(r"(?:\s*\{\{-\s|\{\{)\s*(.*?)\s*(?:\s-\}\}\s*|\}\})", re.S)
 _LOOP = re.compile(
@@ -18,6 +20,8 @@ _LOOP = re.compile(
 def fill(template: str) -> str:
     """What we do not understand stays as it is."""
     text = _ACTION.sub(lambda action: "{{" + " ".join(action[1].split()) + "}}", template)
+    text = re.sub(r"\{\{/\*.*?\*/\}\}", "", text)
+    text = re.sub(r"\{\{index \.(PodCIDRRanges|Routes) 0\}\}", lambda first: _LISTS[first[1]], text)
     return _LOOP.sub(_first_round, text).replace("{{.PodCIDR}}", POD_CIDR)
 
 

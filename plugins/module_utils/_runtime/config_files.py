@@ -6,7 +6,7 @@ import base64
 import json
 import os
 import re
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -50,6 +50,14 @@ def is_followed(pattern: str) -> bool:
 def conflist_patterns(directory: str) -> tuple[str, str]:
     """A directory's files, and the plugins that libcni appends from a subdirectory named after the network."""
     return os.path.join(directory, "*"), os.path.join(directory, "*", "*.conf")
+
+
+def files_awaited_by(plugin: Mapping[str, Any]) -> list[str]:
+    """The files without which Multus fails each pod. Its thick form sees other paths, from within its container."""
+    options = {key.lower(): value for key, value in plugin.items() if isinstance(value, str)}
+    network = options.get("clusternetwork", "")
+    named = [options.get("readinessindicatorfile", ""), network if network.endswith(CONFLIST_SUFFIXES) else ""]
+    return list(filter(is_followed, named)) if options.get("type") == "multus" else []
 
 
 def import_pattern(importer: str, path: str) -> str:
@@ -116,7 +124,13 @@ class ConfigFiles:
         return masked.text.encode(errors="surrogateescape")
 
     def _template(self, path: str, content: bytes) -> bytes:
-        return self._conflist(path, conf_template.fill(content.decode(errors="replace")).encode())
+        text = conf_template.fill(content.decode(errors="replace"))
+        try:
+            return self._conflist(path, text.encode())
+        except masked_conflist.Unreadable:
+            if "{{" in text:
+                raise masked_conflist.Unreadable(conf_template.NOT_UNDERSTOOD) from None
+            raise
 
     def _conflist(self, _path: str, content: bytes) -> bytes:
         network = masked_conflist.read(content, self._standard)
@@ -124,6 +138,8 @@ class ConfigFiles:
             options = {key.lower(): value for key, value in plugin.items() if isinstance(value, str)}
             if options.get("type") == "flannel":
                 self._collect(options.get("subnetfile") or FLANNEL_SUBNET_FILE, _flannel_settings)
+            for named in files_awaited_by(options):
+                self._collect(named, self._conflist, suffixes=CONFLIST_SUFFIXES)
             if "bindir" in options:
                 self.bin_dirs.add(os.path.normpath(options["bindir"]))
         # Go, too, replaces half of a surrogate pair.

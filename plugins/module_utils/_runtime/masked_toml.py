@@ -39,7 +39,7 @@ _LOGIN = re.compile(r"(?<=://)[^/\s]+(?=@)")
 class Masked(NamedTuple):
     text: str
     strings: list[tuple[str, str]]
-    """Each string that was kept, after its key."""
+    """Each string that was kept, after its key in lower case."""
 
 
 def mask(text: str, kept_keys: Collection[str]) -> Masked:
@@ -85,7 +85,7 @@ class _Masker:
         for kind, token in self._key_tokens:
             self.out.append(_LOGIN.sub(self._numbered, token) if is_sound else _blanked(kind, token))
             if kind != "space":
-                self._key = _text_of(token) if kind == "string" else token.rpartition(".")[2]
+                self._key = (_text_of(token) if kind == "string" else token.rpartition(".")[2]).lower()
         self._key_tokens = []
 
     def _numbered(self, login: re.Match[str]) -> str:

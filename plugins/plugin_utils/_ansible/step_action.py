@@ -25,7 +25,7 @@ from .._steps.ledger import Ledger
 from .._steps.step import Host, Outcome
 from .._verdict.play import roles_left_out
 from . import action_group, failures
-from .values import TemplatedVariables, literal, plain, run_store, search_dirs
+from .values import TemplatedVariables, decrypt, literal, plain, run_store, search_dirs
 
 PLAYBOOK = "__nodeready_playbook"
 """Set by our playbooks to their name. There the report gives the verdict, so a finding fails no task."""
@@ -79,7 +79,17 @@ class StepAction(ActionBase):
         call = partial(self._call, task_vars)
         left_out = roles_left_out(playbook, set(task_vars["ansible_run_tags"]), set(task_vars["ansible_skip_tags"]))
         later = wanted_after(self.role, set(roles_of(playbook)) - set(left_out))
-        host = Host(name, inputs, store, search_dirs(task_vars), call, bool(self._task.check_mode), playbook, later)
+        host = Host(
+            name,
+            inputs,
+            store,
+            search_dirs(task_vars),
+            call,
+            bool(self._task.check_mode),
+            playbook,
+            later,
+            partial(decrypt, self._loader),
+        )
         policy, enforce = Policy(), False
         try:
             enforce = inputs[ENFORCE] and not report_will_judge(task_vars)

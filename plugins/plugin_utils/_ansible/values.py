@@ -57,6 +57,17 @@ def search_dirs(variables: Mapping[str, Any]) -> tuple[Path, ...]:
     return (*places, *(place / "files" for place in places if os.path.isdir(place / "files")))
 
 
+def decrypt(loader: Any, path: str) -> bytes | None:
+    try:
+        plain_file = loader.get_real_file(path)
+    except AnsibleError:
+        return None
+    try:
+        return Path(plain_file).read_bytes()
+    finally:
+        loader.cleanup_tmp_file(plain_file)
+
+
 def as_filter(function: Callable[..., Any]) -> Callable[..., Any]:
     """Only our own errors are caught, since `| default()` needs an undefined value's to pass."""
 

@@ -78,7 +78,7 @@ class NodePlugins:
             # With no runtime to ask, the best guess is that it will read the directory that we fill.
             self.search_dirs = [self.bin_dir]
         self._first_dirs: dict[str, str] = {}
-        self.networks = loading.load(files, self.runtime, self._unusable)
+        self.networks = loading.load(files, self.runtime, self._unusable, self.is_running)
         self.pods = attachments.pods(self.networks.wanted, self.runtime)
         by_runtime = {use.plugin for _network, use in self.uses if use.first_dir is None}
         by_multus = (use for _network, use in self.uses if use.plugin not in by_runtime)

@@ -14,6 +14,7 @@ from .._core.convert import describe, nearest
 from .._core.findings import Finding, Refusal
 from .._core.parsing import ParseError, decode, parse_json_template, parse_toml
 from .._core.run_store import RunStore, fingerprint
+from .._core.vault import Decrypt, opened
 from .._core.yaml_reader import parse_yaml
 from .documents import Document, flatten
 
@@ -31,17 +32,26 @@ class Manifests:
     key: str
     store: RunStore
     warnings: tuple[Finding, ...] = ()
+    decrypt: Decrypt | None = None
 
     @classmethod
-    def find(cls, entries: Sequence[object], search_dirs: Sequence[Path], store: RunStore) -> Manifests:
+    def find(
+        cls, entries: Sequence[object], search_dirs: Sequence[Path], store: RunStore, decrypt: Decrypt | None = None
+    ) -> Manifests:
         sources = find_sources(entries, search_dirs)
         # With the stamps, a file that an earlier task rewrote is read again.
         stamped = [(item, _stamp(item)) for item in sources]
         empty = [_shown(str(item)) for item, stamp in stamped if stamp and stamp[0] == 0]
-        return cls(sources, fingerprint(stamped), store, tuple(MANIFEST_EMPTY(f, f"{f} is empty") for f in empty))
+        return cls(
+            sources, fingerprint(stamped), store, tuple(MANIFEST_EMPTY(f, f"{f} is empty") for f in empty), decrypt
+        )
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Vault's passwords are never stored. By then the documents are."""
+        return vars(self) | {"decrypt": None}
 
     def documents(self) -> list[Document]:
-        return self.store.once(("documents", self.key), lambda: read_sources(self.sources))
+        return self.store.once(("documents", self.key), lambda: read_sources(self.sources, self.decrypt))
 
     def extract(self, summarise: Callable[[list[Document]], T]) -> T:
         """What a module-level function makes of the documents, so that each host loads only that."""
@@ -123,13 +133,13 @@ def _expand(path: str) -> Iterator[str]:
         )
 
 
-def read_sources(sources: Sequence[str | Document]) -> list[Document]:
+def read_sources(sources: Sequence[str | Document], decrypt: Decrypt | None = None) -> list[Document]:
     """All the documents, or a refusal that names every file that cannot be read."""
     documents: list[Document] = []
     problems: list[Finding] = []
     for item in sources:
         try:
-            documents += _read(item) if isinstance(item, str) else [item]
+            documents += _read(item, decrypt) if isinstance(item, str) else [item]
         except Refusal as refusal:
             problems += refusal.findings
     if problems:
@@ -141,7 +151,7 @@ def _shown(path: str) -> str:
     return path.removeprefix(os.path.join(os.getcwd(), ""))
 
 
-def _read(path: str) -> list[Document]:
+def _read(path: str, decrypt: Decrypt | None) -> list[Document]:
     shown = _shown(path)
     try:
         with open(path, "rb") as file:
@@ -150,7 +160,10 @@ def _read(path: str) -> list[Document]:
         raise Refusal(MANIFEST_UNREADABLE(shown, f"{shown}: {error.strerror}")) from None
     if len(content) > MAX_FILE_BYTES:
         raise Refusal(MANIFEST_UNREADABLE(shown, f"{shown} is over {MAX_FILE_BYTES >> 20} MiB", "Split the file."))
-    return _documents(content, shown)
+    try:
+        return _documents(opened(content, path, decrypt), shown)
+    except ParseError as error:
+        raise Refusal(MANIFEST_UNREADABLE(shown, error.at(shown), error.fix)) from None
 
 
 def _documents(content: bytes, origin: str) -> list[Document]:
@@ -162,7 +175,7 @@ def _documents(content: bytes, origin: str) -> list[Document]:
 
 def _parse(text: str, name: str) -> list[Any]:
     if text.startswith("$ANSIBLE_VAULT"):
-        fix = "Give it inline, as \"{{ lookup('file', PATH) }}\", which decrypts it."
+        fix = "Give the path of the encrypted file, and encrypt it only once."
         raise ParseError("it is encrypted with Ansible Vault", 1, fix)
     if name.endswith(".toml"):
         return [parse_toml(text)]

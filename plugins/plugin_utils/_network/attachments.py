@@ -43,7 +43,8 @@ def pods(networks: Sequence[Network], runtime: Runtime) -> list[list[Attachment]
     """For each directory that the runtime loads networks from, what a pod gets from it, in order."""
     by_directory: dict[str, list[Attachment]] = {}
     for network in networks:
-        if network.state != "skipped":
+        is_unfilled = network.state == "template" and conflist.has_template_action(network.config)
+        if network.state != "skipped" and not is_unfilled:
             offered = [name for name in runtime.capabilities if _passes_on(network.multus, name)]
             found = _attachments(network, network.config, offered, runtime, is_delegate=network.multus is not None)
             by_directory.setdefault(network.loaded_from, []).extend(found)

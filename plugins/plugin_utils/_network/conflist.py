@@ -54,6 +54,12 @@ def requested_version(config: Config, knows_lists: bool | None) -> str:
     return str(single or "")
 
 
+def has_template_action(value: object) -> bool:
+    """Whether text in it still holds an action of containerd's conf_template."""
+    items = value.values() if isinstance(value, dict) else value if isinstance(value, list | tuple) else ()
+    return "{{" in value if isinstance(value, str) else any(map(has_template_action, items))
+
+
 def is_multus(plugin: Config) -> bool:
     return BY_BINARY.get(plugin["type"]) == "multus"
 

@@ -7,7 +7,8 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
-from ...module_utils._runtime.config_files import CONFLIST_SUFFIXES
+from ...module_utils._runtime.conf_template import NOT_UNDERSTOOD
+from ...module_utils._runtime.config_files import CONFLIST_SUFFIXES, files_awaited_by
 from .._core.findings import Finding, Severity
 from .._core.parsing import ParseError
 from .._runtime.codes import RUNTIME_UNCHECKED
@@ -17,6 +18,7 @@ from . import codes, conflist, libcni
 from .conflist import Config, InvalidNetwork, Use
 
 MULTUS_CONF_DIR = "/etc/cni/multus/net.d"
+_NO_TEMPLATE = "Put the template there, or correct conf_template."
 
 
 @dataclass(frozen=True)
@@ -46,9 +48,9 @@ class Networks:
     findings: list[Finding] = field(default_factory=list)
 
 
-def load(files: NodeFiles, runtime: Runtime, unusable: Callable[[Use], str | None]) -> Networks:
+def load(files: NodeFiles, runtime: Runtime, unusable: Callable[[Use], str | None], is_running: bool) -> Networks:
     """`unusable` tells why a plugin cannot serve, which decides what CRI-O and cri-dockerd load."""
-    loader = _Loader(files, runtime)
+    loader = _Loader(files, runtime, is_running)
     if runtime.skips_bad_networks:
         loader.load_first_sound(unusable)
     else:
@@ -62,7 +64,8 @@ def load(files: NodeFiles, runtime: Runtime, unusable: Callable[[Use], str | Non
 
 
 class _Loader:
-    def __init__(self, files: NodeFiles, runtime: Runtime) -> None:
+    def __init__(self, files: NodeFiles, runtime: Runtime, is_running: bool) -> None:
+        self._is_running = is_running
         self._files = files
         self._runtime = runtime
         self.found = Networks()
@@ -107,21 +110,35 @@ class _Loader:
                 break
             skipped[path] = f"{path}: {cause}", "error"
         name = "CRI-O" if runtime.name == "cri-o" else runtime.name
+        if runtime.default_network and self._is_running and not (self.found.wanted or skipped):
+            message = (
+                f"cni_default_network is {runtime.default_network}, and no file in {runtime.conf_dir} has that name"
+            )
+            fix = "Set it to the name of the node's network, or remove it."
+            self.found.findings.append(codes.NETWORK_INVALID("cni_default_network", message, fix))
         for path, (why, severity) in skipped.items():
             message = f"{name} skips {why}; it loads {loaded or 'no network'}"
             self.found.findings.append(codes.NETWORK_SKIPPED(path, message, severity=severity if loaded else "error"))
 
     def load_template(self, template: str) -> None:
-        """We know only a part of Go's templates, so one that we cannot read is unchecked, not invalid."""
-        with suppress(ParseError):
-            if self._files.glob(template):
-                config = libcni.load(self._files, self._runtime, template, is_list=True)
-                self.found.wanted.append(
-                    replace(self._network(template, config, self._runtime.conf_dir), state="template")
-                )
-                return
-        message = f"The runtime's conf_template {template} cannot be read"
-        self.found.findings.append(RUNTIME_UNCHECKED(template, message))
+        """We know only a part of Go's templates, so what one holds besides is unchecked, not invalid."""
+        try:
+            if not self._files.glob(template):
+                raise ParseError("it does not exist, and the runtime has no other network", fix=_NO_TEMPLATE)
+            config = libcni.load(self._files, self._runtime, template, is_list=True)
+            self.found.wanted.append(replace(self._network(template, config, self._runtime.conf_dir), state="template"))
+            error = ParseError(NOT_UNDERSTOOD) if conflist.has_template_action(config) else None
+        except ParseError as fault:
+            error = fault
+        if error and error.cause == NOT_UNDERSTOOD:
+            message = f"The runtime's conf_template {template} was not proven, since {NOT_UNDERSTOOD}"
+            fix = "Run the audit playbook once the node has joined, and containerd has filled it in."
+            self.found.findings.append(RUNTIME_UNCHECKED(template, message, fix))
+        elif error:
+            is_yet_to_come = error.fix == _NO_TEMPLATE and not self._is_running
+            severity: Severity = "warning" if is_yet_to_come else "error"
+            message = f"The runtime's conf_template {error.at(template)}"
+            self.found.findings.append(codes.NETWORK_INVALID(template, message, error.fix, severity))
 
     def named_by(self, network: Network) -> Iterator[Network]:
         """Multus names its networks by path, as its container sees it, or by name."""
@@ -130,8 +147,9 @@ class _Loader:
             for name in (multus.get("clusterNetwork"), *(more if isinstance(more, list) else ())):
                 if name and isinstance(name, str):
                     delegate = self._find_for_multus(name, network, multus)
-                    message = f"{network.file} names the network {name}, which is in no file on the node"
-                    self.found.findings += [] if delegate else [RUNTIME_UNCHECKED(name, message)]
+                    message = f"{network.file} names the network {name}, which is in no file that we read"
+                    is_told = delegate or (name in files_awaited_by(multus) and not self._files.glob(name))
+                    self.found.findings += [] if is_told else [RUNTIME_UNCHECKED(name, message)]
                     yield from [delegate] if delegate else []
 
     def _find_for_multus(self, name: str, own: Network, multus: Config) -> Network | None:

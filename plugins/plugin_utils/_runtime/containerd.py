@@ -56,7 +56,7 @@ def _read_as(files: NodeFiles, found: Candidate, release: Numbers) -> Runtime:
     merged = containerd_files.merge(gathered, release)
     if merged.switched_off_by:
         raise SwitchedOff(merged.switched_off_by)
-    cri = merged.cri
+    cri = merged.cri.in_any_case() if release >= (2,) else merged.cri
     _refuse_absent_default_handler(cri, release)
     bin_dirs, bin_dirs_set_by = _bin_dirs(cri, found.default_bin_dirs or [DEFAULT_BIN_DIR], release)
     conf_dir, limit = cri.get(str, "cni", "conf_dir"), cri.get(int, "cni", "max_conf_num")

@@ -17,7 +17,7 @@ def read(files: NodeFiles, found: Candidate) -> Runtime:
     paths = [*files.glob(str(found.config)), *sorted(drop_ins, key=lambda path: path.split("/"))]
     network = Settings()
     for path in paths:
-        network |= Settings.read(files, path, takes_mark=True).under("crio", "network")
+        network |= Settings.read(files, path, takes_mark=True).in_any_case().under("crio", "network")
     network |= Settings.of(_from_flags(flags), "its command line")
     bin_dirs = [*(network.get(list, "plugin_dirs") or [DEFAULT_BIN_DIR]), network.get(str, "plugin_dir")]
     return Runtime(

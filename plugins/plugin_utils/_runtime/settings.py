@@ -54,6 +54,16 @@ class Settings:
     def __or__(self, later: Settings) -> Settings:
         return Settings(self._values | later._values)
 
+    def in_any_case(self) -> Settings:
+        """As Go's newer decoders match a struct's fields. A handler's name is no field, and keeps its case."""
+
+        def lowered(key: Key) -> Key:
+            return tuple(
+                name if at and key[at - 1].lower() == "runtimes" else name.lower() for at, name in enumerate(key)
+            )
+
+        return Settings({lowered(key): value for key, value in self._values.items()})
+
     def moved_to(self, *path: str) -> Settings:
         return Settings({(*path, *key): value for key, value in self._values.items()})
 

@@ -15,6 +15,7 @@ from .._core.findings import Finding
 from .._core.inputs import Inputs
 from .._core.run_store import RunStore
 from .._core.typed import from_json
+from .._core.vault import Decrypt
 from .._manifests.reading import Manifests
 from .facts import Facts
 
@@ -50,6 +51,7 @@ class Host:
     """Which of ours is running; None in the operator's own."""
     later_parts: Parts = field(default_factory=Parts)
     """What the roles that follow in that playbook want surveyed."""
+    decrypt: Decrypt | None = None
     warnings: list[Finding] = field(default_factory=list)
     """About the inputs that the step has read."""
 
@@ -71,7 +73,7 @@ class Host:
 
     @cached_property
     def _manifests(self) -> Manifests:
-        found = Manifests.find(self.inputs[variables.MANIFESTS], self.search_dirs, self.store)
+        found = Manifests.find(self.inputs[variables.MANIFESTS], self.search_dirs, self.store, self.decrypt)
         self.warnings.extend(found.warnings)
         return found
 

@@ -13,6 +13,7 @@
       ansible.builtin.set_stats:
         data: "{{ __report.stats }}"
         aggregate: false
+      when: __report is defined
 
 - name: Give the verdict
   block:
@@ -23,7 +24,7 @@
   always:
     - name: Summary
       nodeready.k8s._summary:
-        text: "{{ __report.summary }}"
+        text: "{{ __report.summary | default('nodeready: INCOMPLETE, since the run began after the report') }}"
       delegate_to: localhost
       run_once: true # noqa: run-once[task]
       vars: *controller

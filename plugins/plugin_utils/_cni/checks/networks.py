@@ -5,14 +5,20 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 
 from ....module_utils._cni_proof.protocol import LINKS, option
+from ....module_utils._runtime.config_files import files_awaited_by
 from ..._core.findings import Finding, Severity
 from ..._network.attachments import Attachment
 from ..._network.codes import NETWORK_INVALID
 from ..._network.conflist import Config, asks_for
 from ..._network.libcni import NETWORK_NAME
+from ..._network.loading import Network
 from .. import codes
 from ..node_plugins import NodePlugins, is_malformed, never_supported
+from ..proof.codes import PREREQUISITE_MISSING
 from ..supply.releases import STANDARD, lowest_spec
+
+_MESHES = ("istio-cni", "linkerd-cni")
+"""They only redirect the traffic of a link that another plugin has made."""
 
 
 def check(node: NodePlugins) -> Iterator[Finding]:
@@ -23,6 +29,7 @@ def check(node: NodePlugins) -> Iterator[Finding]:
             yield NETWORK_INVALID(network.file, f"{network.file} has no name, so every pod is refused")
         elif network.config.get("name"):
             yield from _refused_name(network.file, network.config["name"])
+        yield from _multus_faults(network, node)
     for pod in node.pods:
         for attachment in pod:
             yield from _faults_of(attachment, node.is_running)
@@ -47,6 +54,18 @@ def _impossible_versions(node: NodePlugins) -> Iterator[Finding]:
         if use.is_top_level and use.cni_version == "1.1.0" and node.runtime.knows_spec_1_1 is False:
             message = f"{network.file} has cniVersion 1.1.0, and {node.runtime.title} cannot read a result of that"
             yield NETWORK_INVALID(network.file, message, "Set cniVersion to 1.0.0, or upgrade the runtime.")
+
+
+def _multus_faults(network: Network, node: NodePlugins) -> Iterator[Finding]:
+    for multus in network.multus_entries():
+        if multus["type"] == "multus" and not (option(multus, "delegates") or option(multus, "clusterNetwork")):
+            message = f"{network.file} gives Multus neither delegates nor a clusterNetwork, so it refuses every pod"
+            yield NETWORK_INVALID(network.file, message, "Name the pods' network in one of them.")
+        for path in files_awaited_by(multus):
+            if not node.files.glob(path) and (node.survey.is_live or not path.startswith(("/run/", "/var/run/"))):
+                message = f"Multus in {network.file} needs the file {path}, which does not exist"
+                fix = "Start the network provider that writes it, or correct the path."
+                yield PREREQUISITE_MISSING("multus", message, fix, "error" if node.is_running else "warning")
 
 
 def _refused_name(file: str, name: str) -> Iterator[Finding]:
@@ -75,7 +94,7 @@ def _faults_of(network: Attachment, is_running: bool) -> Iterator[Finding]:
 
 def _may_give_an_address(plugin: Config) -> bool:
     has_ipam = (plugin.get("ipam") or {}).get("type")
-    return plugin["type"] not in STANDARD or bool(plugin["type"] in (*LINKS, "tap") and has_ipam)
+    return plugin["type"] not in (*STANDARD, *_MESHES) or bool(plugin["type"] in (*LINKS, "tap") and has_ipam)
 
 
 def _unasked_mappings(network: Attachment, node: NodePlugins) -> Iterator[Finding]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ipaddress
 import re
+from contextlib import suppress
 
 from ....module_utils._cni_proof.protocol import option, with_options
 from ....module_utils._runtime.conf_template import POD_CIDR
@@ -54,6 +55,22 @@ def flannel_delegate(flannel: Config, settings: dict[str, str] | None) -> Config
     gateway = {"isGateway": True} if delegate["type"] == "bridge" else {}
     passed = {key: flannel[key] for key in ("runtimeConfig",) if key in flannel}
     return gateway | delegate | {"ipam": ipam} | passed
+
+
+def ipv4_gateways(ipam: Config) -> list[str]:
+    """Those that host-local would name, with their prefixes. A sample range that stands for the node's gives none."""
+    sets = option(ipam, "ranges")
+    ranges = [
+        ipam,
+        *(each for one in (sets if isinstance(sets, list) else ()) if isinstance(one, list) for each in one),
+    ]
+    gateways = []
+    for each in ranges if ipam.get("type") == "host-local" else ():
+        with suppress(ValueError, IndexError):
+            network = ipaddress.IPv4Network(str(option(each, "subnet")) if isinstance(each, dict) else "")
+            if str(network) not in (POD_CIDR, *_networks(_FLANNEL_SAMPLE["SUBNET"])):
+                gateways.append(f"{option(each, 'gateway') or network[1]}/{network.prefixlen}")
+    return gateways
 
 
 def calico_ipam(value: object) -> object:

@@ -16,6 +16,7 @@ from ....module_utils._archives.download import Route, WrongDigest, download
 from ....module_utils._archives.fetch import Fetched, Request
 from ....module_utils._node.errors import NodeError
 from ....module_utils._node.file_state import sha256_of
+from ..._core import vault
 from ..._core.codes import VARIABLE_INVALID
 from ..._core.files import replacing
 from ..._core.findings import Refusal
@@ -113,11 +114,13 @@ class Supply:
         if ca_file := inputs[variables.CA_FILE]:
             try:
                 # ssl takes ASCII alone, and bundles have comments in any language.
-                text = decode(self._local(ca_file, "cni_plugins_ca_file").read_bytes())
+                path = self._local(ca_file, "cni_plugins_ca_file")
+                text = decode(vault.opened(path.read_bytes(), str(path), self._host.decrypt))
                 certificates = text.encode("ascii", "ignore").decode() or " "
-            except (OSError, ParseError):
-                message = f"cni_plugins_ca_file is {ca_file}, which cannot be read as PEM text"
-                raise Refusal(VARIABLE_INVALID("cni_plugins_ca_file", message)) from None
+            except (OSError, ParseError) as error:
+                cause, fix = (error.cause, error.fix) if isinstance(error, ParseError) else (error.strerror, None)
+                message = f"cni_plugins_ca_file is {ca_file}, which cannot be read as PEM text: {cause}"
+                raise Refusal(VARIABLE_INVALID("cni_plugins_ca_file", message, fix)) from None
         return Route(inputs[variables.PROXY], certificates, inputs[variables.RETRIES], inputs[variables.TIMEOUT])
 
     def _open_remote(self, sha256: str, route: Route) -> tuple[Path, Index]:
@@ -136,11 +139,22 @@ class Supply:
         with self._reading():
             if path.is_dir():
                 return path, archive.index(_members(path))
+            path = self._decrypted(path)
             sha256 = sha256_of(str(path))
         if expected not in (None, sha256):
             message = f"{self.source.shown} has the checksum sha256:{sha256}, but {expected} is expected"
             raise Refusal(codes.CHECKSUM_MISMATCH(self.source.shown, message))
         return path, self._index_of_archive(path, sha256)
+
+    def _decrypted(self, path: Path) -> Path:
+        """An encrypted archive is opened into the run's own directory."""
+        with path.open("rb") as file:
+            if file.read(len(vault.HEADER)) != vault.HEADER:
+                return path
+        plain = self._host.store.directory / f"source-{fingerprint(path)}"
+        with replacing(plain, durable=False) as file:
+            file.write(vault.opened(vault.HEADER, str(path), self._host.decrypt))
+        return plain
 
     def _index_of_archive(self, path: Path, sha256: str) -> Index:
         name = f"{sha256}.index"
@@ -171,6 +185,8 @@ class Supply:
             yield
         except NodeError as error:
             raise Refusal(codes.SOURCE_INVALID(shown, f"{shown}: {error.message}", error.fix)) from None
+        except ParseError as error:
+            raise Refusal(codes.SOURCE_INVALID(shown, f"{shown}: {error.cause}", error.fix)) from None
         except OSError as error:
             raise Refusal(codes.SOURCE_INVALID(shown, f"{error.filename or shown}: {error.strerror}")) from None
 
