@@ -1,16 +1,15 @@
-"""Looking into the operator's documents, with errors that name the file and the key."""
+"""The operator's documents, and what identifies each. Part reaches into them."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from typing import Any, TypeVar
+from typing import Any
 
 from .._core.codes import MANIFEST_INVALID
 from .._core.convert import describe
 from .._core.findings import Refusal
 
 Document = dict[str, Any]
-T = TypeVar("T")
 
 SOURCE_KEY = "__nodeready_source__"
 INLINE = "an inline document"
@@ -24,30 +23,21 @@ def api_group(document: Mapping[str, Any]) -> str:
     return str(document.get("apiVersion") or "").rpartition("/")[0]
 
 
+def group_and_kind(document: Mapping[str, Any]) -> tuple[str, str]:
+    return api_group(document), str(document.get("kind"))
+
+
 def name_of(document: Mapping[str, Any]) -> str:
+    return _metadata(document, "name")
+
+
+def namespace_of(document: Mapping[str, Any]) -> str:
+    return _metadata(document, "namespace") or "default"
+
+
+def _metadata(document: Mapping[str, Any], key: str) -> str:
     metadata = document.get("metadata")
-    return str(metadata.get("name") or "") if isinstance(metadata, Mapping) else ""
-
-
-def invalid(document: Mapping[str, Any], key: str, cause: str, fix: str | None = None) -> Refusal:
-    return Refusal(MANIFEST_INVALID(source(document), f"{source(document)}: {key} {cause}", fix))
-
-
-def field(document: Mapping[str, Any], path: str, kind: type[T]) -> T | None:
-    """The value at a dotted path, which must be of this kind; None where it is absent or null."""
-    value: Any = document
-    keys = path.split(".")
-    for depth, key in enumerate(keys, 1):
-        value = value.get(key)
-        if value is None:
-            return None
-        wanted: Any = kind if depth == len(keys) else dict
-        if not isinstance(value, wanted):
-            cause = f"must be {describe(wanted())}, but is {describe(value)}"
-            fix = "Put the value in quotes." if wanted is str and isinstance(value, int | float) else None
-            raise invalid(document, ".".join(keys[:depth]), cause, fix)
-    found: T = value
-    return found
+    return str(metadata.get(key) or "") if isinstance(metadata, Mapping) else ""
 
 
 def flatten(value: object, origin: str = INLINE) -> Iterator[Document]:

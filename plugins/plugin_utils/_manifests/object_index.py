@@ -5,12 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from .documents import Document, name_of
-
-
-def namespace_of(document: Mapping[str, Any]) -> str:
-    metadata = document.get("metadata")
-    return str((metadata.get("namespace") if isinstance(metadata, Mapping) else None) or "default")
+from .documents import Document, name_of, namespace_of
 
 
 class ObjectIndex:

@@ -1,11 +1,15 @@
-"""Something among the manifests that user data can be rendered from."""
+"""Something among the manifests that user data can be rendered from, and what all its readers use."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from ..userdata.layers import Layer
+from ..._core.findings import Finding, Refusal
+from ..._manifests.documents import Document
+from ..._manifests.part import Part
+from ..settings.keys import Table
+from ..userdata.layers import Layer, merge
 from ..userdata.render import Review
 
 
@@ -32,3 +36,18 @@ class Candidate:
 
     def answers_to(self, wanted: str) -> bool:
         return wanted in (self.name, self.label, self.source, *self.aliases)
+
+
+def settings_in(document: Document) -> Part:
+    return Part.of(document, is_settings=True)
+
+
+def gather(findings: list[Finding], *readers: Callable[[], Table]) -> Table:
+    """Merge what the readers give. One that meets a wrong shape leaves a finding, and the others are still read."""
+    tables = []
+    for read in readers:
+        try:
+            tables.append(read())
+        except Refusal as refusal:
+            findings += refusal.findings
+    return merge(tables)

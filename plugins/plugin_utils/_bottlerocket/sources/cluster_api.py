@@ -7,14 +7,14 @@ from functools import partial
 
 from ..._core.findings import Finding
 from ..._manifests.documents import Document, api_group, name_of, source
-from ..._manifests.part import Part, gather
+from ..._manifests.part import Part
 from .. import codes
 from ..settings.advice import KUBEADM_CONTAINER
 from ..settings.keys import Table
 from ..settings.suggest import did_you_mean
 from ..userdata.layers import Layer
 from . import containers, kubeadm
-from .candidate import Candidate
+from .candidate import Candidate, gather, settings_in
 from .kubeadm import nested
 
 SPEC_PATHS = {
@@ -40,7 +40,7 @@ def candidates(documents: Sequence[Document], any_format: bool = False) -> Itera
         kind = str(document.get("kind"))
         if kind not in SPEC_PATHS or not (api_group(document) or "cluster.x-k8s.io").endswith("cluster.x-k8s.io"):
             continue
-        spec = Part.of(document)[SPEC_PATHS[kind]]
+        spec = settings_in(document)[SPEC_PATHS[kind]]
         if any_format or _is_bottlerocket(spec):
             read = partial(_read, spec, kubeadm.credentials_for(document, documents))
             phases = kubeadm.CONTROL_PLANE_PHASES if "ControlPlane" in kind else ("join",)

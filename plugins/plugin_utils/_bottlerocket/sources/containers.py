@@ -8,13 +8,14 @@ from typing import Any
 
 from ..._core.findings import Finding, Refusal
 from ..._manifests.documents import SOURCE_KEY
-from ..._manifests.part import Part, gather
+from ..._manifests.part import Part
 from .. import codes
 from ..settings import advice
 from ..settings.formats import decoded, encode
 from ..settings.keys import Table
 from ..settings.suggest import did_you_mean
 from ..userdata.layers import Layer
+from .candidate import gather
 
 _COMMON_FIELDS = ("name", "source", "imageRepository", "imageTag", "userData", "script", "command")
 Reader = Callable[[Part, list[Finding]], Table]
@@ -93,4 +94,4 @@ def bootstrap_containers(items: Part, findings: list[Finding], taken: Collection
 
 def from_variable(items: Sequence[Any], name: str, taken: Collection[str] = ()) -> Layer:
     findings: list[Finding] = []
-    return Layer(name, bootstrap_containers(Part(list(items), "", name), findings, taken), findings)
+    return Layer(name, bootstrap_containers(Part(list(items), "", name, is_settings=True), findings, taken), findings)

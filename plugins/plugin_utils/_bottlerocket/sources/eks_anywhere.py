@@ -7,19 +7,19 @@ from dataclasses import dataclass
 
 from ..._core.findings import Finding
 from ..._manifests.documents import Document, api_group, name_of, source
-from ..._manifests.part import Part, gather
+from ..._manifests.part import Part
 from .. import codes
 from ..settings.keys import Table
 from ..userdata.layers import Layer
 from . import kubeadm
-from .candidate import Candidate
+from .candidate import Candidate, gather, settings_in
 from .kubeadm import nested
 
 GROUP = "anywhere.eks.amazonaws.com"
 # These two kinds are also the ones whose osFamily is Bottlerocket by default.
 _PLATFORMS = {"VSphereMachineConfig": "vmware", "TinkerbellMachineConfig": "metal"}
 _NEVER_PROXIED = ("localhost", "127.0.0.1", ".svc")
-_NOTHING = Part(None, "")
+_NOTHING = Part(None, "", is_settings=True)
 
 
 @dataclass(frozen=True)
@@ -101,8 +101,8 @@ def candidates(documents: Sequence[Document]) -> Iterator[Candidate]:
     for (kind, name), document in objects.items():
         if kind != "Cluster":
             continue
-        cluster = Part.of(document)
-        datacenter = Part.of(objects.get(_key(cluster["spec.datacenterRef"]), {}))
+        cluster = settings_in(document)
+        datacenter = settings_in(objects.get(_key(cluster["spec.datacenterRef"]), {}))
         secret = kubeadm.credentials_for(document, documents)
         # Machines for etcd run no kubelet, and get other user data.
         unused.pop(_key(cluster["spec.externalEtcdConfiguration.machineGroupRef"]), None)
@@ -114,7 +114,7 @@ def candidates(documents: Sequence[Document]) -> Iterator[Candidate]:
                     kind,
                     f"{name}/{group_name}",
                     source(document),
-                    _Nodes(Part.of(objects[key]), cluster, group, datacenter, secret).read,
+                    _Nodes(settings_in(objects[key]), cluster, group, datacenter, secret).read,
                     aliases=(group_name, key[1], name),
                     phases=phases,
                     platform=_PLATFORMS.get(key[0]),
@@ -122,7 +122,7 @@ def candidates(documents: Sequence[Document]) -> Iterator[Candidate]:
                 )
     for (kind, name), machine in unused.items():
         if _is_bottlerocket(machine):
-            read = _Nodes(Part.of(machine)).read
+            read = _Nodes(settings_in(machine)).read
             yield Candidate(kind, name, source(machine), read, platform=_PLATFORMS.get(kind), uses_kubeadm=True)
 
 
@@ -137,5 +137,5 @@ def _key(reference: Part) -> tuple[str, str]:
 
 
 def _is_bottlerocket(machine: Document) -> bool:
-    family = Part.of(machine)["spec.osFamily"].word().lower()
+    family = settings_in(machine)["spec.osFamily"].word().lower()
     return family == "bottlerocket" or (not family and machine["kind"] in _PLATFORMS)

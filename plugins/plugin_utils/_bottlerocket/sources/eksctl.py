@@ -6,13 +6,13 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 
 from ..._core.findings import Finding
-from ..._manifests.documents import Document, api_group, name_of, source
-from ..._manifests.part import Part, gather
+from ..._manifests.documents import Document, group_and_kind, name_of, source
+from ..._manifests.part import Part
 from .. import codes
 from ..settings.keys import SettingFault, Table, table_at
 from ..userdata.layers import Layer
 from . import kubeadm
-from .candidate import Candidate
+from .candidate import Candidate, gather, settings_in
 from .kubeadm import nested
 
 _GROUP_FIELDS = {"node-labels": "labels", "node-taints": "taints", "max-pods": "maxPodsPerNode"}
@@ -21,9 +21,9 @@ _CLUSTER_KEYS = ("api-server", "cluster-certificate", "cluster-name")
 
 def candidates(documents: Sequence[Document]) -> Iterator[Candidate]:
     for document in documents:
-        if (document.get("kind"), api_group(document)) != ("ClusterConfig", "eksctl.io"):
+        if group_and_kind(document) != ("eksctl.io", "ClusterConfig"):
             continue
-        config, cluster = Part.of(document), name_of(document)
+        config, cluster = settings_in(document), name_of(document)
         for group in (*config["nodeGroups"].items(), *config["managedNodeGroups"].items()):
             if group["amiFamily"].word().lower().startswith("bottlerocket"):
                 name, read = group["name"].word(), partial(_read, group, cluster)

@@ -6,22 +6,22 @@ import re
 from collections.abc import Iterator, Sequence
 from functools import partial
 
-from ..._manifests.documents import Document, api_group, name_of, source
+from ..._manifests.documents import Document, group_and_kind, name_of, source
 from ..._manifests.part import Part
 from .. import codes, datafiles
 from ..settings.keys import SettingFault, Table, table_at
 from ..settings.model import rule_at
 from ..userdata import layers
 from ..userdata.layers import Layer
-from .candidate import Candidate
+from .candidate import Candidate, settings_in
 from .kubeadm import nested
 
 
 def candidates(documents: Sequence[Document]) -> Iterator[Candidate]:
     for document in documents:
-        if (document.get("kind"), api_group(document)) != ("EC2NodeClass", "karpenter.k8s.aws"):
+        if group_and_kind(document) != ("karpenter.k8s.aws", "EC2NodeClass"):
             continue
-        spec = Part.of(document)["spec"]
+        spec = settings_in(document)["spec"]
         alias = next((term["alias"].word() for term in spec["amiSelectorTerms"].items() if term["alias"]), "")
         family = (spec["amiFamily"].word() or alias.partition("@")[0]).lower()
         # With the Custom family, Karpenter passes the text on untouched.

@@ -8,14 +8,14 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from ..._core.codes import MANIFEST_INVALID
-from ..._core.findings import Finding, Refusal
+from ..._core.findings import Finding
 from ..._manifests.documents import Document, name_of
 from ..._manifests.part import Part
 from .. import codes, datafiles
 from ..settings.advice import KUBEADM_CONTAINER
 from ..settings.keys import Table
 from ..settings.suggest import did_you_mean
+from .candidate import settings_in
 from .containers import by_name
 
 CONTROL_PLANE_PHASES = ("init", "join_control_plane")
@@ -103,9 +103,9 @@ def certificates(bundles: Part, mirror_ca: Part | None, findings: list[Finding])
 def credentials_for(document: Document, documents: Sequence[Document]) -> Part | None:
     """The registry's Secret: the one in the object's namespace, or else the only one."""
     secrets = [
-        Part.of(item) for item in documents if (item.get("kind"), name_of(item)) == ("Secret", CREDENTIALS_SECRET)
+        settings_in(item) for item in documents if (item.get("kind"), name_of(item)) == ("Secret", CREDENTIALS_SECRET)
     ]
-    namespace = Part.of(document)["metadata.namespace"].word()
+    namespace = settings_in(document)["metadata.namespace"].word()
     beside = [secret for secret in secrets if secret["metadata.namespace"].word() == namespace]
     return beside[-1] if beside else secrets[0] if len(secrets) == 1 else None
 
@@ -120,7 +120,7 @@ def _secret_value(secret: Part, key: str) -> str:
         value = ""
     if not value:
         cause = f"of the Secret {CREDENTIALS_SECRET} is missing, or is not base64 of text"
-        raise Refusal(encoded.finding(MANIFEST_INVALID, cause, "Give it in base64, or as text under stringData."))
+        raise encoded.invalid(cause, "Give it in base64, or as text under stringData.")
     return value
 
 

@@ -3,25 +3,24 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Any
 
 from ..._core.findings import Finding
 from ..._core.versions import Version
 from ..._kubelet.gates import Gates, Setting, parse_flag
-from ..._manifests.documents import Document, api_group, field, source
+from ..._manifests.documents import Document, group_and_kind
+from ..._manifests.kops import KopsSpec
+from ..._manifests.part import Part
 from .. import codes
 from ..rules import registry
 from ..rules.feature import FRAMEWORK_GATE
 from .workloads import Workload
 
 USER_NAMESPACES_GATE = "UserNamespacesSupport"
-KOPS_CLUSTER = ("kops.k8s.io", "Cluster")
 
 # By API group and kind: where the version is, and where kubeadm's arguments for the API server are.
 _PLACES = {
-    KOPS_CLUSTER: ("spec.kubernetesVersion", None),
     ("kubeadm.k8s.io", "ClusterConfiguration"): ("kubernetesVersion", "apiServer"),
     ("controlplane.cluster.x-k8s.io", "KubeadmControlPlane"): (
         "spec.version",
@@ -43,38 +42,33 @@ class Stated:
         return Stated(self.version or lower.version, lower.settings + self.settings)
 
 
-def group_and_kind(document: Mapping[str, Any]) -> tuple[str, str]:
-    return api_group(document), str(document.get("kind"))
-
-
-def kops_gates(document: Document, component: str) -> Iterator[Setting]:
+def kops_gates(spec: KopsSpec, component: str) -> Iterator[Setting]:
     """kops passes its values, which are text, on as a flag's."""
-    path = f"spec.{component}.featureGates"
-    for name, value in (field(document, path, dict) or {}).items():
-        yield from parse_flag(f"{name}={value}", f"{path} of {source(document)}")
+    gates = spec.feature_gates(component)
+    for name, value in gates.mapping().items():
+        yield from parse_flag(f"{name}={value}", f"{gates.path} of {gates.origin}")
 
 
 def read_stated(document: Document) -> Stated | None:
-    places = _PLACES.get(group_and_kind(document))
-    if places is None:
-        return None
-    version_path, server_path = places
+    if spec := KopsSpec.of(document):
+        return Stated(_version(spec.kubernetes_version), tuple(kops_gates(spec, "kubeAPIServer")))
+    if places := _PLACES.get(group_and_kind(document)):
+        root, (version, server) = Part.of(document), places
+        return Stated(_version(root[version]), tuple(_kubeadm_gates(root[server]["extraArgs"])) if server else ())
+    return None
+
+
+def _version(given: Part) -> Version | None:
     # kubeadm takes stable-1.36, and kops a release's URL.
-    found = re.search(r"(?:^|[-/])v?([0-9]+\.[0-9]+[^/]*)/?$", field(document, version_path, str) or "")
-    settings = list(kops_gates(document, "kubeAPIServer")) if group_and_kind(document) == KOPS_CLUSTER else []
-    if server_path:
-        arguments = (field(document, server_path, dict) or {}).get("extraArgs")
-        for value in _feature_gate_arguments(arguments):
-            settings += parse_flag(str(value), f"{server_path}.extraArgs of {source(document)}")
-    return Stated(Version.parse(found[1]) if found else None, tuple(settings))
+    found = re.search(r"(?:^|[-/])v?([0-9]+\.[0-9]+[^/]*)/?$", given.get(str) or "")
+    return Version.parse(found[1]) if found else None
 
 
-def _feature_gate_arguments(arguments: object) -> list[Any]:
+def _kubeadm_gates(arguments: Part) -> Iterator[Setting]:
     """kubeadm's extraArgs are a mapping up to v1beta3, and then a list of names and values."""
-    if isinstance(arguments, Mapping):
-        arguments = [{"name": name, "value": value} for name, value in arguments.items()]
-    named = [each for each in arguments if isinstance(each, Mapping)] if isinstance(arguments, list) else []
-    return [each.get("value") or "" for each in named if each.get("name") == "feature-gates"]
+    listed = [each["value"] for each in arguments.only_mappings() if each["name"].value == "feature-gates"]
+    for flag in listed or [arguments.peek("feature-gates")]:
+        yield from parse_flag(str(flag.value or ""), f"{arguments.path} of {arguments.origin}")
 
 
 @dataclass(frozen=True)

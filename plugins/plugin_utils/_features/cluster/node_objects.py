@@ -8,7 +8,7 @@ from typing import Any
 
 from ..._core.versions import Version
 from ..._manifests.documents import api_group, name_of, source
-from ..._manifests.shapes import EVERY_KEY, shaped
+from ..._manifests.part import EVERY_KEY, Part
 from ..rules.feature import RuntimeFeatures
 from .placement import UNSCHEDULABLE, Taint
 
@@ -41,7 +41,7 @@ def is_node(document: Mapping[str, Any]) -> bool:
 
 
 def read_node_object(document: Mapping[str, Any]) -> NodeObject:
-    node = shaped(document, "", document, _NODE)
+    node = Part.of(document).shaped(_NODE)
     spec, status = node.get("spec", {}), node.get("status", {})
     info = status.get("nodeInfo", {})
     taints = [

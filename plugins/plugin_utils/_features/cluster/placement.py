@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ..._core.convert import BadValue
-from ..._manifests.shapes import EVERY_KEY
+from ..._manifests.part import EVERY_KEY
 
 NODE_NAME = "metadata.name"
 UNSCHEDULABLE = "node.kubernetes.io/unschedulable"

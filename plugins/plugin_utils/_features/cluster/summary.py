@@ -8,9 +8,10 @@ from dataclasses import dataclass, field, replace
 from ..._core.findings import Finding, Refusal
 from ..._core.run_store import fingerprint
 from ..._kubelet.gates import Setting
-from ..._manifests.documents import Document, source
-from ..._manifests.documents import field as field_at
-from .control_plane import KOPS_CLUSTER, Stated, group_and_kind, kops_gates, read_stated
+from ..._manifests.documents import Document, group_and_kind, source
+from ..._manifests.kops import KopsSpec
+from ..._manifests.part import Part
+from .control_plane import Stated, kops_gates, read_stated
 from .node_objects import NodeObject, is_node, read_node_object
 from .workloads import read_demands
 
@@ -36,12 +37,12 @@ class Cluster:
         if is_node(document):
             node = read_node_object(document)
             self.packed_nodes[node.name] = pickle.dumps(node)
-        elif group_and_kind(document) == KOPS_CLUSTER:
-            self.kubelet_settings += tuple(replace(each, is_flag=False) for each in kops_gates(document, "kubelet"))
+        elif spec := KopsSpec.of(document):
+            self.kubelet_settings += tuple(replace(each, is_flag=False) for each in kops_gates(spec, "kubelet"))
         elif group_and_kind(document) == _KUBELET_CONFIGURATION:
             self.kubelet_settings += tuple(
                 Setting(str(name), value if isinstance(value, bool) else None, source(document))
-                for name, value in (field_at(document, "featureGates", dict) or {}).items()
+                for name, value in Part.of(document)["featureGates"].mapping().items()
             )
         if self.demands_key and (stated := read_stated(document)):
             self.control_plane = stated.over(self.control_plane)

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from ..._manifests.object_index import ObjectIndex
-from ..._manifests.shapes import shaped
+from ..._manifests.part import Part
 from ..rules.feature import Gap
 
 _CLAIM = {"volumeName": str, "storageClassName": str}
@@ -43,20 +43,21 @@ def _drivers(
     document: Mapping[str, Any], spec: Mapping[str, Any], objects: ObjectIndex
 ) -> Iterator[tuple[str, str | None]]:
     """Each volume that comes from outside the kubelet, and what provides it if the manifests tell."""
+    root = Part.of(document)
     for volume in spec.get("volumes", []):
         name, kinds = volume.get("name", ""), set(volume) - {"name"}
         if "persistentVolumeClaim" in kinds:
             claim = objects.find("PersistentVolumeClaim", volume["persistentVolumeClaim"].get("claimName"), document)
-            yield name, _claim_driver(claim, claim, objects)
+            yield name, _claim_driver(Part.of(claim), claim, objects)
         elif "ephemeral" in kinds:
-            ephemeral = shaped(document, f"the volume {name}", volume["ephemeral"], {"volumeClaimTemplate": dict})
-            yield name, _claim_driver(document, ephemeral.get("volumeClaimTemplate", {}), objects)
+            ephemeral = root.below(f"the volume {name}", volume["ephemeral"]).shaped({"volumeClaimTemplate": dict})
+            yield name, _claim_driver(root, ephemeral.get("volumeClaimTemplate", {}), objects)
         elif kinds - _MADE_BY_THE_KUBELET:
             yield name, _source_driver(volume)
     if document.get("kind") == "StatefulSet":
-        own = shaped(document, "", document, {"spec": {"volumeClaimTemplates": [{"metadata": {"name": str}}]}})
+        own = root.shaped({"spec": {"volumeClaimTemplates": [{"metadata": {"name": str}}]}})
         for template in own.get("spec", {}).get("volumeClaimTemplates", []):
-            yield template.get("metadata", {}).get("name", ""), _claim_driver(document, template, objects)
+            yield template.get("metadata", {}).get("name", ""), _claim_driver(root, template, objects)
 
 
 def _source_driver(source: Mapping[str, Any]) -> str | None:
@@ -64,8 +65,8 @@ def _source_driver(source: Mapping[str, Any]) -> str | None:
     return driver
 
 
-def _claim_driver(document: Mapping[str, Any], claim: Mapping[str, Any], objects: ObjectIndex) -> str | None:
-    spec = shaped(document, "spec", claim.get("spec") or {}, _CLAIM)
+def _claim_driver(owner: Part, claim: Mapping[str, Any], objects: ObjectIndex) -> str | None:
+    spec = owner.below("spec", claim.get("spec") or {}).shaped(_CLAIM)
     if volume := objects.find("PersistentVolume", spec.get("volumeName")):
-        return _source_driver(shaped(volume, "spec", volume.get("spec") or {}, {"csi": {"driver": str}}))
+        return _source_driver(Part.of(volume).below("spec", volume.get("spec") or {}).shaped({"csi": {"driver": str}}))
     return str(objects.find("StorageClass", spec.get("storageClassName")).get("provisioner") or "") or None

@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ..._core.findings import Finding, Refusal
-from ..._manifests.documents import Document, name_of, source
-from ..._manifests.object_index import ObjectIndex, namespace_of
-from ..._manifests.shapes import shaped
+from ..._manifests.documents import Document, name_of, namespace_of, source
+from ..._manifests.object_index import ObjectIndex
+from ..._manifests.part import Part
 from ..rules import registry
 from ..rules.feature import Gap, PodSpec
 from ..rules.pods import SCHEDULING, containers, pod_spec
@@ -85,21 +85,16 @@ def read_workload(document: Document, objects: ObjectIndex) -> Workload | None:
         return None
     kind = str(document.get("kind") or "Pod")
     runtime_class = objects.find("RuntimeClass", spec.get("runtimeClassName"))
-    runtime_class = shaped(runtime_class, "", runtime_class, {"handler": str, "scheduling": PLACEMENT})
+    runtime_class = Part.of(runtime_class).shaped({"handler": str, "scheduling": PLACEMENT})
     return Workload(
         kind,
         namespace_of(document),
-        name_of(document) or _generated_name(document),
+        name_of(document) or str(Part.of(document).peek("metadata.generateName").value or "unnamed"),
         source(document),
         registry.used_by(spec),
         _user_namespace(document, spec, runtime_class, objects) if spec.get("hostUsers") is False else None,
         Placement.read(spec, runtime_class.get("scheduling", {}), kind == "DaemonSet"),
     )
-
-
-def _generated_name(document: Document) -> str:
-    metadata = document.get("metadata")
-    return str((metadata.get("generateName") if isinstance(metadata, Mapping) else None) or "unnamed")
 
 
 def _user_namespace(

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from ..._manifests.documents import api_group
-from ..._manifests.shapes import EVERY_KEY, shaped
+from ..._manifests.part import EVERY_KEY, Part
 from .feature import PodSpec
 from .resources import quantity
 
@@ -27,31 +27,16 @@ RESIZING = {
 """The shape of what the rules for updates read."""
 
 
-def _at(document: Mapping[str, Any], path: str) -> Any:
-    value: Any = document
-    for key in path.split("."):
-        value = value.get(key) if isinstance(value, Mapping) else None
-    return value
-
-
-def _spec_path(document: Mapping[str, Any]) -> str | None:
-    built_in = api_group(document) in _BUILT_IN_GROUPS
-    for path in _TEMPLATE_PATHS:
-        spec = _at(document, path)
-        # Many custom resources have a template, and only one with containers makes pods.
-        if isinstance(spec, Mapping) and (built_in or isinstance(spec.get("containers"), list)):
-            return path
-    is_pod = document.get("kind") == "Pod" or ("kind" not in document and isinstance(document.get("spec"), Mapping))
-    return "spec" if built_in and is_pod and document.get("spec") is not None else None
-
-
 def pod_spec(document: Mapping[str, Any], shape: Mapping[str, Any]) -> PodSpec | None:
     """The spec of the pods that a document makes, checked against a shape; None if it makes none."""
-    path = _spec_path(document)
-    if path is None:
-        return None
-    spec: PodSpec = shaped(document, path, _at(document, path), shape)
-    return spec
+    root, built_in = Part.of(document), api_group(document) in _BUILT_IN_GROUPS
+    for spec in map(root.peek, _TEMPLATE_PATHS):
+        # Many custom resources have a template, and only one with containers makes pods.
+        if isinstance(spec.value, Mapping) and (built_in or isinstance(spec.value.get("containers"), list)):
+            return spec.shaped(shape)
+    spec = root.peek("spec")
+    is_pod = document.get("kind") == "Pod" or ("kind" not in document and isinstance(spec.value, Mapping))
+    return spec.shaped(shape) if built_in and is_pod and spec.value is not None else None
 
 
 def containers(spec: PodSpec, ephemeral: bool = True) -> list[dict[str, Any]]:
@@ -60,4 +45,4 @@ def containers(spec: PodSpec, ephemeral: bool = True) -> list[dict[str, Any]]:
 
 
 def qos_class(document: Mapping[str, Any]) -> str:
-    return str(_at(document, "status.qosClass") or "")
+    return str(Part.of(document).peek("status.qosClass").value or "")

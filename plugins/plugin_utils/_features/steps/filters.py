@@ -13,8 +13,9 @@ from ..._core.inputs import checked
 from ..._core.versions import Version
 from ..._kubelet.gate_table import newest_version
 from ..._kubelet.gates import Gates, Setting
-from ..._manifests.documents import INLINE, Document, flatten, invalid, name_of, source
+from ..._manifests.documents import INLINE, Document, flatten, name_of, source
 from ..._manifests.object_index import ObjectIndex
+from ..._manifests.part import Part
 from .. import codes, variables
 from ..cluster.control_plane import ControlPlane
 from ..cluster.node_objects import is_node, read_node_object
@@ -105,7 +106,7 @@ def _nodes(value: object) -> list[ClusterNode]:
         typed = {"kind": "Node", **document}
         if is_node(typed) and document.keys() & {"kind", "metadata"}:
             if not name_of(document):
-                raise invalid(document, "metadata.name", "is missing from a Node")
+                raise (Part.of(document).peek("metadata.name").invalid("is missing from a Node", "Give it a name."))
             found = read_node_object(typed)
             nodes[found.name] = ClusterNode.from_object(replace(found, declared=found.declared or ()))
     if documents and not nodes:

@@ -10,12 +10,12 @@ from typing import Any
 
 from ..._cni import variables
 from ..._cni.needs.claims.documents import read as read_claims
-from ..._cni.needs.claims.kops import is_kops_cluster
 from ..._cni.needs.claims.model import Choice
 from ..._cni.needs.requirements import Requirements, combine
 from ..._cni.supply.releases import STANDARD, numbers
 from ..._core.findings import Finding, Refusal
 from ..._manifests.documents import Document, name_of, source
+from ..._manifests.kops import KopsSpec, refuse_misspelt_header
 from ..._network.providers import PROVIDERS
 from ..._steps.step import Host, Outcome
 from .. import codes as codes
@@ -54,38 +54,29 @@ class Cluster:
 
 
 def clusters(documents: list[Document]) -> list[Cluster]:
-    found = list(filter(is_kops_cluster, documents))
+    for document in documents:
+        refuse_misspelt_header(document)
+    found = [(one, spec) for one in documents if (spec := KopsSpec.of(one))]
     if not found:
         return []
     needs = combine(read_claims(documents))
-    return [Cluster(name_of(one), source(one), needs, _kops_installs(one), _hooked_script(one)) for one in found]
+    return [
+        Cluster(name_of(one), source(one), needs, _kops_installs(one, spec), _hooked_script(spec))
+        for one, spec in found
+    ]
 
 
-def _kops_installs(cluster: Document) -> frozenset[str]:
+def _kops_installs(cluster: Document, spec: KopsSpec) -> frozenset[str]:
     choices = [claim for claim in read_claims([cluster]) if isinstance(claim, Choice)]
-    version = re.search(r"(?:^|/)v?([0-9]+\.[0-9]+)", str(_spec(cluster).get("kubernetesVersion")))
+    version = re.search(r"(?:^|/)v?([0-9]+\.[0-9]+)", str(spec.kubernetes_version.value))
     knows_portmap = version is not None and numbers(version[1]) >= _PORTMAP_SINCE
     if knows_portmap and any(choice.chaining_mode == "portmap" for choice in choices):
         return STANDARD
     return STANDARD if all(PROVIDERS[choice.provider].bundle for choice in choices) else frozenset()
 
 
-def _spec(cluster: Document) -> dict[str, Any]:
-    return cluster.get("spec") or {}
-
-
-def _entries(cluster: Document, key: str) -> list[dict[str, Any]]:
-    entries = _spec(cluster).get(key)
-    return [entry for entry in entries if isinstance(entry, dict)] if isinstance(entries, list) else []
-
-
-def _hooked_script(cluster: Document) -> str | None:
-    hooks = [hook for hook in _entries(cluster, "hooks") if hook.get("name") in (NAME, _UNIT)]
-    # v1alpha2 has `disabled`, and v1alpha3 `enabled`. Of two hooks with one name, kops takes the first.
-    if not hooks or hooks[0].get("disabled") is True or hooks[0].get("enabled") is False:
-        return None
-    files = (file for file in _entries(cluster, "fileAssets") if file.get("path") == PATH_ON_NODE)
-    return next((str(file["content"]) for file in files if file.get("content")), None)
+def _hooked_script(spec: KopsSpec) -> str | None:
+    return spec.file_content(PATH_ON_NODE) if spec.runs_hook((NAME, _UNIT)) else None
 
 
 def missing_hooks(host: Host, fix: str | None = None) -> Iterator[Finding]:

@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from ...._core.parsing import ParseError, decode, parse_json_template
-from ...._manifests.documents import Document, invalid, name_of, source
+from ...._manifests.documents import Document, name_of, source
+from ...._manifests.part import Part
 from ...._network import conflist
 from ...._network.providers import BY_BINARY
 from .model import Choice, Claim, Need, cilium
@@ -16,7 +17,8 @@ def embedded(document: Document, key: str, text: str) -> Iterator[Claim]:
     try:
         configs = parse_json_template(decode(text.encode(errors="replace")))
     except ParseError as error:
-        raise invalid(document, where, f"cannot be read at its line {error.line or 1}: {error.cause}") from None
+        cause = f"cannot be read at its line {error.line or 1}: {error.cause}"
+        raise Part.of(document).below(where).invalid(cause) from None
     for config in configs:
         if isinstance(config, dict) and ("type" in config or "plugins" in config):
             yield from read(document, config, f"{source(document)} ({where})")
@@ -26,7 +28,7 @@ def read(document: Document, config: conflist.Config, origin: str) -> list[Claim
     try:
         return from_uses(list(conflist.uses(config)), origin)
     except conflist.InvalidNetwork as cause:
-        raise invalid(document, "its network's", str(cause)) from None
+        raise Part.of(document).below("its network's").invalid(str(cause)) from None
 
 
 def from_uses(uses: list[conflist.Use], origin: str) -> list[Claim]:

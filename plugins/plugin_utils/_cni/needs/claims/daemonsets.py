@@ -4,31 +4,28 @@ from __future__ import annotations
 
 import posixpath
 from collections.abc import Iterator
-from typing import Any
 
-from ...._manifests.documents import Document, field, name_of, source
+from ...._manifests.documents import Document, name_of, source
+from ...._manifests.part import Part
 from ...._network.providers import BY_DAEMONSET, PROVIDERS
 from .model import Choice, Claim, Placement, switch
 
-_POD = "spec.template.spec"
+
+def _in_pod(document: Document, *keys: str) -> list[Part]:
+    pod = Part.of(document)["spec.template.spec"]
+    return [item for key in keys for item in pod[key].items() if item.only(dict)]
 
 
-def _mappings(items: object) -> list[dict[str, Any]]:
-    return [item for item in items if isinstance(item, dict)] if isinstance(items, list) else []
-
-
-def _containers(document: Document) -> list[dict[str, Any]]:
-    return [
-        each for key in ("initContainers", "containers") for each in _mappings(field(document, f"{_POD}.{key}", list))
-    ]
+def _containers(document: Document) -> list[Part]:
+    return _in_pod(document, "initContainers", "containers")
 
 
 def _host_path(document: Document, place: str | None) -> str | None:
     """`place` is a volume's name, and after a slash the directory within it."""
     name, _, within = (place or "").partition("/")
-    for volume in _mappings(field(document, f"{_POD}.volumes", list)):
-        path = volume["hostPath"].get("path") if isinstance(volume.get("hostPath"), dict) else None
-        if volume.get("name") == name and isinstance(path, str):
+    for volume in _in_pod(document, "volumes"):
+        path = volume.peek("hostPath.path").value
+        if volume["name"].value == name and isinstance(path, str):
             return posixpath.join(path, within)
     return None
 
@@ -41,7 +38,9 @@ def read(document: Document, name: str) -> Iterator[Claim]:
     provider, reason = PROVIDERS[name], f"{source(document)} has the DaemonSet {name_of(document)}"
     bin_dir, conf_dir = _host_path(document, provider.bin_volume), _host_path(document, provider.conf_volume)
     variables = {
-        each.get("name"): each.get("value") for one in _containers(document) for each in _mappings(one.get("env"))
+        each["name"].only(str): each["value"].value
+        for one in _containers(document)
+        for each in one["env"].only_mappings()
     }
     yield Placement(
         name, reason, bin_dir, conf_dir, keeps_existing=switch(variables.get("UPDATE_CNI_BINARIES")) is False
@@ -52,6 +51,6 @@ def read(document: Document, name: str) -> Iterator[Claim]:
 
 def reads_multus_example(document: Document) -> bool:
     """By default Multus writes its own network, around the first one that it finds."""
-    lists = (container.get(key) for container in _containers(document) for key in ("command", "args"))
-    line = " ".join(str(word) for words in lists if isinstance(words, list) for word in words).replace("=", " ")
+    lists = (container[key].only(list) for container in _containers(document) for key in ("command", "args"))
+    line = " ".join(str(word) for words in lists for word in words).replace("=", " ")
     return "--multus-conf-file" in line and "--multus-conf-file auto" not in line

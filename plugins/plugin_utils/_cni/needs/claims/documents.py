@@ -5,7 +5,9 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Iterator
 
-from ...._manifests.documents import Document, field, name_of, source
+from ...._manifests.documents import Document, name_of, source
+from ...._manifests.kops import KopsSpec, refuse_misspelt_header
+from ...._manifests.part import Part
 from ...._network import conflist
 from ...._network.providers import BY_CONFIGMAP, PROVIDERS
 from . import conflists, daemonsets, helm_values, kops
@@ -22,40 +24,37 @@ def read(documents: Iterable[Document]) -> list[Claim]:
 
 def _claims(document: Document) -> Iterable[Claim]:
     kind = document.get("kind")
-    if kops.is_kops_cluster(document):
-        return kops.read(document)
+    refuse_misspelt_header(document)
+    if spec := KopsSpec.of(document):
+        return kops.read(spec, source(document))
     if kind == "ConfigMap":
         return _configmap(document)
     if provider := daemonsets.provider_of(document):
         return daemonsets.read(document, provider)
     if kind == "NetworkAttachmentDefinition":
         # An additional network says nothing about the cluster's own provider.
-        text = field(document, "spec.config", str) or ""
+        text = Part.of(document)["spec.config"].get(str) or ""
         return (claim for claim in conflists.embedded(document, "spec.config", text) if isinstance(claim, Need))
     if conflist.is_network(document):
         return conflists.read(document, document, source(document))
     return () if kind else helm_values.read(document)
 
 
-def _data(document: Document) -> dict[object, object]:
-    data = document.get("data")
-    return data if isinstance(data, dict) else {}
-
-
 def _configmap(document: Document) -> Iterator[Claim]:
-    name, data = name_of(document), _data(document)
+    name, root = name_of(document), Part.of(document)
+    data = root["data"].only(dict)
     provider, reason = BY_CONFIGMAP.get(name), f"{source(document)} has the ConfigMap {name}"
     mode = None
     if provider == "cilium" or "cni-chaining-mode" in data:
         is_exclusive = bool(switch(data.get("cni-exclusive")))
-        paths = ("data.cni-chaining-mode", "data.cni-chaining-target")
-        yield helm_values.cilium_setting(document, *paths, is_exclusive=is_exclusive)
+        chaining = root["data.cni-chaining-mode"], root["data.cni-chaining-target"]
+        yield helm_values.cilium_setting(*chaining, is_exclusive=is_exclusive)
     elif provider == "antrea":
         setting = re.search(r"(?m)^trafficEncapMode: *[\"']?(\w+)", str(data.get("antrea-agent.conf")))
         mode = helm_values.antrea_mode(setting and setting[1])
         yield Choice(provider, reason, mode)
     elif provider == "linkerd":
-        bin_dir, conf_dir = (field(document, f"data.dest_cni_{key}_dir", str) for key in ("bin", "net"))
+        bin_dir, conf_dir = (root[f"data.dest_cni_{key}_dir"].get(str) for key in ("bin", "net"))
         yield Choice(provider, reason, bin_dir=bin_dir, conf_dir=conf_dir)
     elif provider:
         yield Choice(provider, reason)
@@ -65,7 +64,7 @@ def _configmap(document: Document) -> Iterator[Claim]:
 
 
 def _networks_in(document: Document, is_providers: bool) -> Iterator[Claim]:
-    for key, text in _data(document).items():
+    for key, text in Part.of(document)["data"].only(dict).items():
         if not (isinstance(text, str) and text.lstrip("\ufeff \n").startswith("{")):
             continue
         if '"cniVersion"' in text or (is_providers and '"type"' in text and "cni" in str(key)):

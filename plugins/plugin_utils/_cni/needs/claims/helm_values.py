@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
-from ...._manifests.documents import Document, field, source
+from ...._manifests.documents import Document
+from ...._manifests.part import Part
 from ...._network.providers import PROVIDERS
 from . import conflists
 from .model import Choice, Claim, Need, cilium, switch
@@ -25,29 +26,29 @@ _BY_DIRECTORIES = (
 )
 
 
-def _keys(value: object) -> set[Any]:
-    return set(value) if isinstance(value, dict) else set()
+def _has_any(part: Part, keys: Iterable[str]) -> bool:
+    return not part.only(dict).keys().isdisjoint(keys)
 
 
 def read(document: Document) -> Iterator[Claim]:
-    for prefix in ("", "cilium.", "antrea."):
-        values = document.get(prefix[:-1]) if prefix else document
-        cni = _keys(values.get("cni")) if isinstance(values, dict) else set()
-        if cni & _CILIUM_CNI_KEYS or _keys(values) & _CILIUM_KEYS:
-            yield _cilium(document, f"{prefix}cni.")
-        elif cni & _ANTREA_CNI_KEYS or _keys(values) & _ANTREA_KEYS:
-            yield from _antrea(document, prefix)
-    if _keys(document.get("flannel")) & _FLANNEL_KEYS or "podCidr" in document:
-        yield _with_directories(document, "flannel", "flannel.cniBinDir", "flannel.cniConfDir")
-        yield from conflists.embedded(document, "flannel.cniConf", field(document, "flannel.cniConf", str) or "")
-    for provider, table, *keys in _BY_DIRECTORIES:
-        if _keys(document.get(table) if table else document) & set(keys):
-            yield _with_directories(document, provider, *(f"{table}.{key}".lstrip(".") for key in keys))
+    root = Part.of(document)
+    for values in (root, root["cilium"], root["antrea"]):
+        if _has_any(values.peek("cni"), _CILIUM_CNI_KEYS) or _has_any(values, _CILIUM_KEYS):
+            yield _cilium(values["cni"])
+        elif _has_any(values.peek("cni"), _ANTREA_CNI_KEYS) or _has_any(values, _ANTREA_KEYS):
+            yield from _antrea(values)
+    if _has_any(root["flannel"], _FLANNEL_KEYS) or "podCidr" in document:
+        yield _with_directories(root["flannel"], "flannel", "cniBinDir", "cniConfDir")
+        yield from conflists.embedded(document, "flannel.cniConf", root["flannel.cniConf"].get(str) or "")
+    for provider, name, *keys in _BY_DIRECTORIES:
+        table = root[name] if name else root
+        if _has_any(table, keys):
+            yield _with_directories(table, provider, *keys)
 
 
-def _with_directories(document: Document, provider: str, *paths: str) -> Choice:
-    bin_dir, conf_dir = (field(document, path, str) for path in paths)
-    reason = f"{source(document)} configures {PROVIDERS[provider].title}"
+def _with_directories(table: Part, provider: str, *keys: str) -> Choice:
+    bin_dir, conf_dir = (table[key].get(str) for key in keys)
+    reason = f"{table.origin} configures {PROVIDERS[provider].title}"
     # Istio's chart has other defaults for some platforms.
     tells_dirs, is_tentative = provider != "istio", provider == "kube-ovn"
     return Choice(
@@ -55,29 +56,27 @@ def _with_directories(document: Document, provider: str, *paths: str) -> Choice:
     )
 
 
-def cilium_setting(document: Document, mode_path: str, target_path: str, **more: Any) -> Choice:
-    file = source(document)
-    if mode := field(document, mode_path, str):
-        return cilium(f"{file} sets {mode_path} to {mode}", mode, **more)
-    if target := field(document, target_path, str):
-        return cilium(f"{file} sets {target_path} to {target}", "generic-veth", **more)
-    return cilium(f"{file} configures Cilium", None, **more)
+def cilium_setting(mode: Part, target: Part, **more: Any) -> Choice:
+    if mode.get(str):
+        return cilium(f"{mode.origin} sets {mode.path} to {mode.value}", mode.value, **more)
+    if target.get(str):
+        return cilium(f"{target.origin} sets {target.path} to {target.value}", "generic-veth", **more)
+    return cilium(f"{mode.origin} configures Cilium", None, **more)
 
 
-def _cilium(document: Document, cni: str) -> Choice:
-    provider, settings = PROVIDERS["cilium"], field(document, cni[:-1], dict) or {}
-    installs = switch(settings.get("install")) is not False
+def _cilium(cni: Part) -> Choice:
+    provider = PROVIDERS["cilium"]
+    installs = switch(cni["install"].value) is not False
     # With a conflist of the operator's own, the chart leaves the directory alone.
-    writes_conflist = not switch(settings.get("customConf"))
+    writes_conflist = not switch(cni["customConf"].value)
     return cilium_setting(
-        document,
-        f"{cni}chainingMode",
-        f"{cni}chainingTarget",
+        cni["chainingMode"],
+        cni["chainingTarget"],
         withholds=frozenset(() if installs else (*provider.binaries, *provider.brings)),
-        bin_dir=field(document, f"{cni}binPath", str),
-        conf_dir=field(document, f"{cni}confPath", str),
+        bin_dir=cni["binPath"].get(str),
+        conf_dir=cni["confPath"].get(str),
         tells_dirs=True,
-        is_exclusive=switch(settings.get("exclusive")) if writes_conflist else False,
+        is_exclusive=switch(cni["exclusive"].value) if writes_conflist else False,
     )
 
 
@@ -85,15 +84,13 @@ def antrea_mode(traffic_mode: str | None) -> str | None:
     return "networkpolicyonly" if (traffic_mode or "").lower() == "networkpolicyonly" else None
 
 
-def _antrea(document: Document, prefix: str) -> Iterator[Claim]:
-    file, cni = source(document), f"{prefix}cni."
-    mode = antrea_mode(field(document, f"{prefix}trafficEncapMode", str))
-    skipped = frozenset(map(str, field(document, f"{cni}skipBinaries", list) or ()))
-    bin_dir = field(document, f"{cni}hostBinPath", str)
-    yield Choice("antrea", f"{file} configures Antrea", mode, skipped, bin_dir, tells_dirs=True)
+def _antrea(values: Part) -> Iterator[Claim]:
+    file, cni = values.origin, values["cni"]
+    mode = antrea_mode(values["trafficEncapMode"].get(str))
+    skipped = frozenset(map(str, cni["skipBinaries"].get(list) or ()))
+    yield Choice("antrea", f"{file} configures Antrea", mode, skipped, cni["hostBinPath"].get(str), tells_dirs=True)
     if mode is None:
-        chained = field(document, f"{cni}plugins", dict) or {}
         for plugin in ("portmap", "bandwidth"):
-            if switch(chained.get(plugin)) is not False:
-                yield Need(plugin, f"{file} leaves {cni}plugins.{plugin} on")
-        yield from (Need(plugin, f"{file} lists it in {cni}skipBinaries") for plugin in sorted(skipped))
+            if switch(cni["plugins"][plugin].value) is not False:
+                yield Need(plugin, f"{file} leaves {cni.path}.plugins.{plugin} on")
+        yield from (Need(plugin, f"{file} lists it in {cni.path}.skipBinaries") for plugin in sorted(skipped))
