@@ -75,7 +75,7 @@ def _describe(needs: Requirements, script: Script | None) -> dict[str, Any]:
     if script is None:
         return {"provider": needs.provider, "plugins": {}, "assets": []}
     reasons = {name: ["containerd runs it for every pod"] for name in needs.companions()} | needs.required
-    names = script.plugins or script.required | needs.companions()
+    names = script.plugins or needs.plugins_for_node()
     return {
         "provider": needs.provider,
         "plugins": {name: reasons.get(name, []) for name in sorted(names)},

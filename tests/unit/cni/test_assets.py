@@ -45,7 +45,7 @@ def test_the_asset_rule(key, recase, mode, selection):
     if plan["install_bundle"] and selection == "bundle":
         assert len(plan["plugins"]) == 18
     else:
-        assert plan["plugins"] == sorted(set(plan["required"]) - set(plan["provided"]))
+        assert plan["plugins"] == sorted({"loopback", *plan["required"]} - set(plan["provided"]))
 
 
 @pytest.mark.parametrize(
@@ -73,8 +73,8 @@ def test_an_unknown_provider_gets_the_bundle(documents):
         ([configmap("multus-cni-config"), kops({"calico": {}})], "calico", []),
         ([configmap("calico-config"), kops({"canal": {}})], "canal", []),
         ([configmap("kube-router-cfg")], "kuberouter", []),
-        ([kops({"kuberouter": {}})], "kuberouter", ["bridge", "host-local", "portmap"]),
-        ([kops({"gcp": {}})], "gcp", ["host-local", "portmap", "ptp"]),
+        ([kops({"kuberouter": {}})], "kuberouter", ["bridge", "host-local", "loopback", "portmap"]),
+        ([kops({"gcp": {}})], "gcp", ["host-local", "loopback", "portmap", "ptp"]),
         ([{"cni": {"skipBinaries": ["portmap", "loopback"]}}], "antrea", ["loopback", "portmap"]),
         ([configmap("calico-config", cni=conflist("calico", "portmap", "bandwidth"))], "calico", ["bandwidth"]),
     ],

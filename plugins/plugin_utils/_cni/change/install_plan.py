@@ -30,7 +30,7 @@ def wants_a_source(node: NodePlugins, needs: Requirements, inputs: Inputs) -> bo
 
 def _named(node: NodePlugins, needs: Requirements, inputs: Inputs) -> set[str]:
     """The plugins to take from the source, if it has them, when it is not taken whole."""
-    names = must_have(node, needs) | node.ours | (set() if node.runtime.name else needs.companions())
+    names = must_have(node, needs) | node.ours | needs.plugins_for_node(has_runtime=bool(node.runtime.name))
     if inputs[variables.REPLACE]:
         names |= {name for name in needs.required.keys() - needs.never_taken_over if node.installed(name)}
     # The operator's own source may hold a plugin that no release has.

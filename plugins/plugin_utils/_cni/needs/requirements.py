@@ -40,6 +40,10 @@ class Requirements:
         """A new node has no runtime to ask yet, and containerd, the usual one, runs loopback for every pod."""
         return {"loopback"} - self.provided if self.provider else set()
 
+    def plugins_for_node(self, bundle: Collection[str] = (), has_runtime: bool = False) -> set[str]:
+        """Which plugins a node gets. `bundle` is what the source holds, if the node gets all of that."""
+        return self.ours_to_supply().union(bundle or (() if has_runtime else self.companions()))
+
 
 def combine(claims: Sequence[Claim], extra: Iterable[str] = ()) -> Requirements:
     choices = tuple(claim for claim in claims if isinstance(claim, Choice))

@@ -24,14 +24,14 @@ def cni_assets(
     architectures = checked("arch", lambda value: list(map(variables.architecture, convert.words(value))), arch)
     needs = combine(read(flatten(documents)))
     release = Release.choose(inputs[variables.VERSION], inputs[variables.MIRROR], needs.kops_clusters)
-    plugins = release.plugins if needs.installs_everything(inputs[variables.SELECTION]) else needs.ours_to_supply()
+    plugins = needs.plugins_for_node(release.plugins if needs.installs_everything(inputs[variables.SELECTION]) else ())
     findings = [*needs.findings, *(vulnerabilities(release.version) if plugins else ())]
     return {
         "provider": needs.provider,
         "install_bundle": needs.install_bundle,
         "required": needs.required,
         "provided": sorted(needs.provided),
-        "plugins": sorted(plugins | needs.ours_to_supply()),
+        "plugins": sorted(plugins),
         "assets": [
             {"arch": name, "version": release.version, "url": release.url(name), "sha256": release.digest(name)}
             for name in (architectures if plugins else ())

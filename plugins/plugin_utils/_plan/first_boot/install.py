@@ -24,7 +24,7 @@ class Install:
 def for_linux(inputs: Inputs, needs: Requirements) -> Install | None:
     """None for a cluster that needs no plugins."""
     everything = needs.installs_everything(inputs[variables.SELECTION])
-    if not (everything or needs.ours_to_supply() or needs.companions()):
+    if not (everything or needs.plugins_for_node()):
         return None
     bin_dir = inputs[variables.BIN_DIR]
     if bin_dir == "runtime":
@@ -39,10 +39,10 @@ def prepare(
 ) -> Install:
     downloads = choose_downloads(inputs, needs, only)
     release, required = downloads.release, needs.ours_to_supply()
-    plugins = required | needs.companions()
+    plugins = needs.plugins_for_node()
     if everything:
         # Knowing a release's names saves the download on a node whose plugins all come from elsewhere.
-        plugins = required | release.plugins if release else set()
+        plugins = needs.plugins_for_node(release.plugins) if release else set()
     lacking = [
         SOURCE_INVALID(name, f"CNI plugins {release.version} lack {name}, but {needs.required[name][0]}")
         for name in sorted(required)
