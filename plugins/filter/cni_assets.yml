@@ -25,7 +25,9 @@ DOCUMENTATION:
       description: A base URL, to which the release's path is appended; by default a kops Cluster's C(fileRepository).
       type: str
     selection:
-      description: V(minimal) lists only what is required and not brought by the provider.
+      description:
+        - V(minimal) lists only what is required, and C(loopback) if a document names a provider. It leaves out what
+          the provider brings.
       type: str
       choices: [bundle, minimal]
       default: bundle
@@ -59,7 +61,10 @@ RETURN:
         type: list
         elements: str
       plugins:
-        description: The sorted names to install.
+        description:
+          - The sorted names to install on a new node, as in the playbook C(plan).
+          - Even without the bundle they include C(loopback), which containerd runs for every pod, if a document
+            names a provider that does not bring it.
         type: list
         elements: str
       assets:
