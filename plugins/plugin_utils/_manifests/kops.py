@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Collection
-from dataclasses import dataclass
 
 from .documents import Document, api_group
 from .part import Part
@@ -12,39 +11,32 @@ from .part import Part
 _GROUPS = ("kops.k8s.io", "kops")
 
 
-@dataclass(frozen=True)
 class KopsSpec:
-    """Nothing is checked until it is read, so that a fault stops only those who need that key."""
+    """Beyond `spec` itself nothing is checked until it is read, so that a fault stops only those who need that key."""
 
-    _root: Part
+    def __init__(self, cluster: Document) -> None:
+        self._spec = Part.of(cluster)["spec"]
+        self.kubernetes_version = self._spec["kubernetesVersion"]
+        self.networking = self._spec["networking"]
 
-    @classmethod
-    def of(cls, document: Document) -> KopsSpec | None:
-        return cls(Part.of(document)) if document.get("kind") == "Cluster" and api_group(document) in _GROUPS else None
-
-    @property
-    def kubernetes_version(self) -> Part:
-        return self._root["spec.kubernetesVersion"]
-
-    @property
-    def networking(self) -> Part:
-        return self._root["spec.networking"]
-
-    @property
     def file_repository(self) -> str | None:
-        return self._root["spec.assets.fileRepository"].get(str)
+        return self._spec["assets.fileRepository"].get(str)
 
     def feature_gates(self, component: str) -> Part:
-        return self._root[f"spec.{component}.featureGates"]
+        return self._spec[component]["featureGates"]
 
-    def runs_hook(self, names: Collection[str]) -> bool:
-        hooks = [hook for hook in self._root["spec.hooks"].only_mappings() if hook["name"].only(str) in names]
+    def hooked_file(self, names: Collection[str], path: str) -> str | None:
+        """The content of a file asset, if the hook that runs it is there and on."""
+        hooks = [hook for hook in self._spec["hooks"].only_mappings() if hook["name"].only(str) in names]
         # v1alpha2 has `disabled`, and v1alpha3 `enabled`. Of two hooks with one name, kops takes the first.
-        return bool(hooks) and hooks[0]["disabled"].value is not True and hooks[0]["enabled"].value is not False
-
-    def file_content(self, path: str) -> str | None:
-        files = (file for file in self._root["spec.fileAssets"].only_mappings() if file["path"].value == path)
+        if not hooks or hooks[0]["disabled"].value is True or hooks[0]["enabled"].value is False:
+            return None
+        files = (file for file in self._spec["fileAssets"].only_mappings() if file["path"].value == path)
         return next((str(file["content"].value) for file in files if file["content"].value), None)
+
+
+def is_kops_cluster(document: Document) -> bool:
+    return document.get("kind") == "Cluster" and api_group(document) in _GROUPS
 
 
 def refuse_misspelt_header(document: Document) -> None:

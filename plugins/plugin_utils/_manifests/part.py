@@ -114,8 +114,7 @@ class Part:
         A shape is a type, a function that raises BadValue, a list of one shape, or a mapping from keys to shapes.
         Keys that the shape does not name pass as they are. An error also names the object, as one among many.
         """
-        checked: dict[str, Any] = self._shaped(self.path, self.value, shape)
-        return checked
+        return dict(self._shaped(self.path, self.value, shape))
 
     def _shaped(self, path: str, value: object, shape: Any) -> Any:
         wanted = type(shape) if isinstance(shape, list | dict) else shape

@@ -10,7 +10,7 @@ from ..._core.findings import Finding
 from ..._core.versions import Version
 from ..._kubelet.gates import Gates, Setting, parse_flag
 from ..._manifests.documents import Document, group_and_kind
-from ..._manifests.kops import KopsSpec
+from ..._manifests.kops import KopsSpec, is_kops_cluster
 from ..._manifests.part import Part
 from .. import codes
 from ..rules import registry
@@ -50,7 +50,8 @@ def kops_gates(spec: KopsSpec, component: str) -> Iterator[Setting]:
 
 
 def read_stated(document: Document) -> Stated | None:
-    if spec := KopsSpec.of(document):
+    if is_kops_cluster(document):
+        spec = KopsSpec(document)
         return Stated(_version(spec.kubernetes_version), tuple(kops_gates(spec, "kubeAPIServer")))
     if places := _PLACES.get(group_and_kind(document)):
         root, (version, server) = Part.of(document), places

@@ -9,7 +9,7 @@ from ..._core.findings import Finding, Refusal
 from ..._core.run_store import fingerprint
 from ..._kubelet.gates import Setting
 from ..._manifests.documents import Document, group_and_kind, source
-from ..._manifests.kops import KopsSpec
+from ..._manifests.kops import KopsSpec, is_kops_cluster
 from ..._manifests.part import Part
 from .control_plane import Stated, kops_gates, read_stated
 from .node_objects import NodeObject, is_node, read_node_object
@@ -37,7 +37,8 @@ class Cluster:
         if is_node(document):
             node = read_node_object(document)
             self.packed_nodes[node.name] = pickle.dumps(node)
-        elif spec := KopsSpec.of(document):
+        elif is_kops_cluster(document):
+            spec = KopsSpec(document)
             self.kubelet_settings += tuple(replace(each, is_flag=False) for each in kops_gates(spec, "kubelet"))
         elif group_and_kind(document) == _KUBELET_CONFIGURATION:
             self.kubelet_settings += tuple(

@@ -15,7 +15,7 @@ from ..._cni.needs.requirements import Requirements, combine
 from ..._cni.supply.releases import STANDARD, numbers
 from ..._core.findings import Finding, Refusal
 from ..._manifests.documents import Document, name_of, source
-from ..._manifests.kops import KopsSpec, refuse_misspelt_header
+from ..._manifests.kops import KopsSpec, is_kops_cluster
 from ..._network.providers import PROVIDERS
 from ..._steps.step import Host, Outcome
 from .. import codes as codes
@@ -54,29 +54,24 @@ class Cluster:
 
 
 def clusters(documents: list[Document]) -> list[Cluster]:
-    for document in documents:
-        refuse_misspelt_header(document)
-    found = [(one, spec) for one in documents if (spec := KopsSpec.of(one))]
+    found = list(filter(is_kops_cluster, documents))
     if not found:
         return []
     needs = combine(read_claims(documents))
-    return [
-        Cluster(name_of(one), source(one), needs, _kops_installs(one, spec), _hooked_script(spec))
-        for one, spec in found
-    ]
+    return [Cluster(name_of(one), source(one), needs, _kops_installs(one), _hooked_script(one)) for one in found]
 
 
-def _kops_installs(cluster: Document, spec: KopsSpec) -> frozenset[str]:
+def _kops_installs(cluster: Document) -> frozenset[str]:
     choices = [claim for claim in read_claims([cluster]) if isinstance(claim, Choice)]
-    version = re.search(r"(?:^|/)v?([0-9]+\.[0-9]+)", str(spec.kubernetes_version.value))
+    version = re.search(r"(?:^|/)v?([0-9]+\.[0-9]+)", str(KopsSpec(cluster).kubernetes_version.value))
     knows_portmap = version is not None and numbers(version[1]) >= _PORTMAP_SINCE
     if knows_portmap and any(choice.chaining_mode == "portmap" for choice in choices):
         return STANDARD
     return STANDARD if all(PROVIDERS[choice.provider].bundle for choice in choices) else frozenset()
 
 
-def _hooked_script(spec: KopsSpec) -> str | None:
-    return spec.file_content(PATH_ON_NODE) if spec.runs_hook((NAME, _UNIT)) else None
+def _hooked_script(cluster: Document) -> str | None:
+    return KopsSpec(cluster).hooked_file((NAME, _UNIT), PATH_ON_NODE)
 
 
 def missing_hooks(host: Host, fix: str | None = None) -> Iterator[Finding]:

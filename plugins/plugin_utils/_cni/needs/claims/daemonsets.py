@@ -10,14 +10,11 @@ from ...._manifests.part import Part
 from ...._network.providers import BY_DAEMONSET, PROVIDERS
 from .model import Choice, Claim, Placement, switch
 
+_CONTAINERS = ("initContainers", "containers")
+
 
 def _in_pod(document: Document, *keys: str) -> list[Part]:
-    pod = Part.of(document)["spec.template.spec"]
-    return [item for key in keys for item in pod[key].items() if item.only(dict)]
-
-
-def _containers(document: Document) -> list[Part]:
-    return _in_pod(document, "initContainers", "containers")
+    return [item for key in keys for item in Part.of(document)["spec.template.spec"][key].items() if item.only(dict)]
 
 
 def _host_path(document: Document, place: str | None) -> str | None:
@@ -37,20 +34,15 @@ def provider_of(document: Document) -> str | None:
 def read(document: Document, name: str) -> Iterator[Claim]:
     provider, reason = PROVIDERS[name], f"{source(document)} has the DaemonSet {name_of(document)}"
     bin_dir, conf_dir = _host_path(document, provider.bin_volume), _host_path(document, provider.conf_volume)
-    variables = {
-        each["name"].only(str): each["value"].value
-        for one in _containers(document)
-        for each in one["env"].only_mappings()
-    }
-    yield Placement(
-        name, reason, bin_dir, conf_dir, keeps_existing=switch(variables.get("UPDATE_CNI_BINARIES")) is False
-    )
+    entries = (entry for container in _in_pod(document, *_CONTAINERS) for entry in container["env"].only_mappings())
+    updates = {entry["name"].only(str): entry["value"].value for entry in entries}.get("UPDATE_CNI_BINARIES")
+    yield Placement(name, reason, bin_dir, conf_dir, keeps_existing=switch(updates) is False)
     if provider.secondary or not provider.configmaps:
         yield Choice(name, reason, is_tentative=True)
 
 
 def reads_multus_example(document: Document) -> bool:
     """By default Multus writes its own network, around the first one that it finds."""
-    lists = (container[key].only(list) for container in _containers(document) for key in ("command", "args"))
+    lists = (each[key].only(list) for each in _in_pod(document, *_CONTAINERS) for key in ("command", "args"))
     line = " ".join(str(word) for words in lists for word in words).replace("=", " ")
     return "--multus-conf-file" in line and "--multus-conf-file auto" not in line

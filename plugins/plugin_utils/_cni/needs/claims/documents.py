@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable, Iterator
 
 from ...._manifests.documents import Document, name_of, source
-from ...._manifests.kops import KopsSpec, refuse_misspelt_header
+from ...._manifests.kops import KopsSpec, is_kops_cluster, refuse_misspelt_header
 from ...._manifests.part import Part
 from ...._network import conflist
 from ...._network.providers import BY_CONFIGMAP, PROVIDERS
@@ -25,8 +25,8 @@ def read(documents: Iterable[Document]) -> list[Claim]:
 def _claims(document: Document) -> Iterable[Claim]:
     kind = document.get("kind")
     refuse_misspelt_header(document)
-    if spec := KopsSpec.of(document):
-        return kops.read(spec, source(document))
+    if is_kops_cluster(document):
+        return kops.read(KopsSpec(document), source(document))
     if kind == "ConfigMap":
         return _configmap(document)
     if provider := daemonsets.provider_of(document):

@@ -12,7 +12,7 @@ from .model import Choice, Claim, KopsCluster, cilium, switch
 
 def read(spec: KopsSpec, file: str) -> Iterator[Claim]:
     networking, version = spec.networking.mapping(), spec.kubernetes_version.value
-    yield KopsCluster(file, version if isinstance(version, str | int | float) else None, spec.file_repository)
+    yield KopsCluster(file, version if isinstance(version, str | int | float) else None, spec.file_repository())
     for key, value in networking.items():
         provider, options = BY_KOPS_KEY.get(str(key).lower()), spec.networking.below(key, value)
         if not provider and (meant := nearest(str(key).lower(), BY_KOPS_KEY, likeness=0.8)):
