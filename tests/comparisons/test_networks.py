@@ -115,3 +115,31 @@ def test_our_verdict_is_a_real_pods(node):
     print(f"containerd {node.release}: {dict(outcomes)}")
     assert not wrong, "\n".join(wrong)
     assert outcomes["dead"] and outcomes["answers"]
+
+
+LEASES = {"type": "host-local", "subnet": "10.88.0.0/24", "routes": [{"dst": "0.0.0.0/0"}]}
+GATEWAY = {"type": "bridge", "bridge": "cni0", "isGateway": True, "ipam": LEASES}
+HOLDING = "ip link add cni0 type bridge; ip address add {} dev cni0; ip link set cni0 up"
+A_PORT = f"ip link add spare up type veth peer name far; ip link set spare master {LAN_BRIDGE}"
+
+
+@pytest.mark.parametrize(
+    ("chain", "state", "starts"),
+    [
+        ([GATEWAY], HOLDING.format("10.88.0.1/24"), True),
+        ([GATEWAY], HOLDING.format("10.244.1.1/24"), False),
+        ([GATEWAY], HOLDING.format("10.88.0.1/16"), False),
+        ([GATEWAY | {"forceAddress": True}], HOLDING.format("10.244.1.1/24"), True),
+        ([GATEWAY | {"ipam": LEASES | {"gateway": "10.88.0.254"}}], HOLDING.format("10.88.0.254/24"), True),
+        ([GATEWAY], "ip link add cni0 type veth peer name far", False),
+        ([{"type": "macvlan", "master": "spare", "ipam": LEASES}], A_PORT, False),
+        ([GATEWAY, {"type": "tuning", "mtu": 1300, "dataDir": "/proc/x"}], ":", False),
+        ([GATEWAY, {"type": "tuning", "mtu": 1300, "dataDir": "/run/leases"}], ":", True),
+        ([GATEWAY | {"ipam": LEASES | {"resolvConf": "/etc"}}], ":", False),
+    ],
+)
+def test_what_the_sandbox_replaces_is_judged_on_the_node(node, chain, state, starts):
+    load(node, {"cniVersion": "1.0.0", "name": "pods", "plugins": chain})
+    node.sh(state)
+    errors = {finding.code for finding in node.steps.audit(verify=True).findings if finding.severity == "error"}
+    assert (real_pod(node)[0] != "dead", errors) == (starts, set() if starts else {"cni-prerequisite-missing"})

@@ -1,6 +1,7 @@
 """No evidence, no pass: partial runs, repeated tasks, missing roots and rollbacks, through the real playbooks."""
 
 import os
+import re
 
 import pytest
 
@@ -126,3 +127,28 @@ def test_under_the_free_strategy_an_error_cuts_no_host_of_its_batch_off(tmp_path
     run = ansible.playbook(tmp_path, "site", env={"ANSIBLE_STRATEGY": "free"})
     statuses = {name: node["status"] for name, node in run.report["nodes"].items()}
     assert statuses == {"broken": "not-ready", "delayed": "ready", "later": "not-run"}, run.output
+
+
+def test_a_report_of_nothing_is_incomplete(tmp_path):
+    fleet(tmp_path, {"n": NEEDS_PORTMAP})
+    run = ansible.tasks(tmp_path, [{"nodeready.k8s.cni_info": {}}, REPORT])
+    assert (run.code, run.report["verdict"]) == (0, "incomplete")
+    assert ansible.playbook(tmp_path, "audit", "--tags", "bottlerocket").report["verdict"] == "incomplete"
+    run = ansible.playbook(tmp_path, "audit", "--start-at-task", "Publish the verdict and the counts")
+    assert (run.code, headline(run)) == (0, "nodeready: INCOMPLETE, since the run began after the report")
+
+
+def test_a_rollback_under_a_root_that_does_not_exist_leaves_no_node_ready(tmp_path):
+    fleet(tmp_path, {"n": {"nodeready_root": str(tmp_path / "imgae")}})
+    run = ansible.playbook(tmp_path, "rollback")
+    assert (run.code, run.report["nodes"]["n"]["status"], "root-missing" in run.codes("n")) == (0, "not-ready", True)
+
+
+def test_all_roles_of_a_playbook_share_one_survey(tmp_path):
+    fleet(tmp_path, {"n": {}})
+    run = ansible.playbook(tmp_path, "audit", "-vvv")
+    assert re.findall(r"Using module file .*/(\w+)\.py", run.output) == ["_survey"]
+    assert {"plugins", "declared"} <= {
+        *run.report["nodes"]["n"]["cni_plugins"],
+        *run.report["nodes"]["n"]["node_features"],
+    }

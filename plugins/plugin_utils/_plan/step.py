@@ -75,6 +75,6 @@ def _describe(needs: Requirements, script: Script | None) -> PlanFacts:
     if script is None:
         return PlanFacts(needs.provider)
     reasons = {name: ["containerd runs it for every pod"] for name in needs.companions()} | needs.required
-    names = script.plugins or script.required | needs.companions()
+    names = script.plugins or needs.plugins_for_node()
     plugins = {name: reasons.get(name, []) for name in sorted(names)}
     return PlanFacts(needs.provider, plugins, not script.plugins, script.bin_dir, list(script.assets))

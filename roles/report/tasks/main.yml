@@ -20,7 +20,7 @@
     - name: Fail the hosts that the report blames
       ansible.builtin.fail:
         msg: "{{ __report.failures[lookup('nodeready.k8s._play', 'host')] }}"
-      when: lookup('nodeready.k8s._play', 'host') in __report.failures
+      when: lookup('nodeready.k8s._play', 'host') in __report.failures | default([])
   always:
     - name: Summary
       nodeready.k8s._summary:

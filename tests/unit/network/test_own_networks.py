@@ -215,3 +215,71 @@ def test_a_fault_of_the_network_does_not_undo_an_upgrade(node):
     first, second = node.site(**upgrade), node.site(**upgrade)
     assert found(first, "error") == found(second, "error") == {("cni-proof-refused", "host-local")}
     assert (node.plugins()["bridge"], second.changes) == ((tools.CONDA_PLUGINS / "bridge").read_bytes(), [])
+
+
+def with_template(node, text):
+    node.put("/etc/containerd/config.toml", f"version = 2\n[{V2}.cni]\nconf_template = '/etc/template'")
+    if text is not None:
+        node.put("/etc/template", text)
+    return {(finding.code, finding.severity) for finding in node.audit(verify=True).findings}
+
+
+@pytest.mark.parametrize(
+    ("edit", "expected"),
+    [
+        (lambda text: text.replace("RANGE", "{{index .PodCIDRRanges 0}}"), set()),
+        (lambda text: "{{/* for pods */}}" + text.replace("RANGE", "{{.PodCIDR}}"), set()),
+        (lambda text: text.replace("RANGE", "{{printf `%s` .PodCIDR}}"), {("cni-runtime-unchecked", "unchecked")}),
+        (lambda text: "{{with .PodCIDR}}" + text + "{{end}}", {("cni-runtime-unchecked", "unchecked")}),
+        (lambda text: text.replace("RANGE", "{{.PodCIDR}}").rstrip()[:-1], {("cni-network-invalid", "error")}),
+        (lambda text: None, {("cni-network-invalid", "error")}),
+    ],
+)
+def test_a_template_is_wrong_only_where_we_understand_it(node, edit, expected):
+    assert with_template(node, edit(conflist(with_ipam(subnet="RANGE", routes=[{"dst": "0.0.0.0/0"}])))) == expected
+
+
+def test_a_fresh_node_may_still_lack_its_template(node):
+    (node.root / "etc/kubernetes/kubelet.conf").unlink()
+    assert with_template(node, None) == {("cni-network-invalid", "warning")}
+
+
+@pytest.mark.parametrize("mesh", ["istio-cni", "linkerd-cni"])
+def test_a_mesh_gives_no_address(node, mesh):
+    node.put_plugins({mesh: script(mesh)})
+    node.put_network({"type": mesh})
+    assert problems(node) == {("cni-network-no-address", FILE)}
+    node.put_network(BRIDGE, {"type": mesh})
+    assert problems(node) == set()
+
+
+def test_multus_needs_a_network_and_the_files_that_it_names(node):
+    node.put_network({"type": "multus"})
+    assert problems(node) == {("cni-network-invalid", FILE)}
+    pods = "/etc/cni/net.d/20-pods.conflist"
+    for options in (
+        {"delegates": [json.loads(conflist(BRIDGE))], "readinessindicatorfile": pods},
+        {"clusterNetwork": pods},
+    ):
+        node.put_network({"type": "multus", **options})
+        assert found(node.audit(verify=True), "error", "unchecked") == {("cni-prerequisite-missing", "multus")}
+        node.put(pods, conflist(BRIDGE))
+        assert problems(node) == set()
+        (node.root / pods[1:]).unlink()
+
+
+@pytest.mark.parametrize(
+    ("name", "expected"), [("pods", set()), ("nope", {("cni-network-invalid", "cni_default_network")})]
+)
+def test_cri_os_default_network_must_exist(node, name, expected):
+    node.put_runtime("crio", "1.33.2")
+    node.put("/etc/crio/crio.conf", f"[crio.network]\ncni_default_network = '{name}'")
+    node.put_network(BRIDGE, name="pods")
+    assert found(node.audit(), "error", "warning") == expected
+
+
+@pytest.mark.parametrize(("release", "read"), [("1.7.24", "/opt/cni/bin"), ("2.1.9", "/srv/x")])
+def test_containerd_2_takes_keys_in_any_case(node, release, read):
+    node.put_runtime("containerd", release)
+    node.put("/etc/containerd/config.toml", f"version = 2\n[{V2}.cni]\nBin_Dir = '/srv/x'")
+    assert node.info()["runtime"]["bin_dirs"] == [read]
