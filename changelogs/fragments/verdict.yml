@@ -8,6 +8,8 @@ minor_changes:
     should has the verdict ``incomplete``, also in ``nodeready_verdict``.
 bugfixes:
   - The proof runs a network as the runtime would. Flannel's stock network passes, and a malformed range or name fails.
+  - A bridge that holds another network's address, a missing or broken ``conf_template``, a network of only a mesh's plugin,
+    Multus without a network, and a ``cni_default_network`` that does not exist are errors.
   - An upgrade is no longer undone for a fault that the old plugins share.
   - containerd's files are read by the rules of its own release, and CRI that is switched off is reported.
   - The directories that a provider installs to are compared with the runtime's.

@@ -135,7 +135,7 @@ def test_a_report_of_nothing_is_incomplete(tmp_path):
     assert (run.code, run.report["verdict"]) == (0, "incomplete")
     assert ansible.playbook(tmp_path, "audit", "--tags", "bottlerocket").report["verdict"] == "incomplete"
     run = ansible.playbook(tmp_path, "audit", "--start-at-task", "Publish the verdict and the counts")
-    assert (run.code, headline(run)) == (0, "nodeready: INCOMPLETE, since the run began after the report")
+    assert (run.code, headline(run)) == (0, "nodeready report: INCOMPLETE, since the run began after the report")
 
 
 def test_a_rollback_under_a_root_that_does_not_exist_leaves_no_node_ready(tmp_path):

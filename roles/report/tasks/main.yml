@@ -24,7 +24,7 @@
   always:
     - name: Summary
       nodeready.k8s._summary:
-        text: "{{ __report.summary | default('nodeready: INCOMPLETE, since the run began after the report') }}"
+        text: "{{ __report.summary | default('nodeready report: INCOMPLETE, since the run began after the report') }}"
       delegate_to: localhost
       run_once: true # noqa: run-once[task]
       vars: *controller
