@@ -11,6 +11,7 @@ import tempfile
 import time
 from dataclasses import replace
 from pathlib import Path
+from types import SimpleNamespace
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "collections"))
 
@@ -18,11 +19,11 @@ from ansible_collections.nodeready.k8s.plugins.plugin_utils._core.run_store impo
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._features.cluster.control_plane import Stated
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._features.cluster.node_objects import read_node_object
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._features.nodes.abilities import ClusterNode
+from ansible_collections.nodeready.k8s.plugins.plugin_utils._features.report.facts import Member
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._features.steps import filters
-from ansible_collections.nodeready.k8s.plugins.plugin_utils._features.steps.fleet import Member, check_fleet
+from ansible_collections.nodeready.k8s.plugins.plugin_utils._features.steps.fleet import check_fleet
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._kubelet.gates import Setting
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._manifests.reading import Manifests
-from ansible_collections.nodeready.k8s.plugins.plugin_utils._steps.step import Outcome
 
 from ..unit.features import objects
 
@@ -71,14 +72,12 @@ def varied():
 def by_report(workloads, nodes, directory):
     manifests = Manifests.find([*workloads, *nodes], (), RunStore(directory))
     control_plane = Stated(settings=(Setting(objects.FEATURE, True, "the benchmark"),))
-    outcomes = {}
+    facts = {}
     for node in map(ClusterNode.from_object, map(read_node_object, nodes)):
-        outcomes[node.name] = Outcome(carry=Member(replace(node, host=node.name), manifests, "all", control_plane))
-    return sum(
-        len(each["hosts"])
-        for row in check_fleet(outcomes, []).facts.returned()["workloads"]
-        for each in row["verdicts"]
-    )
+        facts[node.name] = SimpleNamespace(
+            member=Member(replace(node, host=node.name), manifests, "all", control_plane)
+        )
+    return sum(len(each.hosts) for row in check_fleet(facts, []).facts.workloads for each in row.verdicts)
 
 
 def by_filter(workloads, nodes, _):

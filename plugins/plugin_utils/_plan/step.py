@@ -20,7 +20,10 @@ from .first_boot.files import FirstBootFiles, carriers
 from .first_boot.install import for_linux
 from .first_boot.script import Script
 
-VARIABLES = tuple(variable for domain in DOMAINS for variable in domain.variables)
+VARIABLES = (
+    *cni_variables.VARIABLES,
+    *(each for domain in DOMAINS if domain.check_manifests for each in domain.variables),
+)
 
 
 def plan(host: Host) -> Outcome:
