@@ -16,6 +16,7 @@ from ..plugin_utils._steps.step import Host, Outcome
 
 class ActionModule(StepAction):
     domain = BOTTLEROCKET
+    module = "bottlerocket_user_data"
     options = (*variables.VARIABLES, variables.DEST, variables.AUDIT, MANIFESTS, NODE_NAME)
 
     def run(self, tmp: Any = None, task_vars: Any = None) -> dict[str, Any]:

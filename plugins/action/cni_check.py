@@ -10,6 +10,7 @@ from ..plugin_utils._steps.step import Host, Outcome
 
 class ActionModule(StepAction):
     domain = CNI
+    module = "cni_check"
     options = (MANIFESTS, ROOT, variables.BIN_DIR, variables.EXTRA, variables.ARCH, variables.VERIFY)
 
     def step(self, host: Host) -> Outcome:

@@ -8,5 +8,6 @@ from ..plugin_utils._core.variables import ROOT
 
 class ActionModule(StepAction):
     domain = CNI
+    module = "cni_info"
     is_reported = False
     options = (ROOT, variables.BIN_DIR, variables.ARCH)

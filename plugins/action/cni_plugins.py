@@ -10,6 +10,7 @@ from ..plugin_utils._steps.step import Host, Outcome
 
 class ActionModule(StepAction):
     domain = CNI
+    module = "cni_plugins"
     options = (MANIFESTS, ROOT, CACHE_DIR, *variables.VARIABLES)
 
     def step(self, host: Host) -> Outcome:

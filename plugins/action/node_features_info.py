@@ -8,4 +8,5 @@ from ..plugin_utils._features.domain import FEATURES
 
 class ActionModule(StepAction):
     domain = FEATURES
+    module = "node_features_info"
     options = (MANIFESTS, NODE_NAME, ROOT, *variables.VARIABLES)

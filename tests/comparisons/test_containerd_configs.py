@@ -1,6 +1,7 @@
 """Our reading of containerd's files, against what each real daemon loads from them."""
 
 import json
+import time
 
 import pytest
 
@@ -45,10 +46,15 @@ def node(request, make_module_lab, tmp_path_factory):
 def loaded_by_the_daemon(node):
     """None if it does not serve CRI, or loads nothing."""
     node.sh(START)
-    try:
-        config = cri.info(cri.status(node), "cniconfig")
-    except cri.Refused:
-        return None
+    for _attempt in range(100):
+        try:
+            config = cri.info(cri.status(node), "cniconfig")
+            break
+        except cri.Refused as refusal:
+            # The daemon says that it has booted a moment before its CRI plugin has.
+            if "not initialized" not in str(refusal):
+                return None
+            time.sleep(0.1)
     networks = [each["Config"] for each in config["Networks"] or ()]
     if not networks:
         return None

@@ -38,7 +38,7 @@ import json, os, sys
 sys.path.insert(0, "/opt/code")
 from module_utils._cni_proof.probe import handle
 print(os.getpid(), flush=True)
-print(json.dumps(handle(json.load(sys.stdin))))
+print(json.dumps(handle(json.load(sys.stdin)), default=vars))
 """
 MOCK_DBUS = """
 import os, socket

@@ -109,7 +109,7 @@ def test_plays(site):
     plays = [play for _page, text in yaml_examples("plays") for play in site.local(text)]
     plays.sort(key=lambda play: "hosts" not in play)  # install before the audit
     (site.directory / "play.yml").write_text(yaml.safe_dump(plays))
-    confined = {"nodeready_root": "{{ playbook_dir }}/{{ inventory_hostname }}", "ansible_become": False}
+    confined = {"nodeready_root": f"{site.directory}/{{{{ inventory_hostname }}}}", "ansible_become": False}
     run = ansible.command(
         site.directory, "ansible-playbook", "-i", "inventory.yml", "play.yml", "-e", json.dumps(confined)
     )

@@ -1,6 +1,8 @@
 """report.html in a real browser."""
 
 import pytest
+from ansible_collections.nodeready.k8s.plugins.plugin_utils._core.typed import from_json
+from ansible_collections.nodeready.k8s.plugins.plugin_utils._plan.facts import PlanFacts
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._report.html import page as html
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._steps.step import Outcome
 
@@ -133,7 +135,9 @@ def test_a_plan_shows_its_plugins_downloads_and_files(browser, tmp_path):
     asset = {"arch": "arm64", "version": "1.9.0", "url": "https://mirror.example/cni.tgz", "sha256": "ab" * 32}
     plugins = fleets.REQUIRED | {"tap": [], "vlan": []}
     plan = {"provider": "cilium", "plugins": plugins, "assets": [asset], "files": ["first-boot/kops.yaml"]}
-    report = fleets.report_of({"localhost": fleets.log_of({"plan": Outcome(detail=plan)})}, playbook="plan")
+    report = fleets.report_of(
+        {"localhost": fleets.log_of({"plan": Outcome(facts=from_json(PlanFacts, plan))})}, playbook="plan"
+    )
     with opened(browser, saved(report, tmp_path)) as page:
         assert shown(page, "h2") == ["Problems", "Plan"]
         text = page.locator("#plan").inner_text()

@@ -46,3 +46,14 @@ def test_our_own_files_are_never_taken_for_the_operators(tmp_path):
         assert [finding["message"] for finding in run.report["nodes"]["n"]["findings"]] == [
             f"site.yml matches no file in {tmp_path}"
         ]
+
+
+def test_a_playbook_never_takes_the_file_of_another_in_the_same_command(tmp_path):
+    check = "query('nodeready.k8s.manifests', 'm.yaml')[0].place == playbook_dir | basename"
+    for place in ("first", "second"):
+        write(tmp_path / place / "files/m.yaml", {"kind": "ConfigMap", "place": place})
+        tasks = [{"ansible.builtin.assert": {"that": check}}]
+        write(tmp_path / place / "play.yml", [{"hosts": "all", "gather_facts": False, "tasks": tasks}])
+    inventory = ansible.sandboxes(tmp_path, {"n": {}})
+    run = ansible.command(tmp_path, "ansible-playbook", "-i", inventory, "first/play.yml", "second/play.yml")
+    assert (run.code, run.output.count("All assertions passed")) == (0, 2), run.output

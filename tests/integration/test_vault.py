@@ -36,3 +36,11 @@ def test_without_the_password_the_fix_asks_for_it(directory, manifests, code):
     run = ansible.playbook(directory, "site", "-e", f"nodeready_manifests={manifests}")
     assert (run.code, code in run.codes("a"), "--ask-vault-pass" in run.output) == (2, True, True)
     assert not any((directory / "a").iterdir())
+
+
+@pytest.mark.parametrize(("key", "is_needed"), [("chainingMode", True), ("token", False)])
+def test_a_single_encrypted_value_is_refused_only_where_we_need_it(directory, key, is_needed):
+    ciphertext = "!vault |\n    $ANSIBLE_VAULT;1.1;AES256\n    00"
+    (directory / "values.yaml").write_text(f"cni:\n  exclusive: false\n  {key}: {ciphertext}\n")
+    run = ansible.playbook(directory, "site", *PASSWORD, "-e", "nodeready_manifests=values.yaml")
+    assert (run.code, "encrypted on its own" in run.output) == (2 if is_needed else 0, is_needed)

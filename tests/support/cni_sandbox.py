@@ -46,6 +46,7 @@ class Sandbox:
         self.variables = {"nodeready_root": str(self.root), "nodeready_cache_dir": str(directory / "cache")}
         self.modules = dict(MODULES)
         self.calls = []
+        self.decrypt = None
 
     def put(self, path, content, mode=0o644):
         file = self.root / path.lstrip("/")
@@ -110,6 +111,6 @@ class Sandbox:
 
         inputs = Inputs(self.variables, {"verify": False} | options)
         try:
-            return step(Host("node", inputs, RunStore(run), (self.directory,), call, check_mode))
+            return step(Host("node", inputs, RunStore(run), (self.directory,), call, check_mode, decrypt=self.decrypt))
         except Refusal as refusal:
             return Outcome(list(refusal.findings), failed=True)

@@ -44,6 +44,8 @@ def report_will_judge(task_vars: Any) -> bool:
 
 class StepAction(ActionBase):
     domain: ClassVar[Domain[Any]]
+    module: ClassVar[str]
+    """Its name among the domain's steps."""
     is_reported: ClassVar[bool] = True
     options: ClassVar[tuple[Variable[Any], ...]] = ()
     """The variables that the task's options may override."""
@@ -61,8 +63,7 @@ class StepAction(ActionBase):
         return self.domain.variables
 
     def step(self, host: Host) -> Outcome:
-        """The domain's step for the module that this plugin's file is named after."""
-        return self.domain.steps[type(self).__module__.rpartition(".")[2]](host)
+        return self.domain.steps[self.module](host)
 
     def run(self, tmp: Any = None, task_vars: Any = None) -> dict[str, Any]:
         super().run(tmp, task_vars)

@@ -42,10 +42,12 @@ def _is_ours(path: Path) -> bool:
 
 
 def _playbook_dirs(variables: Mapping[str, Any]) -> list[Path]:
-    """Those of the playbooks on the command line, then that of the running one."""
+    """That of the playbook on the command line, then that of the running one."""
     named = context.CLIARGS.get("args")  # for `ansible`, a host pattern
     files = [Path(name).absolute() for name in named] if isinstance(named, list | tuple) else []
-    directories = [file.parent for file in files if file.is_file() and not _is_ours(file)]
+    outer = {file.parent for file in files if file.is_file() and not _is_ours(file)}
+    # Of several, Ansible does not tell which is running, and another's file of the same name must not be taken.
+    directories = list(outer) if len(outer) == 1 else []
     if (running := plain(variables.get("playbook_dir"))) and not _is_ours(Path(running)):
         directories.append(Path(running).absolute())
     return directories

@@ -101,7 +101,7 @@ BUNDLE_MISSING = Code(
     "cni-bundle-missing",
     "warning",
     "The cluster expects the standard plugins, we cannot tell which it runs, and the node has none.",
-    "Run the site playbook.",
+    "Run the site playbook with cni_plugins_selection: bundle, or name the plugins in cni_plugins_extra.",
 )
 DIRECTORY_MISMATCH = Code(
     "cni-directory-mismatch",

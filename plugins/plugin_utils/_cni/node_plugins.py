@@ -7,10 +7,11 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
+from typing import cast
 
 from ...module_utils._cni.directories import Directory, PluginFile
 from ...module_utils._cni.record import RECORD_PATH
-from ...module_utils._cni.survey import LastProof, Request
+from ...module_utils._cni.survey import LastProof, PluginsSurvey, Request
 from ...module_utils._node.journal import FORMAT, Entry
 from ...module_utils._survey.survey import Parts, Survey
 from .._core.codes import NODE_FAILED
@@ -59,10 +60,9 @@ def is_malformed(cni_version: str) -> bool:
 class NodePlugins:
     def __init__(self, surveyed: Survey, request: Request, bin_dir: str) -> None:
         """`surveyed` is the answer to the request."""
-        assert surveyed.plugins
         self.survey = surveyed
         self.request = request
-        self.seen = seen = surveyed.plugins
+        self.seen = seen = cast(PluginsSurvey, surveyed.plugins)
         if seen.newer_format:
             message = f"{RECORD_PATH} has format {seen.newer_format}, and this release reads up to {FORMAT}"
             raise Refusal(codes.RECORD_TOO_NEW(RECORD_PATH, message))

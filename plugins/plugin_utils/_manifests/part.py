@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
-from .._core import convert
+from .._core import convert, vault
 from .._core.codes import MANIFEST_INVALID
 from .._core.findings import Code, Finding, Refusal
 from .documents import name_of, source
@@ -14,6 +14,7 @@ from .documents import name_of, source
 T = TypeVar("T")
 
 EVERY_KEY = "*"
+_VAULTED = vault.HEADER.decode()
 _FIXES: dict[type, str] = {
     dict: "Write it as keys with values.",
     list: "Write it as a list.",
@@ -72,6 +73,7 @@ class Part:
 
     def get(self, kind: type[T]) -> T | None:
         """The value, which must be of this type if it is there."""
+        self._refuse_ciphertext()
         if isinstance(self.value, kind):
             return self.value
         if self.value is None or (self.is_settings and not self):
@@ -80,7 +82,13 @@ class Part:
 
     def only(self, kind: type[T]) -> T:
         """The value if it is of this type, and else an empty one."""
+        self._refuse_ciphertext()
         return self.value if isinstance(self.value, kind) else kind()
+
+    def _refuse_ciphertext(self) -> None:
+        if isinstance(self.value, str) and self.value.startswith(_VAULTED):
+            fix = "Write this value plainly, or encrypt the whole file with ansible-vault encrypt."
+            raise self.invalid("is encrypted on its own with Ansible Vault, and we need to read it", fix)
 
     def only_mappings(self) -> list[Part]:
         """The mappings in a list, passing over all else."""

@@ -158,6 +158,16 @@ def test_a_certificate_needs_its_issuer(node, site, pauses):
     assert node.plugins() == PLUGINS
 
 
+def test_an_issuers_file_may_be_encrypted(node, site):
+    pem, key = certificate(node.directory, "ca")
+    (node.directory / "vaulted.pem").write_text("$ANSIBLE_VAULT;1.1;AES256\n00")
+    with serving(GOOD, certificate=(pem, key)) as server:
+        assert "--ask-vault-pass" in words(site(source=f"{server.url}/x.tgz", ca_file="vaulted.pem"))
+        node.decrypt = lambda path: pem.read_bytes()
+        site(source=f"{server.url}/x.tgz", ca_file="vaulted.pem")
+    assert node.plugins() == PLUGINS
+
+
 def test_a_rerun_needs_neither_server_nor_cache(node, site):
     with serving(GOOD, reply(404)) as server:
         site(source=f"{server.url}/x.tgz")
