@@ -14,6 +14,7 @@ pytestmark = [pytest.mark.lab, pytest.mark.long]
 
 START = """
 cd /
+: >/run/log # here, or the loop below may read the last start's
 containerd </dev/null >/run/log 2>&1 &
 echo $! >/run/containerd.pid
 until grep -q 'successfully booted' /run/log; do
