@@ -6,12 +6,12 @@ from dataclasses import replace
 
 from .._bottlerocket.sources.selection import find_candidates
 from .._cni import variables as cni_variables
-from .._cni.needs.claims.documents import read as read_claims
 from .._cni.needs.requirements import Requirements, combine
 from .._core import variables
 from .._core.findings import Refusal
 from .._core.inputs import Inputs
 from .._domains.registry import DOMAINS
+from .._network.claims.documents import read as read_claims
 from .._steps.step import Host, Outcome
 from . import codes
 from .facts import PlanFacts

@@ -7,11 +7,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from ..._core.findings import Finding, Severity
+from ..._network.claims.model import Choice, Placement
 from ..._network.conflist import MULTUS_BIN_DIR
 from ..._network.providers import PROVIDERS, Provider
 from ..._runtime.model import DEFAULT_BIN_DIR, DEFAULT_CONF_DIR
 from .. import codes
-from ..needs.claims.model import Choice, Placement
 from ..needs.requirements import Requirements
 from ..node_plugins import NodePlugins
 

@@ -5,18 +5,19 @@ from __future__ import annotations
 import posixpath
 from dataclasses import replace
 
+from ..._network.claims import conflists
+from ..._network.claims.model import Choice, Claim, Need, Placement
 from ..._network.providers import PROVIDERS
+from ..._steps.claims import network_claims
 from ..._steps.step import Host
 from .. import variables
 from ..node_plugins import NodePlugins
-from .claims import conflists, documents
-from .claims.model import Choice, Claim, Need, Placement
 from .requirements import Requirements, combine, exclusive_conflicts
 
 
 def cluster_claims(host: Host) -> list[Claim]:
     """Read and check the manifests, so that a fault in them is found before the node is contacted."""
-    found = host.manifests().extract(documents.read)
+    found = network_claims(host)
     combine(found)
     return found
 

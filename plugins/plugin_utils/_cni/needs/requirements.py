@@ -7,10 +7,10 @@ from dataclasses import dataclass
 
 from ..._core.convert import nearest
 from ..._core.findings import Finding, Refusal
+from ..._network.claims.model import Choice, Claim, KopsCluster, Need, Placement
 from ..._network.providers import PROVIDERS
 from .. import codes
 from ..supply.releases import STANDARD
-from .claims.model import Choice, Claim, KopsCluster, Need, Placement
 
 _MESHES = {"istio", "linkerd"}
 """They add themselves to any network, and tell nothing about it."""

@@ -7,8 +7,8 @@ from typing import Any
 from ..._core import convert
 from ..._core.inputs import Inputs, checked
 from ..._manifests.documents import flatten
+from ..._network.claims.documents import read
 from .. import variables
-from ..needs.claims.documents import read
 from ..needs.requirements import combine
 from ..supply.releases import Release, vulnerabilities
 

@@ -9,6 +9,7 @@ from ....module_utils._cni.apply import Applied
 from ....module_utils._survey.survey import Parts
 from ..._core.codes import NODE_FAILED
 from ..._core.findings import Refusal
+from ..._network.claims.model import Claim
 from ..._steps.step import Host, Outcome
 from ..._steps.survey import absent_root, request_for
 from .. import codes, variables
@@ -16,7 +17,6 @@ from ..change.install_plan import plan_install, wants_a_source
 from ..change.steps import Change
 from ..change.undo_plan import plan_removal, plan_rollback, refuse_to_break_the_network, replaced_so_far
 from ..checks import plugins
-from ..needs.claims.model import Claim
 from ..needs.node_needs import cluster_claims, needs_of, provider_dirs
 from ..node_plugins import NodePlugins, survey_plugins
 from ..proof import last_proof

@@ -13,8 +13,8 @@ from ..._core.codes import MANIFEST_INVALID, VARIABLE_INVALID
 from ..._core.data_files import load
 from ..._core.findings import Finding, Refusal
 from ..._core.versions import numbers
+from ..._network.claims.model import KopsCluster
 from .. import codes
-from ..needs.claims.model import KopsCluster
 from ..variables import http_url
 
 _FACTS = load(__file__, "releases.yml")

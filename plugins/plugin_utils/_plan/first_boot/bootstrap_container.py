@@ -7,10 +7,10 @@ from dataclasses import replace
 from ..._bottlerocket.steps.write_user_data import step
 from ..._bottlerocket.variables import DEST, INSTALL_CNI
 from ..._cni import variables
-from ..._cni.needs.claims.documents import read as read_claims
 from ..._cni.needs.requirements import combine
 from ..._core.findings import Refusal
 from ..._core.inputs import Inputs
+from ..._network.claims.documents import read as read_claims
 from ..._steps.step import Host, Outcome
 from .downloads import USUAL_ARCHITECTURES
 from .install import Install, prepare

@@ -9,14 +9,14 @@ from dataclasses import dataclass
 from typing import Any
 
 from ..._cni import variables
-from ..._cni.needs.claims.documents import read as read_claims
-from ..._cni.needs.claims.model import Choice
 from ..._cni.needs.requirements import Requirements, combine
 from ..._cni.supply.releases import STANDARD
 from ..._core.findings import Finding, Refusal
 from ..._core.versions import numbers
 from ..._manifests.documents import Document, name_of, source
 from ..._manifests.kops import KopsSpec, is_kops_cluster
+from ..._network.claims.documents import read as read_claims
+from ..._network.claims.model import Choice
 from ..._network.providers import PROVIDERS
 from ..._steps.step import Host, Outcome
 from .. import codes as codes

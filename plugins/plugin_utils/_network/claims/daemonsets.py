@@ -5,9 +5,9 @@ from __future__ import annotations
 import posixpath
 from collections.abc import Iterator
 
-from ...._manifests.documents import Document, name_of, source
-from ...._manifests.part import Part
-from ...._network.providers import BY_DAEMONSET, PROVIDERS
+from ..._manifests.documents import Document, name_of, source
+from ..._manifests.part import Part
+from ..providers import BY_DAEMONSET, PROVIDERS
 from .model import Choice, Claim, Placement, switch
 
 _CONTAINERS = ("initContainers", "containers")

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from ...._core.convert import nearest
-from ...._manifests.kops import KopsSpec
-from ...._network.providers import BY_KOPS_KEY
+from ..._core.convert import nearest
+from ..._manifests.kops import KopsSpec
+from ..providers import BY_KOPS_KEY
 from .model import Choice, Claim, KopsCluster, cilium, switch
 
 

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from ...._core.parsing import ParseError, decode, parse_json_template
-from ...._manifests.documents import Document, name_of, source
-from ...._manifests.part import Part
-from ...._network import conflist
-from ...._network.providers import BY_BINARY
+from ..._core.parsing import ParseError, decode, parse_json_template
+from ..._manifests.documents import Document, name_of, source
+from ..._manifests.part import Part
+from .. import conflist
+from ..providers import BY_BINARY
 from .model import Choice, Claim, Need, cilium
 
 

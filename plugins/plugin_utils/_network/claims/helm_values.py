@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from ...._manifests.documents import Document
-from ...._manifests.part import Part
-from ...._network.providers import PROVIDERS
+from ..._manifests.documents import Document
+from ..._manifests.part import Part
+from ..providers import PROVIDERS
 from . import conflists
 from .model import Choice, Claim, Need, cilium, switch
 

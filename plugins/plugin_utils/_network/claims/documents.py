@@ -5,11 +5,11 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Iterator
 
-from ...._manifests.documents import Document, name_of, source
-from ...._manifests.kops import KopsSpec, is_kops_cluster, refuse_misspelt_header
-from ...._manifests.part import Part
-from ...._network import conflist
-from ...._network.providers import BY_CONFIGMAP, PROVIDERS
+from ..._manifests.documents import Document, name_of, source
+from ..._manifests.kops import KopsSpec, is_kops_cluster, refuse_misspelt_header
+from ..._manifests.part import Part
+from .. import conflist
+from ..providers import BY_CONFIGMAP, PROVIDERS
 from . import conflists, daemonsets, helm_values, kops
 from .model import Choice, Claim, Need, switch
 
