@@ -111,4 +111,4 @@ build/plugins/debian:
 	mkdir -p $(@D) && mv build/debs/plugins/usr/lib/cni $@
 
 molecule bench test-vm: $(VENV)/.dev
-include tests/lab/lab.mk tests/first-boot.mk
+include tests/lab/lab.mk $(wildcard tests/*.mk)

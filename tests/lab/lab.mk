@@ -33,7 +33,7 @@ build/lab/sid:
 	mv $@.new $@
 
 build/lab/kubernetes:
-	tools/fetch-conda.sh $@ kubernetes-node=1.34.3
+	tools/fetch-conda.sh $@ kubernetes-node=1.34.3 kubernetes-server=1.34.3 kubernetes-client=1.34.3 etcd
 
 build/lab/python3.9:
 	tools/fetch-conda.sh $@ python=3.9

@@ -18,7 +18,9 @@ NODE_BASE = LAB / "base"
 CONTAINERD = LAB / "runtime/usr/bin/containerd"
 CONTAINERDS = {"1.6": LAB / "runtime/usr/bin", "1.7": LAB / "trixie/usr/bin", "2": LAB / "sid/usr/bin"}
 NEWEST_PLUGINS = LAB / "sid/usr/lib/cni"  # release 1.9.1 or later
-KUBELET = LAB / "kubernetes/bin/kubelet"
+KUBERNETES = LAB / "kubernetes/bin"  # release 1.34, with etcd
+KUBELET = KUBERNETES / "kubelet"
+KUBECTL = KUBERNETES / "kubectl"
 PYTHON_39 = LAB / "python3.9/bin/python3.9"
 
 CORE_ONLY = BUILD / "venv-core/bin"  # ansible-core and nothing else
