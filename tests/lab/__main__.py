@@ -7,7 +7,8 @@ import sys
 import time
 from pathlib import Path
 
-from . import runtime
+from . import runtime, systemd
+from .cluster import Cluster
 from .lab import Lab
 from .node import ENVIRONMENT
 from .processes import LabError, record
@@ -52,6 +53,16 @@ def kubelet(arguments):
     runtime.start_kubelet(node)
 
 
+def cluster(arguments):
+    """Start a control plane, and join each node with systemd and kubeadm. The nodes get no pod network."""
+    lab = attach(arguments.place)
+    started = Cluster.start(lab)
+    for node in lab.nodes:
+        systemd.boot(node)
+        print(node.name, started.join(node))
+    print(f"{started.directory / 'kubectl'} --kubeconfig {started.kubeconfig} get nodes")
+
+
 def watch(arguments):
     """Remove a lab once its owner has ended. Every lab starts this itself."""
     lab = Lab(arguments.place)
@@ -66,7 +77,7 @@ def parse():
     parser = argparse.ArgumentParser(prog="python -m tests.lab", description="Throwaway SSH nodes in namespaces.")
     actions = parser.add_subparsers(required=True)
     parsers = {}
-    for action in (up, run, kubelet, down, watch):
+    for action in (up, run, kubelet, cluster, down, watch):
         parsers[action] = actions.add_parser(action.__name__, help=action.__doc__)
         parsers[action].add_argument("place", type=Path, metavar="PLACE", help="a directory that stands for the lab")
         parsers[action].set_defaults(action=action)

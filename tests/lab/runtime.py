@@ -63,14 +63,8 @@ def start_containerd(node, bin_dir="/opt/cni/bin", network=NETWORK, release="1.6
     )
     if network:
         node.put("/etc/cni/net.d/10-lab.conflist", json.dumps(network))
-    for group in lab_groups(node):
-        cgroups.create(group)
-        cgroups.hand_down_controllers(group)
-        cgroups.create(group / node.name)
-    groups = [group / node.name for group in lab_groups(node)]
-    run_in_groups(
-        node, groups, ["unshare", "--cgroup"], "containerd.sh", IMAGE, tools.in_node(tools.CONTAINERDS[release])
-    )
+    programs = tools.in_node(tools.CONTAINERDS[release])
+    run_in_groups(node, make_groups(node), ["unshare", "--cgroup"], "containerd.sh", IMAGE, programs)
 
 
 def start_kubelet(node, *flags, **config):
@@ -97,8 +91,17 @@ def lab_groups(node):
     return map(Path, (node.directory.parent / "cgroups").read_text().splitlines())
 
 
+def make_groups(node):
+    for group in lab_groups(node):
+        cgroups.create(group)
+        cgroups.hand_down_controllers(group)
+        cgroups.create(group / node.name)
+    return [group / node.name for group in lab_groups(node)]
+
+
 def run_in_groups(node, groups, wrapper, script, *arguments):
-    node.put(f"/run/{script}", HERE / script, 0o755)
+    for name in (script, "mount-cgroups.sh", "import-image.sh"):
+        node.put(f"/run/{name}", HERE / name, 0o755)
     # The node cannot see the machine's cgroups, so it is handed their open files. Only the script
     # joins them: nsenter, left waiting in a v2 group, would keep it from handing its controllers down.
     with ExitStack() as stack:
