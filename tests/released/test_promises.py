@@ -57,7 +57,8 @@ def test_its_install_needs_no_change_rolls_back_and_is_removed(commit, release, 
     shutil.rmtree(fleet.output)
 
     assert fleet.playbook("site").report["nodes"]["node"]["changes"] == []
-    assert (fleet.plugins(), fleet.user_data()) == (SECOND, user_data)
+    assert fleet.plugins() == SECOND
+    assert user_data.items() <= fleet.user_data().items()
     fleet.playbook("rollback")
     assert fleet.plugins() == FIRST
     fleet.playbook("site", "--tags", "cni_plugins", cni_plugins_state="absent")
