@@ -24,9 +24,7 @@ version = 2
 def boot(node, release="2", config=CONTAINERD_CONFIG):
     """From here on, the node's commands run beside its systemd. The kubelet restarts until the node joins."""
     node.put("/etc/containerd/config.toml", config)
-    runtime.run_in_groups(
-        node, runtime.make_groups(node), [], "systemd.sh", tools.in_node(tools.CONTAINERDS[release])
-    )
+    runtime.run_in_groups(node, runtime.make_groups(node), [], "systemd.sh", tools.in_node(tools.CONTAINERDS[release]))
     search = ["pgrep", "--oldest", "--ns", node.pid, "--nslist", "uts", "--exact", "systemd"]
     pid = wait_until(lambda: execute(search, check=False).stdout.strip(), f"systemd on {node.name}", pause=0.3)
     record(pid, node.directory / "stat")

@@ -14,7 +14,7 @@ PACKAGE = "ansible_collections.nodeready.k8s.plugins"
 DOMAINS = {"cni_plugins": "_cni", "bottlerocket": "_bottlerocket", "node_features": "_features"}
 FLOORS = [
     {"_core"},
-    {"_manifests", "_network", "_runtime", "_kubelet", "_steps"},
+    {"_cluster", "_manifests", "_network", "_runtime", "_kubelet", "_steps"},
     set(DOMAINS.values()),
     {"_domains", "_plan", "_verdict", "_report"},
     {"_ansible"},

@@ -76,3 +76,15 @@ ROOT_MISSING = Code(
     "`nodeready_root` does not exist. A warning outside `audit`, since `site` makes the directory.",
     "Correct nodeready_root, or mount the image there.",
 )
+NODE_OBJECT_UNMATCHED = Code(
+    "node-object-unmatched",
+    "unchecked",
+    "There are Node objects among the manifests, and none of them is this host's.",
+    "Set nodeready_node_name for the host, or export the Nodes again once it has joined.",
+)
+NODE_CONDITION = Code(
+    "node-object-condition",
+    "warning",
+    "A Node object has a condition that keeps new pods away: it is not Ready, has no network, or is under pressure.",
+    "Mend what the condition names. If that is done, export the Nodes again.",
+)

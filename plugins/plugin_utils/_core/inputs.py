@@ -82,6 +82,10 @@ class Inputs:
                 return name, value
         return None
 
+    def foreign(self, name: str) -> Any:
+        """A variable of Ansible's or of another tool's, as it is; None where the host has none."""
+        return self._variables.get(name)
+
     def is_set(self, variable: Variable[Any]) -> bool:
         return self._given(variable) is not None
 

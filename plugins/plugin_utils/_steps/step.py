@@ -68,6 +68,10 @@ class Host:
     def is_bottlerocket(self) -> bool:
         return self.inputs[variables.OS] == "bottlerocket"
 
+    def group(self, name: str) -> list[str]:
+        """The hosts of a group of the inventory."""
+        return list((self.inputs.foreign("groups") or {}).get(name, ()))
+
     def manifests(self) -> Manifests:
         return self._manifests
 
@@ -96,6 +100,10 @@ class Outcome:
     """What is wrong with the node after an undoing. It decides the node's status, and fails nothing."""
     root: str | None = None
     """nodeready_root, where the step looked under another than /."""
+    standing: list[Finding] = field(default_factory=list)
+    """Those of the findings that were there before this run changed the node. They stop no later batch."""
+    node_findings: dict[str, list[Finding]] = field(default_factory=dict)
+    """By host: what a check of the whole fleet holds against one node."""
 
     def followed_by(self, later: Outcome) -> Outcome:
         """Two tasks of one role as one. The later describes the node, and takes nothing back."""
@@ -106,6 +114,11 @@ class Outcome:
             findings=[*self.findings, *later.findings],
             fleet_findings=[*self.fleet_findings, *later.fleet_findings],
             aftermath=[*self.aftermath, *later.aftermath],
+            standing=[*self.standing, *later.standing],
+            node_findings={
+                name: [*self.node_findings.get(name, ()), *later.node_findings.get(name, ())]
+                for name in self.node_findings | later.node_findings
+            },
             changes=[*self.changes, *later.changes],
             facts=later.facts or self.facts,
             failed=self.failed or later.failed,

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from ..._cluster.placement import PLACEMENT, Placement
 from ..._core.findings import Finding, Refusal
 from ..._manifests.documents import Document, name_of, namespace_of, source
 from ..._manifests.object_index import ObjectIndex
@@ -13,7 +14,6 @@ from ..._manifests.part import Part
 from ..rules import registry
 from ..rules.feature import Gap, PodSpec
 from ..rules.pods import SCHEDULING, containers, pod_spec
-from .placement import PLACEMENT, Placement
 from .volumes import VOLUMES, volume_gaps
 
 

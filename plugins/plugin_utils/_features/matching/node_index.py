@@ -10,7 +10,7 @@ from itertools import compress
 from operator import and_, or_
 from typing import TypeVar
 
-from ..cluster.placement import NODE_NAME, Placement, Requirement, Taint
+from ..._cluster.placement import NODE_NAME, Placement, Requirement, Taint
 from ..nodes.abilities import Abilities, ClusterNode
 
 T = TypeVar("T")

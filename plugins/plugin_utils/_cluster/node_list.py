@@ -1,0 +1,49 @@
+"""The Node objects among the manifests, and which of them is a host's."""
+
+from __future__ import annotations
+
+import pickle
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass, field
+
+from .._core.findings import Finding, Refusal
+from .._manifests.documents import Document
+from .nodes import NodeObject, is_node
+
+
+@dataclass
+class NodeList:
+    invalid: list[Finding] = field(default_factory=list)
+    # Each stays pickled, or every host would pay for unpickling all the others.
+    packed: dict[str, bytes] = field(default_factory=dict)
+
+    def __iter__(self) -> Iterator[NodeObject]:
+        return map(pickle.loads, self.packed.values())
+
+    def get(self, name: str) -> NodeObject | None:
+        found: NodeObject | None = pickle.loads(self.packed[name]) if name in self.packed else None
+        return found
+
+    def name_for(self, host: str, hosts: Collection[str]) -> str | None:
+        """The only Node whose name is the host's with or without a domain, if no other host could claim it too."""
+        names = [name for name in self.packed if _is_same_machine(name, host)]
+        is_contested = any(other != host and _is_same_machine(other, name) for name in names[:1] for other in hosts)
+        return names[0] if len(names) == 1 and not is_contested else None
+
+
+def _is_same_machine(name: str, other: str) -> bool:
+    short, full = sorted((name.lower(), other.lower()), key=len)
+    # The first part of an IP address is no short name.
+    return short == full or (full.partition(".")[0] == short and not short.isdigit())
+
+
+def read_nodes(documents: Iterable[Document]) -> NodeList:
+    nodes = NodeList()
+    for document in filter(is_node, documents):
+        try:
+            node = NodeObject.read(document)
+        except Refusal as refusal:
+            nodes.invalid += refusal.findings
+        else:
+            nodes.packed[node.name] = pickle.dumps(node)
+    return nodes

@@ -1,0 +1,111 @@
+"""What a Node object says of a node today."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any, Self
+
+from .._core.codes import NODE_CONDITION
+from .._core.findings import Finding
+from .._core.versions import Version
+from .._manifests.documents import api_group, name_of, source
+from .._manifests.part import EVERY_KEY, Part
+from .placement import UNSCHEDULABLE, Taint
+
+_NODE = {
+    "metadata": {"labels": {EVERY_KEY: str}},
+    "spec": {
+        "unschedulable": bool,
+        "taints": [{"key": str, "value": str, "effect": str}],
+        "podCIDR": str,
+        "podCIDRs": [str],
+    },
+    "status": {
+        "declaredFeatures": [str],
+        "nodeInfo": {"kubeletVersion": str, "kernelVersion": str, "containerRuntimeVersion": str},
+        "runtimeHandlers": [{"name": str, "features": {"userNamespaces": bool}}],
+        "conditions": [{"type": str, "reason": str, "message": str}],
+    },
+}
+# The conditions that keep new pods off a node, each with the taint that the node controller gives it for that.
+_BAD_CONDITIONS = {
+    ("Ready", "False"): "not-ready",
+    ("Ready", "Unknown"): "unreachable",
+    ("NetworkUnavailable", "True"): "network-unavailable",
+    ("MemoryPressure", "True"): "memory-pressure",
+    ("DiskPressure", "True"): "disk-pressure",
+    ("PIDPressure", "True"): "pid-pressure",
+}
+
+
+@dataclass(frozen=True)
+class Condition:
+    type: str
+    status: str
+    cause: str
+
+
+@dataclass(frozen=True)
+class NodeObject:
+    name: str
+    source: str
+    labels: Mapping[str, str]
+    taints: tuple[Taint, ...]
+    declared: tuple[str, ...] | None
+    """None for an object without a status, which someone wrote to give labels or taints."""
+    kubelet_version: Version | None
+    kernel_version: str | None
+    runtime_name: str
+    handlers: tuple[tuple[str, bool], ...]
+    """The runtime's, each with whether it has user namespaces."""
+    pod_cidrs: tuple[str, ...]
+    bad_conditions: tuple[Condition, ...]
+
+    @classmethod
+    def read(cls, document: Mapping[str, Any]) -> Self:
+        node = Part.of(document).shaped(_NODE)
+        spec, status = node.get("spec", {}), node.get("status", {})
+        info, conditions = status.get("nodeInfo", {}), tuple(_bad_conditions(status))
+        return cls(
+            name_of(document),
+            source(document),
+            node.get("metadata", {}).get("labels", {}),
+            tuple(dict.fromkeys(_taints(spec, conditions))),
+            tuple(status.get("declaredFeatures", [])) if status else None,
+            Version.parse(info.get("kubeletVersion", "")),
+            info.get("kernelVersion") or None,
+            info.get("containerRuntimeVersion", "").replace("://", " "),
+            tuple(
+                (handler.get("name", ""), handler.get("features", {}).get("userNamespaces", False))
+                for handler in status.get("runtimeHandlers", [])
+            ),
+            tuple(spec.get("podCIDRs") or filter(None, [spec.get("podCIDR")])),
+            conditions,
+        )
+
+    def condition_findings(self) -> Iterator[Finding]:
+        for each in self.bad_conditions:
+            message = f"The Node {self.name} in {self.source} has the condition {each.type} at {each.status}"
+            yield NODE_CONDITION(each.type, f"{message} ({each.cause})" if each.cause else message)
+
+
+def is_node(document: Mapping[str, Any]) -> bool:
+    return document.get("kind") == "Node" and not api_group(document)
+
+
+def _bad_conditions(status: Mapping[str, Any]) -> Iterator[Condition]:
+    for each in status.get("conditions", []):
+        # Written by hand, True and False often lack their quotes.
+        state = each.get("type", ""), str(each.get("status"))
+        if state in _BAD_CONDITIONS:
+            yield Condition(*state, ": ".join(filter(None, (each.get("reason"), each.get("message")))))
+
+
+def _taints(spec: Mapping[str, Any], conditions: tuple[Condition, ...]) -> Iterator[Taint]:
+    for each in spec.get("taints", []):
+        yield Taint(each.get("key", ""), each.get("value", ""), each.get("effect", ""))
+    if spec.get("unschedulable"):
+        yield Taint(UNSCHEDULABLE, "", "NoSchedule")
+    for condition in conditions:
+        yield Taint(f"node.kubernetes.io/{_BAD_CONDITIONS[condition.type, condition.status]}", "", "NoSchedule")
