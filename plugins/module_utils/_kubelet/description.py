@@ -1,4 +1,4 @@
-"""What the controller needs of a kubelet: its version, a few flags, and a few keys of its files."""
+"""What the controller needs of a kubelet: its version, its flags, and the keys of its files that we check."""
 
 from __future__ import annotations
 
@@ -11,18 +11,10 @@ from dataclasses import dataclass, field, replace
 from .._node.excerpts import read_text, top_level
 from .._node.launch import Flag, Launch
 from .._node.root import Root, shown
+from . import disclosed, rancher
 from .installers import installer_of
 
-_FLAGS = ("feature-gates", "cpu-manager-policy", "max-pods")
-_KEYS = (
-    "apiVersion",
-    "kind",
-    "featureGates",
-    "cpuManagerPolicy",
-    "maxPods",
-    "userNamespaces",
-    "containerRuntimeEndpoint",
-)
+_WITHHELD = "***"
 _VERSION_TIMEOUT_SECONDS = 10
 
 
@@ -46,13 +38,17 @@ class ConfigFile:
 class KubeletStart:
     installer: str | None = None
     program: str | None = None
-    has_flags: bool = False
     flags: list[Flag] = field(default_factory=list)
-    """Only those that we read, since others may hold secrets."""
+    """With only those values that we check, since others may hold secrets."""
     files: list[ConfigFile] = field(default_factory=list)
+    missing_dir: Flag | None = None
+    """The --config-dir, if there is no such directory."""
+    unit: str | None = None
     version: str | None = None
     version_error: str | None = None
     started: float | None = None
+    age: float | None = None
+    """In seconds, by the node's own clock."""
 
 
 class Versions:
@@ -89,16 +85,54 @@ def _ask_version(executable: str) -> tuple[str | None, str | None]:
     return (found[1].decode(), None) if found else (None, "gave no version for --version")
 
 
-def describe(root: Root, launch: Launch) -> KubeletStart:
-    config, config_dir = launch.path("config"), launch.path("config-dir")
-    files = [_excerpt(root, config)] if config else []
+class Descriptions:
+    """Reads each file at most once."""
+
+    def __init__(self, root: Root) -> None:
+        self._root = root
+        self._read: dict[str, ConfigFile] = {}
+
+    def of(self, launch: Launch) -> KubeletStart:
+        config, config_dir, installer = launch.path("config"), launch.path("config-dir"), installer_of(launch)
+        files = [self._file(config)] if config else []
+        missing_dir = None
+        try:
+            files += [replace(self._file(path), is_drop_in=True) for path in self._drop_in_sources(launch)]
+            # k3s and RKE2 make their own directory.
+            if config_dir and installer not in rancher.UNITS and not _is_there(self._root, config_dir):
+                named = [flag for flag in launch.flags if flag.name == "config-dir"][-1]
+                missing_dir = named._replace(value=shown(config_dir))
+        except OSError as error:
+            files.append(ConfigFile(str(config_dir), error=error.strerror))
+        flags = [
+            flag if flag.name in disclosed.FLAGS or not flag.value else flag._replace(value=_WITHHELD)
+            for flag in launch.flags
+        ]
+        return KubeletStart(installer, launch.program, flags, files, missing_dir, launch.unit)
+
+    def _file(self, path: str) -> ConfigFile:
+        if path not in self._read:
+            self._read[path] = _excerpt(self._root, path)
+        return self._read[path]
+
+    def _drop_in_sources(self, launch: Launch) -> list[str]:
+        """A copy that the next start will overwrite is read from its source."""
+        directory = launch.path("config-dir")
+        sources = {path: path for path in (_drop_ins(self._root, directory) if directory else ())}
+        for copy, source in launch.copies:
+            is_dir = os.path.isdir(self._root.real(source))
+            for path in _drop_ins(self._root, source) if is_dir else [source]:
+                sources[os.path.join(copy, os.path.relpath(path, source)) if is_dir else copy] = path
+        return [sources[path] for path in sorted(sources, key=lambda path: os.fsencode(path).split(b"/"))]
+
+
+def _is_there(root: Root, path: str) -> bool:
+    """Raises OSError where we may not look."""
     try:
-        drop_ins = _drop_ins(root, config_dir) if config_dir else ()
-        files += [replace(_excerpt(root, path), is_drop_in=True) for path in drop_ins]
-    except OSError as error:
-        files.append(ConfigFile(str(config_dir), error=error.strerror))
-    flags = [flag for flag in launch.flags if flag.name in _FLAGS]
-    return KubeletStart(installer_of(launch), launch.program, bool(launch.flags), flags, files)
+        os.stat(root.real(path))
+    except (FileNotFoundError, NotADirectoryError):
+        return False
+    return True
 
 
 def _drop_ins(root: Root, directory: str) -> Iterator[str]:
@@ -114,7 +148,7 @@ def _drop_ins(root: Root, directory: str) -> Iterator[str]:
 
 def _excerpt(root: Root, path: str) -> ConfigFile:
     try:
-        keys = {key: Excerpt(**found) for key, found in top_level(read_text(root, path), _KEYS).items()}
+        keys = {key: Excerpt(**found) for key, found in top_level(read_text(root, path), disclosed.KEYS).items()}
         return ConfigFile(shown(path), keys, os.stat(root.real(path)).st_mtime)
     except OSError as error:
         return ConfigFile(shown(path), error=error.strerror, is_absent=isinstance(error, FileNotFoundError))

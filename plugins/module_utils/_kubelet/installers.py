@@ -8,7 +8,7 @@ from typing import NamedTuple
 from .._node import systemd
 from .._node.launch import SYSTEM_PATH, Flag, Launch, find_program, parse_flags
 from .._node.root import Root
-from . import k3s
+from . import rancher
 
 _BIN_PATH = f"{SYSTEM_PATH}:/opt/bin:/opt/kubernetes/bin:/home/kubernetes/bin"
 
@@ -39,11 +39,22 @@ _INSTALLERS = (
 
 
 def installer_of(launch: Launch) -> str | None:
-    config = launch.path("config")
-    return launch.installer or next((each.name for each in _INSTALLERS if each.config == config), None)
+    config = launch.path("config") or ""
+    places = f"{config} {launch.path('config-dir')} {launch.path('kubeconfig')} {launch.program}"
+    names = [each.name for each in _INSTALLERS if each.config == config]
+    names += [name for name in (*rancher.UNITS, "k0s") if f"/{name}/" in places]
+    return launch.installer or next(iter(names), None)
 
 
-def from_unit(root: Root) -> Launch | None:
+def upcoming(root: Root, running: Launch | None) -> Launch | None:
+    """Raises OSError for a file that exists and cannot be read."""
+    installer = installer_of(running) if running else None
+    if installer in rancher.UNITS:
+        return rancher.launch(root, str(installer)) or running
+    return _from_unit(root) or running or _from_files(root)
+
+
+def _from_unit(root: Root) -> Launch | None:
     """Nothing for a unit that runs a wrapper, whose arguments we cannot follow."""
     service = systemd.service(root, "kubelet.service")
     if not service or os.path.basename(service.command[0].text) != "kubelet":
@@ -54,19 +65,23 @@ def from_unit(root: Root) -> Launch | None:
     return Launch(None, found, list(parse_flags(service.command[1:])), search_path, service.directory)
 
 
-def from_files(root: Root) -> Launch | None:
+def _from_files(root: Root) -> Launch | None:
     program = find_program(root, "kubelet", _BIN_PATH)
     for installer in _INSTALLERS:
         if root.glob(installer.config):
             places = {"config": installer.config, "config-dir": installer.config_dir}
-            usual = [Flag(name, path, installer.name) for name, path in places.items() if path]
+            usual = [Flag(name, path, installer.name) for name, path in places.items() if path and root.glob(path)]
             return Launch(installer.name, program, [*usual, *_flags_in(root, installer.environment_files)])
-    if launch := k3s.launch(root):
-        return launch
+    for name in rancher.UNITS:
+        if launch := rancher.launch(root, name):
+            return launch
     flags = _flags_in(root, tuple(path for installer in _INSTALLERS for path in installer.environment_files))
     return Launch(None, program, flags) if program or flags else None
 
 
 def _flags_in(root: Root, paths: tuple[str, ...]) -> list[Flag]:
-    variables = {name: value for path in paths for name, value in systemd.environment_file(root, path).items()}
-    return list(parse_flags([word for value in variables.values() for word in systemd.split(value)]))
+    """Without a command to tell, each variable that starts with a dash is taken to be on it."""
+    variables = systemd.environment_of(root, "kubelet.service")
+    variables.update({name: value for path in paths for name, value in systemd.environment_file(root, path).items()})
+    values = [value for value in variables.values() if value.text.lstrip().startswith("-")]
+    return [flag for value in values for flag in parse_flags(systemd.split(value))]

@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 import os
+import time
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from .._node.launch import is_the_nodes_own
 from .._node.root import Root
 from .._runtime import cri
-from .._runtime.runtimes import Candidate
-from . import user_namespaces
-from .description import KubeletStart, Versions, describe
+from .._runtime.runtimes import Candidate, with_release
+from . import machine, user_namespaces
+from .description import KubeletStart, Versions
 from .launches import Launches
 
 
@@ -24,6 +25,9 @@ class KubeletSurvey:
     runtime: cri.Answer | None
     kernel: user_namespaces.Kernel
     id_ranges: user_namespaces.IdRanges
+    machine: machine.MachineFacts
+    installed_runtime: list[str] | None
+    """The name and release of a runtime that gave no answer."""
 
 
 def survey(root: Root, launches: Launches, runtimes: Sequence[Candidate]) -> KubeletSurvey:
@@ -32,19 +36,32 @@ def survey(root: Root, launches: Launches, runtimes: Sequence[Candidate]) -> Kub
     if process:
         version, error = versions.of(process.executable)
         error = error if version or error else "cannot be examined without root"
-        running = replace(describe(root, process.launch), version=version, version_error=error, started=process.started)
+        running = replace(launches.descriptions.of(process.launch), version=version, version_error=error)
+        running.started, running.age = process.started, time.time() - process.started
     if upcoming:
         version, error = versions.of(upcoming.program and root.real(upcoming.program))
-        next_start = replace(describe(root, upcoming), version=version, version_error=error)
-    pods_dir = os.path.join(launches.current.path("root-dir") or "/var/lib/kubelet", "pods")
+        next_start = replace(launches.descriptions.of(upcoming), version=version, version_error=error)
+    kubelet_dir = launches.current.path("root-dir") or "/var/lib/kubelet"
+    pods_dir = os.path.join(kubelet_dir, "pods")
+    answer = _ask_runtime(root, launches.runtime_endpoint, runtimes)
     return KubeletSurvey(
         running,
         next_start,
         launches.unit_error,
-        _ask_runtime(root, launches.runtime_endpoint, runtimes),
+        answer,
         user_namespaces.kernel(root, pods_dir),
         user_namespaces.id_ranges(root, pods_dir, launches.current.search_path),
+        machine.facts(root, kubelet_dir),
+        None if answer and not answer.error else _installed_runtime(runtimes),
     )
+
+
+def _installed_runtime(runtimes: Sequence[Candidate]) -> list[str] | None:
+    """Of several, we cannot tell which one the kubelet will get."""
+    found = with_release(runtimes[0]) if len(runtimes) == 1 else None
+    if not (found and found.release):
+        return None
+    return ["containerd" if found.program == "containerd" else found.name, found.release]
 
 
 def _ask_runtime(root: Root, endpoint: str, runtimes: Sequence[Candidate]) -> cri.Answer | None:

@@ -10,7 +10,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from .._node.excerpts import read_text
+from .._node.excerpts import text_if_readable
 from .._node.launch import find_program, is_the_nodes_own
 from .._node.root import Root
 
@@ -37,33 +37,29 @@ class IdRanges:
     gids: list[list[int]] | None = None
 
 
-def _text(root: Root, path: str) -> str | None:
-    try:
-        return read_text(root, path)
-    except OSError:
-        return None
-
-
 def kernel(root: Root, pods_dir: str) -> Kernel:
     if not is_the_nodes_own(root, "/proc"):
         return Kernel()
-    limit = (_text(root, "/proc/sys/user/max_user_namespaces") or "").strip()
+    limit = (text_if_readable(root, "/proc/sys/user/max_user_namespaces") or "").strip()
     return Kernel(
-        version=(_text(root, "/proc/sys/kernel/osrelease") or "").strip() or None,
+        version=(text_if_readable(root, "/proc/sys/kernel/osrelease") or "").strip() or None,
         has_user_namespaces=os.path.lexists("/proc/self/ns/user") if root.is_live else None,
         max_user_namespaces=int(limit) if re.fullmatch("[0-9]{1,10}", limit) else None,
         pods_file_system=_file_system(root, pods_dir),
     )
 
 
+def mounts(root: Root) -> list[tuple[str, str]]:
+    """Each mount point and its file system. The table of a busy node is larger than any configuration file."""
+    with contextlib.suppress(OSError), open(root.real("/proc/mounts"), errors="replace") as table:
+        return [(row[1].replace("\\040", " "), row[2]) for row in map(str.split, table) if len(row) > 2]
+    return []
+
+
 def _file_system(root: Root, path: str) -> str | None:
     """Of the mounts above a path, the last in the table is the one that shows."""
-    inside, found = root.resolve(path) + "/", None
-    with contextlib.suppress(OSError), open(root.real("/proc/mounts"), errors="replace") as mounts:
-        for point, kind in (line.split()[1:3] for line in mounts if len(line.split()) > 2):
-            if inside.startswith(point.replace("\\040", " ").rstrip("/") + "/"):
-                found = kind
-    return found
+    inside = root.resolve(path) + "/"
+    return next((kind for point, kind in reversed(mounts(root)) if inside.startswith(point.rstrip("/") + "/")), None)
 
 
 def id_ranges(root: Root, pods_dir: str, search_path: str) -> IdRanges:
@@ -71,7 +67,7 @@ def id_ranges(root: Root, pods_dir: str, search_path: str) -> IdRanges:
     uid = _account_uid(root)
     if uid is None:
         return IdRanges(saved)
-    remote = re.search(r"(?m)^subid:[ \t]*(?!files\b)\S", _text(root, "/etc/nsswitch.conf") or "")
+    remote = re.search(r"(?m)^subid:[ \t]*(?!files\b)\S", text_if_readable(root, "/etc/nsswitch.conf") or "")
     return IdRanges(
         has_account=True,
         saved=saved,
@@ -85,12 +81,12 @@ def _account_uid(root: Root) -> str | None:
     if root.is_live:
         with contextlib.suppress(KeyError):
             return str(pwd.getpwnam(_ACCOUNT).pw_uid)
-    found = re.search(rf"(?m)^{_ACCOUNT}:[^:]*:([0-9]+):", _text(root, "/etc/passwd") or "")
+    found = re.search(rf"(?m)^{_ACCOUNT}:[^:]*:([0-9]+):", text_if_readable(root, "/etc/passwd") or "")
     return found[1] if found else None
 
 
 def _ranges(root: Root, path: str, uid: str) -> list[list[int]] | None:
-    text = _text(root, path) if root.glob(path) else ""
+    text = text_if_readable(root, path) if root.glob(path) else ""
     if text is None:
         return None
     found = re.findall(rf"(?m)^(?:{_ACCOUNT}|{uid}):([0-9]{{1,20}}):([0-9]{{1,20}})[ \t]*$", text)
@@ -101,5 +97,5 @@ def _saved_ranges(root: Root, pods_dir: str) -> Iterator[tuple[int, int]]:
     with contextlib.suppress(PermissionError):
         for pod in root.listdir(pods_dir):
             with contextlib.suppress(ValueError, LookupError, TypeError):
-                mapping = json.loads(_text(root, f"{pods_dir}/{pod}/userns") or "")["uidMappings"][0]
+                mapping = json.loads(text_if_readable(root, f"{pods_dir}/{pod}/userns") or "")["uidMappings"][0]
                 yield int(mapping["hostId"]), int(mapping["length"])

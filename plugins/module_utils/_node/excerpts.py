@@ -29,6 +29,13 @@ def read_text(root: Root, path: str) -> str:
     return re.sub(r"\r\r?\n|\r", "\n", text)
 
 
+def text_if_readable(root: Root, path: str) -> str | None:
+    try:
+        return read_text(root, path)
+    except OSError:
+        return None
+
+
 def _flow_entries(text: str, start: int) -> Iterator[tuple[int, int]]:
     depth = 0
     for token in _FLOW_TOKEN.finditer(text, start):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -19,9 +20,12 @@ class Word(NamedTuple):
 
 
 class Flag(NamedTuple):
+    """A name after one dash keeps it, and an argument that is no flag has none."""
+
     name: str
     value: str
     origin: str
+    has_equals: bool = True
 
 
 class Launch(NamedTuple):
@@ -30,6 +34,10 @@ class Launch(NamedTuple):
     flags: Sequence[Flag]
     search_path: str = SYSTEM_PATH
     directory: str = "/"
+    copies: Sequence[tuple[str, str]] = ()
+    """Paths that the installer overwrites before each start, each with its source."""
+    unit: str | None = None
+    """The service that starts it, where that is not its own."""
 
     def value(self, name: str) -> str | None:
         return next((flag.value for flag in reversed(self.flags) if flag.name == name), None)
@@ -40,13 +48,21 @@ class Launch(NamedTuple):
 
 
 def parse_flags(words: Sequence[Word]) -> Iterator[Flag]:
-    """--name=value and --name value. A boolean flag that stands alone takes no word that starts with a dash."""
-    for word, following in zip(words, [*words[1:], Word("", "")]):
-        if word.text.startswith("--"):
-            name, equals, value = word.text[2:].partition("=")
-            if not equals and not following.text.startswith("-"):
-                value = following.text
-            yield Flag(name.replace("_", "-"), value, word.origin)
+    """--name=value and --name value. A flag that stands alone takes no word that is itself a flag."""
+    pending = list(reversed(words))
+    while pending:
+        text, origin = pending.pop()
+        if not _is_flag(text):
+            yield Flag("", text, origin)
+            continue
+        name, equals, value = ("--v" if text == "-v" else re.sub(r"^-v=?(?=[0-9])", "--v=", text)).partition("=")
+        if not equals and pending and not _is_flag(pending[-1].text):
+            value = pending.pop().text
+        yield Flag(name.removeprefix("--").replace("_", "-"), value, origin, bool(equals))
+
+
+def _is_flag(text: str) -> bool:
+    return bool(re.match(r"--?[^-0-9]", text))
 
 
 def find_program(root: Root, name: str, search_path: str) -> str | None:

@@ -64,14 +64,15 @@ def _settings(root: Root, unit: str) -> Iterator[tuple[str, Word]]:
                     yield key, Word(value.strip(), path)
 
 
-def service(root: Root, unit: str) -> Service | None:
-    """Raises OSError for a file that exists and cannot be read."""
+def _merged_settings(root: Root, unit: str) -> dict[str, list[Word]]:
     settings: dict[str, list[Word]] = {}
     for key, value in _settings(root, unit):
         # An empty value clears those before it.
         settings[key] = [*settings.get(key, []), value] if value.text else []
-    if not settings.get("ExecStart"):
-        return None
+    return settings
+
+
+def _environment(root: Root, settings: dict[str, list[Word]]) -> dict[str, Word]:
     environment = {}
     for assignment in (word for line in settings.get("Environment", []) for word in split(line)):
         name, _, text = assignment.text.partition("=")
@@ -79,6 +80,20 @@ def service(root: Root, unit: str) -> Service | None:
     for pattern in settings.get("EnvironmentFile", []):
         for path in root.glob(pattern.text.lstrip("-")):
             environment.update(environment_file(root, path))
+    return environment
+
+
+def environment_of(root: Root, unit: str) -> dict[str, Word]:
+    """Also of a unit that has only drop-ins so far, or that runs a wrapper."""
+    return _environment(root, _merged_settings(root, unit))
+
+
+def service(root: Root, unit: str) -> Service | None:
+    """Raises OSError for a file that exists and cannot be read."""
+    settings = _merged_settings(root, unit)
+    if not settings.get("ExecStart"):
+        return None
+    environment = _environment(root, settings)
     start = settings["ExecStart"][-1]
     command = [
         part for word in split(Word(start.text.lstrip("-+!"), start.origin)) for part in _expand(word, environment)
@@ -92,4 +107,6 @@ def _expand(word: Word, environment: dict[str, Word]) -> list[Word]:
     unset = Word("", word.origin)
     if re.fullmatch(r"\$\w+", word.text):
         return split(environment.get(word.text[1:], unset))
+    if re.fullmatch(r"\$\{\w+\}", word.text):
+        return [environment.get(word.text[2:-1], unset)]
     return [Word(re.sub(r"\$\{(\w+)\}", lambda name: environment.get(name[1], unset).text, word.text), word.origin)]

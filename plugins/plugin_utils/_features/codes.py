@@ -71,14 +71,40 @@ GATE_FATAL = Code(
     "kubelet-gate-fatal",
     "error",
     "The kubelet exits at its next start: a gate is unknown, locked, not a boolean, or lacks one that it needs. A name "
-    "that no release has is a warning, since a vendor's build may know it.",
+    "that no release has is a warning if the kubelet's version has a vendor's suffix.",
     "Correct the gate in the file that the message names.",
 )
 GATE_BLOCKS_UPGRADE = Code(
     "kubelet-gate-blocks-upgrade",
     "error",
-    "A kubelet of `node_features_target_version` would exit with this node's gates.",
+    "A kubelet of `node_features_target_version`, or of a minor on the way there, would exit with these gates.",
     "Correct the gate before the upgrade.",
+)
+FLAG_INVALID = Code(
+    "kubelet-flag-invalid",
+    "error",
+    "The kubelet exits at its next start: a flag is removed or unknown, or its value cannot be parsed.",
+    "Correct the flag in the file that the message names.",
+)
+MACHINE_UNFIT = Code(
+    "kubelet-machine-unfit",
+    "error",
+    "The kubelet exits at its next start because of its machine: cgroup v1, swap, a sysctl, a manager's saved state or "
+    "the runtime's age. It is a warning where that is only likely, as with swap on a node that has not joined.",
+    "Change the machine, or the kubelet's setting that the message names.",
+)
+RUNTIME_OLD = Code(
+    "kubelet-runtime-old",
+    "warning",
+    "The runtime is older than its makers recommend for this Kubernetes version. The kubelet starts all the same.",
+    "Upgrade the runtime.",
+)
+BLOCKS_UPGRADE = Code(
+    "kubelet-blocks-upgrade",
+    "error",
+    "A kubelet of `node_features_target_version`, or of a minor on the way there, would exit because of a flag, a "
+    "value or its machine. It is a warning where that is only likely.",
+    "Make the edit before the upgrade.",
 )
 ID_RANGE_INVALID = Code(
     "kubelet-id-range-invalid",

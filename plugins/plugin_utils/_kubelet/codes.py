@@ -7,7 +7,8 @@ from .._core.findings import Code
 CONFIG_INVALID = Code(
     "kubelet-config-invalid",
     "error",
-    "The kubelet exits at its next start: a file is no KubeletConfiguration, or a key in it has the wrong type.",
+    "The kubelet exits at its next start: a file is missing or is no KubeletConfiguration, or a setting has the wrong "
+    "type, a value that the kubelet refuses, or a gate that is off. It is a warning where an unread file may mend it.",
     "Correct the file.",
 )
 KUBELET_UNREADABLE = Code(

@@ -24,14 +24,14 @@ def _data() -> Any:
 
 
 @cache
-def _minor(name: str) -> Minor:
+def minor_of(name: str) -> Minor:
     major, minor = name.split(".")
     return int(major), int(minor)
 
 
 @cache
 def known_minors() -> tuple[Minor, ...]:
-    return tuple(sorted(map(_minor, _data()["minors"])))
+    return tuple(sorted(map(minor_of, _data()["minors"])))
 
 
 def newest_version() -> Version:
@@ -40,7 +40,7 @@ def newest_version() -> Version:
 
 
 def is_provisional(minor: Minor) -> bool:
-    return any(_minor(name) == minor and about.get("provisional") for name, about in _data()["minors"].items())
+    return any(minor_of(name) == minor and about.get("provisional") for name, about in _data()["minors"].items())
 
 
 def existed_in(name: str) -> list[Minor]:
@@ -52,7 +52,7 @@ def gates_of(minor: Minor) -> Mapping[str, Gate]:
     """A minor newer than we know has the newest one's gates, and an older one has none."""
     gates = {}
     for name, history in _data()["gates"].items():
-        reached = [entry for since, entry in history.items() if _minor(since) <= minor]
+        reached = [entry for since, entry in history.items() if minor_of(since) <= minor]
         if reached and (entry := reached[-1]):
             needs = tuple(entry.get("needs", ()))
             gates[name] = Gate(entry["stage"], entry["default"], entry.get("locked", False), needs)

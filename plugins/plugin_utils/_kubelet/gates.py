@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Literal
 
 from .._core.convert import nearest
-from .._core.versions import Minor, dotted
+from .._core.versions import Minor, Version, dotted
 from .gate_table import existed_in, gates_of, known_minors
+from .stops.types import GO_BOOLEANS
 
-_GO_BOOLEANS = dict.fromkeys(("1", "t", "T", "true", "True", "TRUE"), True)
-_GO_BOOLEANS |= dict.fromkeys(("0", "f", "F", "false", "False", "FALSE"), False)
 _WHOLE_STAGE = {"alpha": "AllAlpha", "beta": "AllBeta"}
 
 
@@ -32,14 +32,20 @@ class GateFault:
     gate: str
     cause: str
     fix: str
+    origin: str | None
     certain: bool = True
+
+
+def has_vendor(version: Version) -> bool:
+    """Whether it has a suffix such as -eks-1a2b or +k3s1. Such a build may have gates and flags of its own."""
+    return not re.fullmatch(r"[0-9.]+(?:-(?:alpha|beta|rc)\.[0-9]+)?", version.text)
 
 
 def parse_flag(value: str, origin: str) -> Iterator[Setting]:
     """The settings in one --feature-gates."""
     for pair in filter(None, value.split(",")):
         name, _, word = pair.partition("=")
-        yield Setting(name.strip(), _GO_BOOLEANS.get(word.strip()), origin, is_flag=True)
+        yield Setting(name.strip(), GO_BOOLEANS.get(word.strip()), origin, is_flag=True)
 
 
 @dataclass(frozen=True)
@@ -71,6 +77,10 @@ class Gates:
             return setting.value
         return None if self.unread else bool(gate and gate.default)
 
+    def is_off(self, name: str | None) -> bool:
+        """For a gate that guards a field. Once the gate is removed, the field needs none."""
+        return name is not None and name in gates_of(self.minor) and self.enabled(name) is False
+
     def why(self, name: str) -> str:
         """Where a gate's value comes from, to follow "is on" or "is off"."""
         setting = self.setting(name)
@@ -78,55 +88,56 @@ class Gates:
             return f"by default in {dotted(self.minor)}"
         return f"in {setting.origin}" if setting.name == name else f"through {setting.name} in {setting.origin}"
 
-    def problems(self) -> list[GateFault]:
+    def problems(self, is_vendors: bool = False) -> list[GateFault]:
         """The kubelet checks its flags alone before it reads any file, and then everything together."""
-        together = self._own_problems()
+        together = self._own_problems(is_vendors)
         reported = {problem.gate for problem in together}
         flags = Gates(self.minor, tuple(setting for setting in self.settings if setting.is_flag))
         fix = "Set both in the same place: the flags are checked before any file is read."
-        alone = [replace(problem, fix=fix) for problem in flags._own_problems() if problem.gate not in reported]
-        return together + alone
+        alone = [problem for problem in flags._own_problems(is_vendors) if problem.gate not in reported]
+        return together + [replace(problem, fix=fix) for problem in alone]
 
-    def _own_problems(self) -> list[GateFault]:
+    def _own_problems(self, is_vendors: bool) -> list[GateFault]:
+        fix = "Set it to true or false, unquoted."
         problems = [
-            GateFault(
-                "syntax", s.name, f"{s.name} in {s.origin} is not a boolean", "Set it to true or false, unquoted."
-            )
-            for s in self.settings
-            if s.value is None
+            GateFault("syntax", each.name, f"{each.name} in {each.origin} is not a boolean", fix, each.origin)
+            for each in self.settings
+            if each.value is None
         ]
         if self.settings and self.minor >= known_minors()[0]:
             effective = {setting.name: setting for setting in self.settings}
-            problems += filter(None, map(self._refused, effective.values()))
+            problems += filter(None, (self._refused(setting, is_vendors) for setting in effective.values()))
             problems += self._unmet_dependencies()
         return problems
 
-    def _refused(self, setting: Setting) -> GateFault | None:
+    def _refused(self, setting: Setting, is_vendors: bool) -> GateFault | None:
         name, release = setting.name, dotted(self.minor)
         gate = gates_of(self.minor).get(name)
         if gate is None:
-            return None if self.minor > known_minors()[-1] else self._unknown(setting)
+            return None if self.minor > known_minors()[-1] else self._unknown(setting, is_vendors)
         if gate.locked and setting.value is (not gate.default):
             state = "on" if gate.default else "off"
             cause = f"{name} is {str(setting.value).lower()} in {setting.origin}, but is locked {state} in {release}"
-            return GateFault("locked", name, cause, f"Remove {name} from {setting.origin}.")
+            return GateFault("locked", name, cause, f"Remove {name} from {setting.origin}.", setting.origin)
         return None
 
-    def _unknown(self, setting: Setting) -> GateFault:
+    def _unknown(self, setting: Setting, is_vendors: bool) -> GateFault:
         name, remove = setting.name, f"Remove {setting.name} from {setting.origin}."
         cause = f"{name} is set in {setting.origin}, but {dotted(self.minor)} has no such gate"
         if minors := existed_in(name):
-            if minors[0] > self.minor:
-                return GateFault("unknown", name, f"{cause} (it comes with {dotted(minors[0])})", remove)
-            return GateFault("unknown", name, f"{cause} (the last to have it is {dotted(minors[-1])})", remove)
+            comes, went = f"it comes with {dotted(minors[0])}", f"the last to have it is {dotted(minors[-1])}"
+            cause += f" ({comes if minors[0] > self.minor else went})"
+            return GateFault("unknown", name, cause, remove, setting.origin)
         by_lower_case = {known.lower(): known for known in gates_of(self.minor)}
         meant = nearest(name.lower(), by_lower_case)
-        # A patch release or a vendor's build may have added the name.
-        return GateFault("unknown", name, cause, f"Did you mean {by_lower_case[meant]}?" if meant else remove, False)
+        fix = f"Did you mean {by_lower_case[meant]}?" if meant else remove
+        return GateFault("unknown", name, cause, fix, setting.origin, certain=not is_vendors)
 
     def _unmet_dependencies(self) -> Iterator[GateFault]:
         for name, gate in gates_of(self.minor).items():
             for needed in gate.needs:
                 if self.enabled(needed) is False and self.enabled(name):
                     cause = f"{name} is on {self.why(name)}, but needs {needed}, which is off {self.why(needed)}"
-                    yield GateFault("dependency", name, cause, f"Turn {needed} on, or {name} off.")
+                    setting = self.setting(needed) or self.setting(name)
+                    origin = setting.origin if setting else None
+                    yield GateFault("dependency", name, cause, f"Turn {needed} on, or {name} off.", origin)

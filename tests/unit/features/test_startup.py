@@ -33,7 +33,8 @@ def test_the_table_is_whole(minor):
         ("1.35.2", {RESTART_ALL: True}, "error", "needs NodeDeclaredFeatures, which is off by default"),
         ("1.34.3", {FEATURE: True}, "error", "it comes with 1.35"),
         ("1.35.2", {"UserNamespacesPodSecurityStandards": True}, "error", "the last to have it is 1.34"),
-        ("1.36.3", {"UserNamespacesHostNetwork": True}, "warning", f"Did you mean {FEATURE}?"),
+        ("1.36.3", {"UserNamespacesHostNetwork": True}, "error", f"Did you mean {FEATURE}?"),
+        ("1.36.3-eks-1a2b", {"UserNamespacesHostNetwork": True}, "warning", f"Did you mean {FEATURE}?"),
     ],
 )
 def test_a_gate_that_stops_the_kubelet_is_named_with_its_file(box, version, gates, severity, said):
@@ -71,8 +72,8 @@ def test_a_kubelet_that_cannot_start_fits_nothing(fleet):
 def test_a_gate_that_works_today_can_block_the_upgrade(box, gates, target, said):
     box.kubelet("1.34.3").config(gates)
     assert box.examine().findings == []
-    finding = only(box.examine(node_features_target_version=target).findings, "kubelet-gate-blocks-upgrade")
-    assert (finding.severity, said in finding.message) == ("error", True)
+    finding = box.examine(node_features_target_version=target).findings[-1]
+    assert (finding.code, finding.severity, said in finding.message) == ("kubelet-gate-blocks-upgrade", "error", True)
 
 
 @pytest.mark.parametrize(
@@ -123,7 +124,7 @@ def test_an_account_without_getsubids_stops_the_kubelet_even_with_no_such_pods(b
         ({"uids": "kubelet:65536:7208961\n"}, {}, "multiples"),
         ({}, {"maxPods": 111}, "too short for 111 pods"),
         ({}, {"userNamespaces": {"idsPerPod": 131072}}, "must start at 131072"),
-        ({}, {"userNamespaces": {"idsPerPod": 1000}}, "idsPerPod is not a multiple"),
+        ({}, {"userNamespaces": {"idsPerPod": 1000}}, "is not a multiple of 65536"),
     ],
 )
 def test_each_rule_of_the_range_is_checked(fleet, account, config, said):

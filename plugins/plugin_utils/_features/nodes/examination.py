@@ -16,9 +16,13 @@ from ..._core.versions import Version
 from ..._kubelet.codes import KUBELET_UNREADABLE
 from ..._kubelet.configuration import KubeletConfig
 from ..._kubelet.gates import Gates, Setting
+from ..._kubelet.setup import File, Machine, Setup
+from ..._kubelet.stops.settings import Settings
 from .. import codes, variables
 from ..cluster.node_objects import NodeObject
-from ..rules.feature import Kubelet, RuntimeFeatures
+from ..rules.feature import GatePlaces, Kubelet, RuntimeFeatures
+
+_NOT_FOUND = "no configuration of the kubelet was found"
 
 
 @dataclass(frozen=True)
@@ -27,7 +31,10 @@ class Start:
 
     config: KubeletConfig
     settings: tuple[Setting, ...]
-    kubelet: Kubelet | None
+    setup: Setup
+    """The node's own, or until it has any the manifests' gates."""
+    unread: str | None
+    kubelet: Kubelet | None = None
     """None while its version is unknown."""
 
 
@@ -41,6 +48,7 @@ class Examination:
     node_object: NodeObject | None
     planned_settings: tuple[Setting, ...]
     """The manifests' gates, for a kubelet that has no configuration yet."""
+    has_joined: bool = False
 
     @property
     def launch(self) -> KubeletStart | None:
@@ -81,6 +89,25 @@ class Examination:
             max_user_namespaces=found.max_user_namespaces if limit is None else limit,
         )
 
+    @cached_property
+    def machine(self) -> Machine:
+        if self.survey is None:
+            return Machine()
+        facts, answer = self.survey.machine, self.runtime_answer
+        told = (answer.name, answer.version) if answer and not answer.error else None
+        runtime, release = told or self.survey.installed_runtime or (None, None)
+        return Machine(
+            cgroup_version=facts.cgroup_version,
+            swap=tuple(facts.swap or ()),
+            swap_at_boot=tuple(facts.swap_at_boot),
+            sysctls=facts.sysctls,
+            runtime=runtime,
+            runtime_release=release,
+            cpu_count=facts.cpu_count,
+            saved_policies={name: (path, policy) for name, (path, policy) in facts.saved_policies.items()},
+            has_joined=self.has_joined,
+        )
+
     def _reported_runtime(self) -> RuntimeFeatures:
         answer = self.runtime_answer
         if answer and not answer.error:
@@ -93,23 +120,34 @@ class Examination:
         return known if self.survey else replace(known, unread="the host is never contacted")
 
     def _start(self, launch: KubeletStart | None) -> Start:
-        config = KubeletConfig.read(launch, self.started is not None) if launch else KubeletConfig()
+        config = KubeletConfig.read(launch, self.started is not None, self.has_joined) if launch else KubeletConfig()
         given = self.inputs[variables.KUBELET_GATES]
         stand_ins = tuple(Setting(name, on, variables.KUBELET_GATES.name) for name, on in (given or {}).items())
         settings = (*(() if config.is_present else self.planned_settings), *config.settings, *stand_ins)
         version = self.inputs[variables.KUBELET_VERSION] or _version_of(launch)
         version = version or (self.node_object.kubelet_version if self.node_object else None)
-        if version is None:
-            return Start(config, settings, None)
         unread = config.unread
         is_described = settings or given is not None or self.inputs.is_set(variables.KUBELET_VERSION)
         if self.survey and self.survey.unit_error and not self.started:
             unread = "a file that starts the kubelet could not be read"
         elif not (config.is_present or is_described):
-            unread = "no configuration of the kubelet was found"
-        policy = None if unread else config.values.get("cpuManagerPolicy") or "none"
-        gates = Gates(version.minor, settings, unread)
-        return Start(config, settings, Kubelet(version, gates, self.runtime, policy, config.gates_file))
+            unread = _NOT_FOUND
+        setup = replace(config.setup, unread=unread) if config.is_present else self._planned_setup(config)
+        start = Start(config, settings, setup, unread)
+        if version is None:
+            return start
+        policy = None if unread else Settings.of(version.minor, setup)["cpuManagerPolicy"]
+        gates, launch = Gates(version.minor, settings, unread), config.launch
+        places = GatePlaces(config.gates_file, launch.installer if config.is_present else None, launch.unit)
+        return replace(start, kubelet=Kubelet(version, gates, self.runtime, policy, places))
+
+    def _planned_setup(self, config: KubeletConfig) -> Setup:
+        """The flags that the node has already count too."""
+        by_origin: dict[str, dict[str, object]] = {}
+        for each in self.planned_settings:
+            by_origin.setdefault(each.origin, {})[each.name] = "" if each.value is None else each.value
+        planned = (File(origin, {"featureGates": gates}, is_drop_in=True) for origin, gates in by_origin.items())
+        return replace(config.setup, files=(*config.setup.files, *planned), unread=_NOT_FOUND)
 
     def findings(self) -> Iterator[Finding]:
         """What could not be read, and the variables that the node contradicts."""

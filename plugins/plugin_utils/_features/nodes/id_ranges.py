@@ -5,28 +5,22 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from ....module_utils._kubelet.user_namespaces import IdRanges
-from ..._kubelet.configuration import KubeletConfig
+from ..._kubelet.setup import Stop
+from ..._kubelet.stops.settings import Settings
 from ..rules.feature import Gap
 
 _UNIT = 65536
 _ID_COUNT = 1 << 32
-_DEFAULT_MAX_PODS = 110
 _FILES = "/etc/subuid and /etc/subgid"
 
 
-def id_range_gaps(facts: IdRanges, config: KubeletConfig) -> list[Gap]:
+def id_range_stops(facts: IdRanges, settings: Settings) -> list[Stop]:
     """The first rule that is broken, since that is where the kubelet stops."""
-    return list(_gaps(facts, config))[:1]
+    gaps = _gaps(facts, int(settings["userNamespaces.idsPerPod"] or _UNIT), int(settings["maxPods"]))
+    return [Stop("ids", "kubelet", gap.reason, gap.fix, certain=gap.certain) for gap in gaps][:1]
 
 
-def _gaps(facts: IdRanges, config: KubeletConfig) -> Iterator[Gap]:
-    per_pod = config.values.get("idsPerPod") or _UNIT
-    max_pods = config.values.get("maxPods") or _DEFAULT_MAX_PODS
-    if not isinstance(per_pod, int) or per_pod < 0 or per_pod % _UNIT:
-        yield Gap(
-            f"userNamespaces.idsPerPod is not a multiple of {_UNIT}", "Correct it in the kubelet's configuration."
-        )
-        return
+def _gaps(facts: IdRanges, per_pod: int, max_pods: int) -> Iterator[Gap]:
     start, length = per_pod, _ID_COUNT - per_pod
     if facts.has_account:
         fix = f"Put the one line kubelet:{per_pod}:{per_pod * max_pods} in both {_FILES}, or remove the account."

@@ -1,73 +1,136 @@
-"""What would stop a kubelet at its next start, or after an upgrade."""
+"""What would stop a node's kubelet at its next start, or after an upgrade."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import replace
+from functools import cached_property
 
 from ..._core.findings import Finding
+from ..._core.versions import Version
 from ..._kubelet.codes import KUBELET_UNREADABLE
-from ..._kubelet.gates import GateFault, Gates
-from .. import codes, variables
+from ..._kubelet.lasting import about
+from ..._kubelet.setup import File, Machine, Setup, Stop
+from ..._kubelet.stops.gate_layers import final_gates
+from ..._kubelet.stops.model import stops
+from ..._kubelet.stops.settings import Settings
+from ..._kubelet.upgrade import first_stops, versions_on_the_way
+from .. import variables
 from ..cluster.control_plane import USER_NAMESPACES_GATE
 from ..rules.feature import Gap
+from ..upgrade.blockers import Blocker, stop_finding
 from .examination import Examination, Start
-from .id_ranges import id_range_gaps
+from .id_ranges import id_range_stops
 from .restart import changed_files
 
-
-def _gate_problems(node: Examination) -> list[GateFault]:
-    kubelet = node.next.kubelet
-    if kubelet is None:
-        return []
-    problems = kubelet.gates.problems()
-    # A kubelet that is running with these very settings knows better than our table.
-    is_hypothetical = node.inputs.is_set(variables.KUBELET_VERSION) or node.inputs.is_set(variables.KUBELET_GATES)
-    is_proven = node.started and not (is_hypothetical or changed_files(node)) and _same_start(node.now, node.next)
-    return [] if is_proven else problems
+# A kubelet that keeps exiting is a process too, for a moment at each try.
+_SETTLED_SECONDS = 15
 
 
-def _same_start(now: Start, upcoming: Start) -> bool:
-    def essence(start: Start) -> object:
-        return start.kubelet and start.kubelet.version, [(each.name, each.value) for each in start.settings]
+class Startup:
+    def __init__(self, node: Examination) -> None:
+        self._node = node
+        self._config = node.next.config
+        self._installer = about(self._config.launch.installer)
+        self.version = node.next.kubelet.version if node.next.kubelet else None
+        self.target = node.inputs[variables.TARGET_VERSION]
 
-    return essence(now) == essence(upcoming)
+    @cached_property
+    def _today(self) -> list[Stop]:
+        found = self._stops_at(self.version, self._node.machine) if self.version else []
+        # A kubelet that is running with these very settings knows better than our tables.
+        found = [stop for stop in found if not (self._is_proven and _is_fixed_at_start(stop))]
+        return [*self._config.stops, *found]
+
+    @cached_property
+    def blockers(self) -> list[Blocker]:
+        """Of the upgrade, which today's stops block too."""
+        if self.target is None:
+            return []
+        today = [(self.version, stop) for stop in self._today if stop.kind != "advice" and self.version]
+        later = first_stops(versions_on_the_way(self.version, self.target), self._stops_after_upgrade, self._today)
+        found = [Blocker.of(version, self._finding(stop)) for version, stop in today]
+        return found + [Blocker.of(version, self._finding(stop, version)) for version, stop in later]
+
+    @property
+    def unchecked(self) -> str | None:
+        """Why the node may have more blockers."""
+        if self._node.survey is None:
+            return "its kubelet's settings were not read"
+        return self._node.next.unread or (None if self.version else "its kubelet's version is unknown")
+
+    def findings(self) -> Iterator[Finding]:
+        yield from dict.fromkeys([*map(self._finding, self._today), *(each.finding for each in self.blockers)])
+        if self.target and self._node.survey and (self.version or self._config.is_present) and self.unchecked:
+            message = f"Not every setting was checked against {self.target}, since {self.unchecked}"
+            yield KUBELET_UNREADABLE("upgrade", message)
+
+    def fatal_gaps(self) -> tuple[Gap, ...]:
+        """Why a kubelet that is not running cannot. One that runs goes on until it is restarted."""
+        certain = [] if self._node.started else [stop for stop in self._today if stop.certain]
+        return tuple(Gap(f"the kubelet cannot start, since {stop.cause}", self._fix(stop)) for stop in certain)
+
+    def _stops_at(self, version: Version, machine: Machine) -> list[Stop]:
+        found = []
+        for setup in self._setups:
+            found += stops(version, replace(setup, machine=machine))
+        setup = self._setups[-1]
+        is_on = final_gates(version.minor, setup).enabled(USER_NAMESPACES_GATE) is not False
+        if self._node.survey and is_on and not self._config.unread and not any(s.kind == "ids" for s in found):
+            found += id_range_stops(self._node.survey.id_ranges, Settings.of(version.minor, setup))
+        return list(dict.fromkeys(found))
+
+    def _stops_after_upgrade(self, version: Version) -> Iterator[Stop]:
+        machine = self._node.machine
+        if self._installer.get("has_runtime"):
+            machine = replace(machine, runtime=None)
+        disproved = {stop.subject for stop in self._disproved}
+        for stop in self._stops_at(version, machine):
+            if stop.kind == "flag" and stop.subject.removeprefix("--") in self._installer.get("own_flags", ()):
+                fix = f"{self._config.launch.installer} drops this flag by itself, unless you set it. {stop.fix}"
+                yield replace(stop, certain=False, fix=fix)
+            else:
+                yield replace(stop, certain=False) if stop.subject in disproved else stop
+
+    @cached_property
+    def _disproved(self) -> list[Stop]:
+        found = self._stops_at(self.version, self._node.machine) if self.version and self._is_proven else []
+        return [stop for stop in found if _is_fixed_at_start(stop)]
+
+    @cached_property
+    def _setups(self) -> list[Setup]:
+        """The variable's gates are checked too, but they mend nothing in the node's own files."""
+        own, given = self._node.next.setup, self._node.inputs[variables.KUBELET_GATES]
+        if not given:
+            return [own]
+        layer = File(variables.KUBELET_GATES.name, {"featureGates": given}, is_drop_in=True)
+        described = replace(own, files=(*own.files, layer))
+        return [own, described] if self._config.is_present else [described]
+
+    @cached_property
+    def _is_proven(self) -> bool:
+        node = self._node
+        is_described = node.inputs.is_set(variables.KUBELET_VERSION) or node.inputs.is_set(variables.KUBELET_GATES)
+        is_settled = (node.now.config.launch.age or 0) >= _SETTLED_SECONDS
+        return is_settled and not (is_described or changed_files(node)) and _essence(node.now) == _essence(node.next)
+
+    def _finding(self, stop: Stop, after: Version | None = None) -> Finding:
+        return stop_finding(replace(stop, fix=self._fix(stop)), after)
+
+    def _fix(self, stop: Stop) -> str:
+        is_on_node = self._config.is_present and stop.origin != variables.KUBELET_GATES.name
+        if not (stop.fields and is_on_node):
+            return stop.fix
+        lasting = self._config.lasting(stop.fields[0], stop.origin)
+        where = "" if stop.origin else f" The kubelet's setting belongs in {lasting.place}."
+        return f"{stop.fix}{where} {lasting.advice}"
 
 
-def _id_gaps(node: Examination, gates: Gates) -> list[Gap]:
-    if not node.survey or gates.enabled(USER_NAMESPACES_GATE) is False or node.next.config.unread:
-        return []
-    return id_range_gaps(node.survey.id_ranges, node.next.config)
+def _is_fixed_at_start(stop: Stop) -> bool:
+    """Swap, sysctls and ID ranges can change under a kubelet that runs."""
+    return stop.kind in ("gate", "flag", "value") or stop.subject == "cgroup"
 
 
-def fatal_gaps(node: Examination) -> tuple[Gap, ...]:
-    """Why a kubelet that is not running cannot. One that runs goes on until it is restarted."""
-    if node.started or node.next.kubelet is None:
-        return ()
-    gaps = [Gap(problem.cause, problem.fix, problem.certain) for problem in _gate_problems(node)]
-    gaps += _id_gaps(node, node.next.kubelet.gates)
-    return tuple(Gap(f"the kubelet cannot start, since {gap.reason}", gap.fix) for gap in gaps if gap.certain)
-
-
-def findings(node: Examination) -> Iterator[Finding]:
-    kubelet, target = node.next.kubelet, node.inputs[variables.TARGET_VERSION]
-    problems = _gate_problems(node)
-    for problem in problems:
-        message = f"The kubelet would not start: {problem.cause}"
-        yield codes.GATE_FATAL(problem.gate, message, problem.fix, None if problem.certain else "warning")
-    all_gates = [kubelet.gates] if kubelet else []
-    if target:
-        all_gates.append(Gates(target.minor, node.next.settings, kubelet.gates.unread if kubelet else None))
-        reported = {(problem.kind, problem.gate) for problem in problems}
-        for problem in all_gates[-1].problems():
-            if (problem.kind, problem.gate) not in reported:
-                message = f"Kubelet {target} would not start: {problem.cause}"
-                yield codes.GATE_BLOCKS_UPGRADE(
-                    problem.gate, message, problem.fix, None if problem.certain else "warning"
-                )
-        if node.survey and (unread := node.next.config.unread or all_gates[-1].unread):
-            yield KUBELET_UNREADABLE("upgrade", f"Not every gate was checked against {target}, since {unread}")
-    for gap in {gap: None for gates in all_gates for gap in _id_gaps(node, gates)}:
-        if gap.certain:
-            yield codes.ID_RANGE_INVALID("kubelet", f"The kubelet would not start: {gap.reason}", gap.fix)
-        else:
-            yield KUBELET_UNREADABLE("kubelet", f"The kubelet may not start: {gap.reason}", gap.fix)
+def _essence(start: Start) -> object:
+    setup = start.setup
+    return start.kubelet and start.kubelet.version, setup.files, [flag[:2] for flag in setup.flags]

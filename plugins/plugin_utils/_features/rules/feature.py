@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from ..._core.versions import Minor, Version, dotted
-from ..._kubelet.configuration import SOMEWHERE
 from ..._kubelet.gates import Gates
+from ..._kubelet.lasting import SOMEWHERE, about, lasting
 
 FRAMEWORK_GATE = "NodeDeclaredFeatures"
 
@@ -38,6 +38,22 @@ class RuntimeFeatures:
 
 
 @dataclass(frozen=True)
+class GatePlaces:
+    """Where to advise setting a gate."""
+
+    file: str = SOMEWHERE
+    installer: str | None = None
+    unit: str | None = None
+
+    def turn_on(self, gate: str, holder: str | None) -> str:
+        where = holder or (None if about(self.installer) else self.file)
+        found = lasting(self.installer, "featureGates", where, self.unit)
+        if self.installer is None and found.place in (SOMEWHERE, holder) and not found.place.startswith("/"):
+            return f"Set the gate {gate} to true in {found.place}, and restart the kubelet."
+        return f"Set the gate {gate} to true in {holder or found.place}. {found.advice}"
+
+
+@dataclass(frozen=True)
 class Kubelet:
     """All that decides what a kubelet declares."""
 
@@ -45,8 +61,7 @@ class Kubelet:
     gates: Gates
     runtime: RuntimeFeatures
     cpu_manager_policy: str | None = "none"
-    gates_file: str = SOMEWHERE
-    """Where to advise setting a gate."""
+    places: GatePlaces = field(default_factory=GatePlaces)
 
 
 @dataclass(frozen=True)
@@ -69,9 +84,9 @@ def gate_is_on(name: str) -> Condition:
         if enabled:
             return None
         setting = kubelet.gates.setting(name)
-        where = setting.origin if setting else kubelet.gates_file
-        reason = f"the gate {name} is off {kubelet.gates.why(name)}" + ("" if setting else f" and unset in {where}")
-        return Gap(reason, f"Set the gate {name} to true in {where}, and restart the kubelet.")
+        unset = "" if setting else f" and unset in {kubelet.places.file}"
+        reason = f"the gate {name} is off {kubelet.gates.why(name)}{unset}"
+        return Gap(reason, kubelet.places.turn_on(name, setting.origin if setting else None))
 
     return check
 

@@ -12,9 +12,10 @@ from ..._steps.survey import absent_root, survey
 from .. import variables
 from ..cluster.control_plane import USER_NAMESPACES_GATE, Stated
 from ..cluster.summary import Cluster, read_cluster
-from ..nodes import restart, startup
+from ..nodes import restart
 from ..nodes.abilities import Abilities, ClusterNode
 from ..nodes.examination import Examination
+from ..nodes.startup import Startup
 from ..report.facts import KubeletFacts, Member, RuntimeFacts
 from ..rules import coverage, registry
 from ..rules.feature import FRAMEWORK_GATE
@@ -33,15 +34,16 @@ def examine(host: Host) -> Outcome:
         node, about_root = Examination(None, host.inputs, found, ()), []
     else:
         seen = survey(host, WANTED)
-        node = Examination(seen.kubelet, host.inputs, found, cluster.kubelet_settings)
+        node = Examination(seen.kubelet, host.inputs, found, cluster.kubelet_settings, seen.is_running)
         about_root = absent_root(host, seen, is_audit=host.playbook == "audit")
     in_doubt = restart.doubts(node)
     listed = found.declared if found else None
-    fatal = startup.fatal_gaps(node)
+    startup = Startup(node)
+    fatal = startup.fatal_gaps()
     abilities = Abilities(node.now.kubelet, node.runtime, node.kernel, listed, tuple(in_doubt.items()), fatal)
     member = ClusterNode(host.name, name, abilities, found.labels if found else None, found.taints if found else ())
     return Outcome(
-        findings=[*about_root, *node.findings(), *startup.findings(node), *restart.findings(node, in_doubt)],
+        findings=[*about_root, *node.findings(), *startup.findings(), *restart.findings(node, in_doubt)],
         fleet_findings=[*cluster.invalid, *_caveats(node)],
         facts=_facts(node, Member(member, manifests, cluster.demands_key, _control_plane(host, cluster))),
     )

@@ -1,0 +1,61 @@
+"""The kubelet checks its gates several times as it reads its layers, so a later one does not mend an earlier."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
+
+from ..._core.convert import describe
+from ..._core.versions import Minor, Version
+from ..gates import GateFault, Gates, Setting, has_vendor, parse_flag
+from ..setup import File, Setup, Stop
+
+_FILES_CHECKED_SINCE = (1, 32)
+
+
+def file_settings(files: Iterable[File]) -> tuple[Setting, ...]:
+    """A drop-in is a JSON merge patch, in which null deletes. In the main file it is false."""
+    merged: dict[str, Setting] = {}
+    for file in files:
+        gates = None if file.content is None else file.content.get("featureGates", {})
+        if gates is None:
+            merged.clear()
+        for name, value in gates.items() if isinstance(gates, Mapping) else ():
+            if value is None and file.is_drop_in:
+                merged.pop(str(name), None)
+            else:
+                state = bool(value) if value is None or isinstance(value, bool) else None
+                merged[str(name)] = Setting(str(name), state, file.origin)
+    return tuple(merged.values())
+
+
+def flag_settings(setup: Setup) -> tuple[Setting, ...]:
+    flags = (flag for flag in setup.flags if flag.name == "feature-gates")
+    return tuple(setting for flag in flags for setting in parse_flag(flag.value, flag.origin))
+
+
+def final_gates(minor: Minor, setup: Setup) -> Gates:
+    unread = next((f"{file.origin} could not be read" for file in setup.files if file.content is None), setup.unread)
+    return Gates(minor, file_settings(setup.files) + flag_settings(setup), unread)
+
+
+def stops(version: Version, setup: Setup) -> Iterator[Stop]:
+    final, flags = final_gates(version.minor, setup), flag_settings(setup)
+    faults = {(fault.kind, fault.gate, fault.origin): fault for fault in final.problems(has_vendor(version))}
+    for file in setup.files:
+        gates = (file.content or {}).get("featureGates")
+        if not isinstance(gates, Mapping | None):
+            cause = f"{file.origin}: featureGates must be a mapping, but is {describe(gates)}"
+            yield Stop("value", "featureGates", cause, "Write it as a mapping.", file.origin, fields=("featureGates",))
+        alone = replace(final, settings=file_settings([file])).problems()
+        faults |= {(fault.kind, fault.gate, fault.origin): fault for fault in alone if fault.kind == "syntax"}
+    main = [file for file in setup.files if not file.is_drop_in]
+    for files in (main, setup.files) if version.minor >= _FILES_CHECKED_SINCE and setup.files else ():
+        for fault in replace(final, settings=flags + file_settings(files)).problems(has_vendor(version)):
+            faults.setdefault((fault.kind, fault.gate, fault.origin), _not_mended(fault))
+    for fault in faults.values():
+        yield Stop("gate", fault.gate, fault.cause, fault.fix, fault.origin, fault.certain, ("featureGates",))
+
+
+def _not_mended(fault: GateFault) -> GateFault:
+    return replace(fault, fix=f"{fault.fix} The kubelet checks that file before a drop-in or flag can correct it.")

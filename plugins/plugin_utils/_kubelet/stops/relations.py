@@ -1,0 +1,124 @@
+"""Settings that rule each other out."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from ..._core.versions import dotted
+from ..setup import Stop
+from . import table
+from .forms import TURNED_OFF, is_label_name, is_label_value
+from .settings import Settings
+from .types import duration, is_address
+
+_RESERVED_CGROUPS = {"system-reserved": "systemReservedCgroup", "kube-reserved": "kubeReservedCgroup"}
+_ID_UNIT = 65536
+
+
+def stops(settings: Settings) -> Iterator[Stop]:
+    for rules in (_images, _shutdown, _cgroups, _eviction, _labels, _addresses, _others):
+        yield from rules(settings)
+
+
+def clash(settings: Settings, names: tuple[str, ...], fix: str) -> Stop:
+    return settings.stop(names, ", while ".join(map(settings.said, names)), fix)
+
+
+def _length(settings: Settings, name: str) -> int:
+    return duration(settings[name] or "0") or 0
+
+
+def _images(settings: Settings) -> Iterator[Stop]:
+    low, high = "imageGCLowThresholdPercent", "imageGCHighThresholdPercent"
+    if settings[low] >= settings[high]:
+        yield clash(settings, (low, high), f"Make {low} less than {high}.")
+    oldest, youngest = "imageMaximumGCAge", "imageMinimumGCAge"
+    if 0 < _length(settings, oldest) <= _length(settings, youngest):
+        yield clash(settings, (oldest, youngest), f"Make {oldest} longer than {youngest}.")
+    if (settings["maxParallelImagePulls"] or 0) > 1 and settings["serializeImagePulls"]:
+        yield clash(settings, ("maxParallelImagePulls", "serializeImagePulls"), "Set serializeImagePulls to false.")
+    listed, policy = "preloadedImagesVerificationAllowlist", "imagePullCredentialsVerificationPolicy"
+    if settings[listed] and settings[policy] != "NeverVerifyAllowlistedImages":
+        yield clash(settings, (listed, policy), f"Set {policy} to NeverVerifyAllowlistedImages, or remove the list.")
+
+
+def _shutdown(settings: Settings) -> Iterator[Stop]:
+    whole, critical = "shutdownGracePeriod", "shutdownGracePeriodCriticalPods"
+    if _length(settings, critical) > max(0, _length(settings, whole)):
+        yield clash(settings, (critical, whole), f"Make {whole}, which includes the other, at least as long.")
+    if settings["shutdownGracePeriodByPodPriority"] and _length(settings, whole) > 0:
+        yield clash(settings, ("shutdownGracePeriodByPodPriority", whole), "Keep only one of the two.")
+
+
+def _cgroups(settings: Settings) -> Iterator[Stop]:
+    name = "enforceNodeAllocatable"
+    enforced = settings[name]
+    if "none" in enforced and len(enforced) > 1:
+        yield clash(settings, (name,), "List none alone, or leave it out.")
+    elif len(set(enforced)) < len(enforced) and settings.minor >= (1, 32):
+        yield clash(settings, (name,), "List each only once.")
+    if set(enforced) - {"none"} and not settings["cgroupsPerQOS"]:
+        yield clash(settings, ("cgroupsPerQOS", name), f"Turn cgroupsPerQOS on, or set {name} to [none].")
+    for word, cgroup in _RESERVED_CGROUPS.items():
+        listed = {word, f"{word}-compressible"}.intersection(enforced)
+        if len(listed) > 1:
+            yield clash(settings, (name,), f"Keep only one of {word} and {word}-compressible.")
+        if listed and not settings[cgroup]:
+            yield clash(settings, (name, cgroup), f"Set {cgroup}, or take {min(listed)} off the list.")
+        if settings["reservedSystemCPUs"] and settings[cgroup]:
+            yield clash(settings, ("reservedSystemCPUs", cgroup), "Keep only one of the two.")
+    if settings["systemCgroups"] and not settings["cgroupRoot"]:
+        yield clash(settings, ("systemCgroups", "cgroupRoot"), "Set cgroupRoot too, to / for example.")
+
+
+def _eviction(settings: Settings) -> Iterator[Stop]:
+    soft, periods = "evictionSoft", "evictionSoftGracePeriod"
+    for signal, threshold in (settings[soft] or {}).items():
+        if threshold not in TURNED_OFF and signal not in (settings[periods] or {}):
+            cause = f"{settings.place(soft)} has {signal}, for which {settings.place(periods)} has no period"
+            yield settings.stop((soft, periods), cause, f"Give {signal} a period in {periods}, such as 1m30s.")
+
+
+def _labels(settings: Settings) -> Iterator[Stop]:
+    name = "--node-labels"
+    for label, value in (settings[name] or {}).items():
+        has = f"{settings.place(name)} has {label}"
+        if not (is_label_name(label) and is_label_value(value)):
+            fix = "Use at most 63 letters, digits, dashes, dots and underscores, with a letter or digit at each end."
+            yield settings.stop((name,), f"{has}={value}, which is no valid label", fix)
+        elif _is_reserved(label):
+            fix = "Remove it, and set it with kubectl label once the node has joined."
+            yield settings.stop((name,), f"{has}, which a kubelet may not give its own Node", fix)
+
+
+def _is_reserved(label: str) -> bool:
+    rules, domain = table.section("labels"), "." + label.rpartition("/")[0]
+    is_under = {kind: domain.endswith(tuple(f".{each}" for each in names)) for kind, names in rules.items()}
+    return is_under["reserved_domains"] and not is_under["open_domains"] and label not in rules["open_names"]
+
+
+def _addresses(settings: Settings) -> Iterator[Stop]:
+    """The kubelet passes over an address that it cannot parse."""
+    name = "--node-ip"
+    addresses = [each for each in map(str.strip, (settings[name] or "").split(",")) if is_address(each)]
+    families = {":" in address for address in addresses}
+    if len(addresses) > len(families) or (len(addresses) > 1 and {"0.0.0.0", "::"}.intersection(addresses)):
+        yield clash(settings, (name,), "Give one address, or one of IPv4 and one of IPv6.")
+
+
+def _others(settings: Settings) -> Iterator[Stop]:
+    if settings["enableSystemLogQuery"] and not settings["enableSystemLogHandler"]:
+        yield clash(settings, ("enableSystemLogQuery", "enableSystemLogHandler"), "Turn both on, or the query off.")
+    if settings["--exit-on-lock-contention"] and not settings["--lock-file"]:
+        yield clash(settings, ("--exit-on-lock-contention", "--lock-file"), "Give both flags, or neither.")
+    hidden, previous = "showHiddenMetricsForVersion", dotted((settings.minor[0], settings.minor[1] - 1))
+    if settings[hidden] not in (None, previous):
+        cause = f"{settings.said(hidden)}, but {dotted(settings.minor)} takes only {previous}"
+        yield settings.stop((hidden,), cause, "Remove it, since each minor takes only the one before.")
+    ids = "userNamespaces.idsPerPod"
+    if settings[ids] is not None and (settings[ids] % _ID_UNIT or not 0 < settings[ids] < 1 << 32):
+        cause = f"{settings.place(ids)} is not a multiple of {_ID_UNIT} between that and 2^32"
+        yield replace(
+            settings.stop((ids,), cause, f"Make it {_ID_UNIT}, or a multiple."), kind="ids", subject="kubelet"
+        )

@@ -1,0 +1,158 @@
+"""The values that a kubelet ends up with: defaults, its file, the drop-ins, and the flags over those."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from ....module_utils._node.launch import Flag
+from ..._core.convert import describe, nearest
+from ..._core.versions import Minor, dotted
+from ..gate_table import known_minors, minor_of
+from ..setup import File, Setup, Stop
+from . import table, types
+
+
+class Value(NamedTuple):
+    value: Any
+    origin: str
+    name: str
+    """As it is written there: a field, or a flag."""
+
+
+@dataclass
+class Settings:
+    minor: Minor
+    is_partial: bool
+    given: dict[str, Value] = field(default_factory=dict)
+    refused: list[Stop] = field(default_factory=list)
+    """What the kubelet cannot even parse."""
+    unparsed: set[str] = field(default_factory=set)
+
+    @classmethod
+    def of(cls, minor: Minor, setup: Setup) -> Settings:
+        settings = cls(minor, bool(setup.unread))
+        for file in setup.files:
+            settings._add_file(file)
+        for flag in setup.flags:
+            settings._add_flag(flag)
+        return settings
+
+    def __getitem__(self, name: str) -> Any:
+        return self.given[name].value if name in self.given else table.default_of(name, self.minor)
+
+    def said(self, name: str) -> str:
+        """A setting, its value and its place, as a clause."""
+        value = shown(self[name])
+        if found := self.given.get(name):
+            return f"{found.name} is {value} in {found.origin}"
+        return f"{name} is unset" if self[name] is None else f"{name} is {value} by default in {dotted(self.minor)}"
+
+    def place(self, name: str) -> str:
+        found = self.given.get(name)
+        return f"{found.name} in {found.origin}" if found else name
+
+    def stop(self, names: tuple[str, ...], cause: str, fix: str) -> Stop:
+        """The edit goes where the first of these settings is made."""
+        origins = [self.given[name].origin for name in names if name in self.given]
+        certain = not self.is_partial or len(origins) == len(names)
+        return Stop("value", names[0], cause, fix, next(iter(origins), None), certain, names)
+
+    def _add_file(self, file: File) -> None:
+        if file.content is None:
+            self.given.clear()
+            self.is_partial = True
+            return
+        for name, entry in table.fields_of(self.minor).items():
+            for path, value in _at(file.content, name):
+                kind = entry["type"] if path == name else {}
+                faults = list(types.mismatches(path, value, kind))
+                for cause, fix in faults:
+                    self._refuse(name, Stop("value", path, f"{file.origin}: {cause}", fix, file.origin, fields=(name,)))
+                if not faults:
+                    self._set_from_file(name, entry, value, file)
+
+    def _set_from_file(self, name: str, entry: table.Entry, value: Any, file: File) -> None:
+        """A drop-in is a JSON merge patch: mappings are joined, and null deletes."""
+        if isinstance(value, Mapping):
+            earlier = self.given[name].value if name in self.given else {}
+            joined = {**earlier, **{str(key): item for key, item in value.items()}}
+            value = {key: item or "" for key, item in joined.items() if item is not None or not file.is_drop_in}
+        elif isinstance(value, list):
+            empty = "" if entry["type"] == ["text"] else {}
+            value = [empty if item is None else item for item in value]
+        is_zero = not value or (entry["type"] == "duration" and not types.duration(value))
+        if value is None or (is_zero and not entry.get("keeps_zero")):
+            self.given.pop(name, None)
+        else:
+            self.given[name] = Value(value, file.origin, name)
+
+    def _add_flag(self, flag: Flag) -> None:
+        if flag.name not in table.flags():
+            self.refused += _unknown(flag, self.minor)
+            return
+        name, entry = table.flags()[flag.name]
+        written, kind = f"--{flag.name}", entry.get("flag_type", entry["type"])
+        if minor_of(entry.get("removed", "99.0")) <= self.minor:
+            cause = f"{written} is set in {flag.origin}, but {entry['removed']} has removed that flag"
+            fix = f"Remove {written} from {flag.origin}. {entry.get('instead', '')}".strip()
+            self._refuse(name, Stop("flag", written, cause, fix, flag.origin, fields=(name,)))
+            return
+        try:
+            value = types.from_flag(_text_of(flag, kind), kind, entry.get("separator", "="))
+        except ValueError as error:
+            cause, fix = f"{written} in {flag.origin} must be {error}", f"Correct {written} in {flag.origin}."
+            self._refuse(name, Stop("flag", written, cause, fix, flag.origin, fields=(name,)))
+            return
+        earlier = self.given.get(name)
+        # The first flag replaces a file's list or mapping, and a further one adds to it.
+        if earlier and earlier.name == written and isinstance(value, list | dict):
+            value = earlier.value + value if isinstance(value, list) else earlier.value | value
+        self.given[name] = Value(value, flag.origin, written)
+
+    def _refuse(self, name: str, stop: Stop) -> None:
+        self.unparsed.add(name)
+        if all(stop.cause != other.cause for other in self.refused):
+            self.refused.append(stop)
+
+
+def shown(value: Any) -> str:
+    if isinstance(value, list):
+        return f"[{', '.join(map(shown, value))}]"
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{key}: {shown(item)}" for key, item in value.items()) + "}"
+    return str(value).lower() if isinstance(value, bool) else str(value) or '""'
+
+
+def _at(content: Any, name: str) -> Iterator[tuple[str, Any]]:
+    """The field if the file has it, or else what stands on the way to it and is no mapping."""
+    keys = name.split(".")
+    for depth, key in enumerate(keys, 1):
+        if key not in content:
+            return
+        content = content[key]
+        if depth == len(keys) or describe(content) != "a mapping":
+            yield ".".join(keys[:depth]), content
+            return
+
+
+def _text_of(flag: Flag, kind: Any) -> str:
+    if kind != "boolean" or flag.has_equals:
+        return flag.value
+    if flag.value:
+        raise ValueError(f"joined to its value by =, as in --{flag.name}=false")
+    return "true"
+
+
+def _unknown(flag: Flag, minor: Minor) -> Iterator[Stop]:
+    origin = flag.origin
+    if not flag.name:
+        cause = f"{origin} gives it an argument that is no flag"
+        yield Stop("flag", "arguments", cause, f"Write each argument in {origin} as --name=value.", origin)
+    elif minor <= known_minors()[-1]:
+        written = flag.name if flag.name.startswith("-") else f"--{flag.name}"
+        meant = nearest(flag.name.lstrip("-"), table.flags(), 0.9)
+        fix = f"Did you mean --{meant}?" if meant else f"Remove {written} from {origin}."
+        cause = f"{written} is set in {origin}, but {dotted(minor)} has no such flag"
+        yield Stop("flag", written, cause, fix, origin)

@@ -1,0 +1,82 @@
+"""The checks of one setting at a time, which data/fields.yml lists."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+from ..._core.convert import nearest
+from ..gates import Gates
+from ..setup import Stop
+from . import table
+from .forms import FORMS
+from .settings import Settings, shown
+from .types import duration
+
+_BOUNDS = {"min": ("at least", operator.ge), "above": ("above", operator.gt), "max": ("at most", operator.le)}
+_MOST_CHOICES_SHOWN = 9
+
+
+def stops(settings: Settings, gates: Gates) -> Iterator[Stop]:
+    for name in settings.given:
+        entry = table.fields_of(settings.minor).get(name) or table.section("flags")[name.removeprefix("--")]
+        for check in entry.get("checks", ()):
+            if not table.holds_in(check, settings.minor) or gates.is_off(check.get("with_gate")):
+                continue
+            if "needs_gate" in check:
+                yield from _without_gate(settings, gates, name, check["needs_gate"], entry["type"])
+            for cause, fix in _faults(settings[name], check, entry["type"]):
+                yield settings.stop((name,), f"{settings.place(name)} {cause}", fix)
+
+
+def _without_gate(settings: Settings, gates: Gates, name: str, gate: str, kind: Any) -> Iterator[Stop]:
+    value, default = _comparable(settings[name], kind), _comparable(table.default_of(name, settings.minor), kind)
+    is_used = value != default and value is not False and value not in ({}, [])
+    if is_used:
+        yield from gate_needed(settings, gates, name, gate, settings.place(name))
+
+
+def gate_needed(settings: Settings, gates: Gates, name: str, gate: str, what: str) -> Iterator[Stop]:
+    """Where a file went unread, a gate that is off by default may still be on."""
+    known = replace(gates, unread=None)
+    if known.is_off(gate):
+        cause = f"{what} needs the gate {gate}, which is off {known.why(gate)}"
+        stop = settings.stop((name,), cause, f"Turn {gate} on, or remove {what}.")
+        yield replace(stop, certain=gates.is_off(gate))
+
+
+def _comparable(value: Any, kind: Any) -> Any:
+    return duration(value) if kind == "duration" and value is not None else value
+
+
+def _faults(value: Any, check: table.Entry, kind: Any) -> Iterator[tuple[str, str]]:
+    bounds = [(words, holds, check[key]) for key, (words, holds) in _BOUNDS.items() if key in check]
+    if not all(holds(_comparable(value, kind), _comparable(bound, kind)) for _, holds, bound in bounds):
+        wanted = " and ".join(f"{words} {bound}" for words, _, bound in bounds)
+        yield f"is {shown(value)}, but must be {wanted}", f"Make it {wanted}."
+    for key in (key for key in value if key not in check["keys"]) if "keys" in check else ():
+        yield f"has the key {key}, which the kubelet does not know", choose(key, check["keys"])
+    for verb, item in _items(value):
+        if "one_of" in check and item not in check["one_of"]:
+            yield f"{verb} {shown(item)}, which the kubelet does not take", choose(item, check["one_of"])
+        if "form" in check:
+            wanted, fits = FORMS[check["form"]]
+            if not fits(item):
+                yield f"{verb} {shown(item)}, which is not {wanted}", "Correct that value."
+
+
+def _items(value: Any) -> list[tuple[str, Any]]:
+    if isinstance(value, dict):
+        return [(f"sets {key} to", item) for key, item in value.items()]
+    return [("has", item) for item in value] if isinstance(value, list) else [("is", value)]
+
+
+def choose(given: Any, choices: list[Any]) -> str:
+    by_lower_case = {shown(choice).lower(): shown(choice) for choice in choices}
+    if meant := nearest(shown(given).lower(), by_lower_case, 0.9):
+        return f"Did you mean {by_lower_case[meant]}?"
+    if len(choices) > _MOST_CHOICES_SHOWN:
+        return "Remove it; kubelet --help lists the choices."
+    return f"Use {' or '.join(by_lower_case.values())}."
