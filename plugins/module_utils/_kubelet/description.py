@@ -14,7 +14,6 @@ from .._node.root import Root, shown
 from . import disclosed, rancher
 from .installers import installer_of
 
-_WITHHELD = "***"
 _VERSION_TIMEOUT_SECONDS = 10
 
 
@@ -105,7 +104,7 @@ class Descriptions:
         except OSError as error:
             files.append(ConfigFile(str(config_dir), error=error.strerror))
         flags = [
-            flag if flag.name in disclosed.FLAGS or not flag.value else flag._replace(value=_WITHHELD)
+            flag if flag.name in disclosed.FLAGS or not flag.value else flag._replace(value=disclosed.WITHHELD)
             for flag in launch.flags
         ]
         return KubeletStart(installer, launch.program, flags, files, missing_dir, launch.unit)

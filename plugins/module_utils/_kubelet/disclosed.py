@@ -56,5 +56,8 @@ _FLAGS = """
     topology-manager-policy-options topology-manager-scope v volume-plugin-dir volume-stats-agg-period
 """
 
+WITHHELD = "***"
+"""Stands for a value that is not known to the controller."""
+
 KEYS = frozenset(_KEYS.split())
 FLAGS = frozenset(_FLAGS.split())

@@ -64,8 +64,15 @@ DATA_PROVISIONAL = Code(
 CONTROL_PLANE_GATE = Code(
     "control-plane-gate-invalid",
     "warning",
-    "A gate given for the control plane is unknown, locked or lacks one that it needs, so no API server runs that way.",
-    "Correct node_features_control_plane_gates, or the manifest.",
+    "A gate in `node_features_control_plane_gates` is unknown, locked or lacks one that it needs, so no API server runs that way.",
+    "Correct the variable.",
+)
+CONTROL_PLANE_FATAL = Code(
+    "control-plane-gate-fatal",
+    "error",
+    "The API server, scheduler or controller manager would exit on a gate in the manifests, in the cluster's version "
+    "or on the way to `node_features_target_version`.",
+    "Correct the gate in the manifest.",
 )
 GATE_FATAL = Code(
     "kubelet-gate-fatal",
@@ -105,6 +112,13 @@ BLOCKS_UPGRADE = Code(
     "A kubelet of `node_features_target_version`, or of a minor on the way there, would exit because of a flag, a "
     "value or its machine. It is a warning where that is only likely.",
     "Make the edit before the upgrade.",
+)
+UPGRADE_SKEW = Code(
+    "upgrade-version-skew",
+    "warning",
+    "A kubelet is newer than the control plane, or would be more than three minors behind it on the way to "
+    "`node_features_target_version`. Kubernetes does not support that.",
+    "Upgrade the one that is behind first.",
 )
 ID_RANGE_INVALID = Code(
     "kubelet-id-range-invalid",

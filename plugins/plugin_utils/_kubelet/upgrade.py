@@ -11,10 +11,8 @@ from .setup import Stop
 
 def versions_on_the_way(current: Version | None, target: Version) -> list[Version]:
     """Each later minor, since a control plane skips none. Those past our data would all give the same answer."""
-    if current is None or current.minor == target.minor:
-        return [target]
-    between = [minor for minor in known_minors() if current.minor < minor < target.minor]
-    return [*(Version(dotted(minor), minor, None) for minor in between), target] if current.minor < target.minor else []
+    between = [minor for minor in known_minors() if current and current.minor < minor < target.minor]
+    return [*(Version(dotted(minor), minor, None) for minor in between), target]
 
 
 def first_stops(

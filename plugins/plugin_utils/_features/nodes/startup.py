@@ -19,6 +19,7 @@ from .. import variables
 from ..cluster.control_plane import USER_NAMESPACES_GATE
 from ..rules.feature import Gap
 from ..upgrade.blockers import Blocker, stop_finding
+from ..upgrade.facts import Asked, NodeUpgrade
 from .examination import Examination, Start
 from .id_ranges import id_range_stops
 from .restart import changed_files
@@ -58,6 +59,10 @@ class Startup:
         if self._node.survey is None:
             return "its kubelet's settings were not read"
         return self._node.next.unread or (None if self.version else "its kubelet's version is unknown")
+
+    def summary(self) -> NodeUpgrade:
+        reported = [] if self._config.is_present else [each.subject for each in self.findings()]
+        return NodeUpgrade(Asked.of(self._node.inputs), self.version, tuple(self.blockers), self.unchecked, frozenset(reported))
 
     def findings(self) -> Iterator[Finding]:
         yield from dict.fromkeys([*map(self._finding, self._today), *(each.finding for each in self.blockers)])

@@ -9,6 +9,7 @@ from ..._manifests.reading import Manifests
 from ..._steps.facts import Facts
 from ..cluster.control_plane import Stated
 from ..nodes.abilities import ClusterNode
+from ..upgrade.facts import Asked, NodeUpgrade, Upgrade
 
 
 @dataclass(frozen=True)
@@ -44,6 +45,7 @@ class KubeletFacts(Facts):
     runtime: RuntimeFacts
     kernel: Kernel
     member: Member = field(repr=False)
+    upgrade: NodeUpgrade = field(default=NodeUpgrade(Asked()), repr=False)
 
     @property
     def caption(self) -> str | None:
@@ -72,3 +74,4 @@ class WorkloadFit:
 @dataclass(frozen=True)
 class WorkloadFacts(Facts):
     workloads: list[WorkloadFit]
+    upgrade: Upgrade | None = None

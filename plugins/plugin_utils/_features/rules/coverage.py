@@ -14,12 +14,15 @@ def newer_than_known(version: Version) -> list[Finding]:
     return [codes.VERSION_UNKNOWN(release, message)] if version.minor > known_minors()[-1] else []
 
 
+def older_than_known(version: Version) -> list[Finding]:
+    release, fix = dotted(version.minor), "Check its gates and flags against its own documentation."
+    message = f"Kubernetes {release} is older than we know, so gates that it does not set are taken to be off"
+    return [codes.VERSION_UNKNOWN(release, message, fix)] if version.minor < known_minors()[0] else []
+
+
 def caveats(version: Version) -> list[Finding]:
     """For a version whose gates or features a verdict rests on."""
     release = dotted(version.minor)
     if is_provisional(version.minor):
         return [codes.DATA_PROVISIONAL(release, f"Our gates and features for Kubernetes {release} are provisional")]
-    if version.minor < known_minors()[0]:
-        message = f"Kubernetes {release} is older than we know, so gates that it does not set are taken to be off"
-        return [codes.VERSION_UNKNOWN(release, message, "Check its gates against its own documentation.")]
-    return newer_than_known(version)
+    return older_than_known(version) + newer_than_known(version)

@@ -45,7 +45,7 @@ def examine(host: Host) -> Outcome:
     return Outcome(
         findings=[*about_root, *node.findings(), *startup.findings(), *restart.findings(node, in_doubt)],
         fleet_findings=[*cluster.invalid, *_caveats(node)],
-        facts=_facts(node, Member(member, manifests, cluster.demands_key, _control_plane(host, cluster))),
+        facts=_facts(node, Member(member, manifests, cluster.demands_key, _control_plane(host, cluster)), startup),
     )
 
 
@@ -67,7 +67,7 @@ def _effective_gates(gates: Gates) -> dict[str, bool | None]:
     return {name: gates.enabled(name) for name in names if name in gates_of(gates.minor)}
 
 
-def _facts(node: Examination, member: Member) -> KubeletFacts:
+def _facts(node: Examination, member: Member, startup: Startup) -> KubeletFacts:
     abilities = member.node.abilities
     kubelet, runtime = abilities.kubelet, abilities.runtime
     states = {name: abilities.declares(feature) for name, feature in registry.BY_NAME.items()}
@@ -88,4 +88,5 @@ def _facts(node: Examination, member: Member) -> KubeletFacts:
         runtime=RuntimeFacts(**told, features=features),
         kernel=abilities.kernel,
         member=member,
+        upgrade=startup.summary(),
     )

@@ -7,7 +7,10 @@
 #   checks      each may hold from `since` and before `before`, and only `with_gate`. See stops/values.py
 fields:
   address: {type: text, flag: address, flag_type: address}
-  allowedUnsafeSysctls: {type: [text], flag: allowed-unsafe-sysctls, checks: [{form: sysctl}]}
+  allowedUnsafeSysctls:
+    type: [text]
+    flag: allowed-unsafe-sysctls
+    checks: [{form: sysctl, before: "1.37"}, {form: sysctl, since: "1.37", or_starts: [kernel.domainname, user.]}]
   authentication.anonymous.enabled: {type: boolean, flag: anonymous-auth}
   authentication.webhook.cacheTTL: {type: duration, flag: authentication-token-webhook-cache-ttl}
   authentication.webhook.enabled: {type: boolean, flag: authentication-token-webhook}
@@ -55,7 +58,7 @@ fields:
   enableDebugFlagsHandler: {type: boolean}
   enableDebuggingHandlers: {type: boolean, flag: enable-debugging-handlers}
   enableProfilingHandler: {type: boolean}
-  enableServer: {type: boolean, flag: enable-server}
+  enableServer: {type: boolean, default: true, keeps_zero: true, flag: enable-server}
   enableSystemLogHandler: {type: boolean, default: true, keeps_zero: true}
   enableSystemLogQuery: {type: boolean, checks: [{needs_gate: NodeLogQuery}]}
   enforceNodeAllocatable:
@@ -239,7 +242,7 @@ flags:
   maximum-dead-containers-per-container: {type: int32}
   minimum-container-ttl-duration: {type: duration}
   node-ip: {type: text}
-  node-labels: {type: {"*": text}}
+  node-labels: {type: labels}
   root-dir: {type: text}
   runtime-cgroups: {type: text}
   vmodule: {type: text}

@@ -14,9 +14,7 @@ _DNS_LABEL = r"[a-z0-9](?:[-a-z0-9]*[a-z0-9])?"
 _QUALIFIED_NAME = re.compile(rf"(?:(?=[^/]{{1,253}}/){_DNS_LABEL}(?:\.{_DNS_LABEL})*/)?{_NAME}")
 _SYSCTL_WORD = r"[a-z0-9](?:[-_a-z0-9]*[a-z0-9])?"
 _SYSCTL_PATTERN = re.compile(rf"(?:{_SYSCTL_WORD}[./])*(?:(?:[a-z0-9][-_a-z0-9]*)?\*|{_SYSCTL_WORD})")
-_NAMESPACED = re.compile(
-    r"kernel\.(?:sem|shm(?:all|max|mni|_rmid_forced)?|msg(?:max|mnb|mni)?|domainname)|(?:net|fs\.mqueue|user)\..*"
-)
+_NAMESPACED = r"kernel\.(?:sem|shm(?:all|max|mni|_rmid_forced)?|msg(?:max|mnb|mni)?)|(?:net|fs\.mqueue)\..*"
 _EFFECTS = ("NoSchedule", "PreferNoSchedule", "NoExecute")
 _A_QUANTITY = "a quantity such as 500Mi or 100k"
 
@@ -66,7 +64,7 @@ def _is_period(text: str) -> bool:
 
 def _is_sysctl(text: str) -> bool:
     dotted = text.translate(str.maketrans("./", "/.")) if re.match(r"[^.]*/", text) else text
-    return bool(_SYSCTL_PATTERN.fullmatch(text) and _NAMESPACED.fullmatch(dotted.removesuffix("*")))
+    return bool(_SYSCTL_PATTERN.fullmatch(text) and re.fullmatch(_NAMESPACED, dotted.removesuffix("*")))
 
 
 def _is_taint(taint: Mapping[str, Any]) -> bool:
@@ -75,12 +73,13 @@ def _is_taint(taint: Mapping[str, Any]) -> bool:
 
 
 def _is_clean_path(text: str) -> bool:
-    return text.isascii() and text.startswith("/") and "//" not in text and posixpath.normpath(text) == text
+    """A relative one is joined to its file's directory, which cleans it."""
+    return text.isascii() and (not text.startswith("/") or ("//" not in text and posixpath.normpath(text) == text))
 
 
 FORMS: dict[str, tuple[str, Callable[[Any], object]]] = {
     "amount": (f"{_A_QUANTITY} that is not negative", _is_amount),
-    "clean_path": ("an absolute path in ASCII, without .., // or a last slash", _is_clean_path),
+    "clean_path": ("a path in ASCII, without .., // or a last slash", _is_clean_path),
     "cpu_list": ("a list of CPUs such as 0-3,8", lambda text: not text or highest_cpu(text) is not None),
     "endpoint": ("a socket such as unix:///run/a.sock", lambda text: re.match(r"unix:|[^:]+$", text)),
     "period": ("a duration such as 30s that is not negative", _is_period),

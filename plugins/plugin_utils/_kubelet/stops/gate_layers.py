@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 
+from ....module_utils._kubelet.disclosed import WITHHELD
 from ..._core.convert import describe
 from ..._core.versions import Minor, Version
 from ..gates import GateFault, Gates, Setting, has_vendor, parse_flag
@@ -44,7 +45,7 @@ def stops(version: Version, setup: Setup) -> Iterator[Stop]:
     faults = {(fault.kind, fault.gate, fault.origin): fault for fault in final.problems(has_vendor(version))}
     for file in setup.files:
         gates = (file.content or {}).get("featureGates")
-        if not isinstance(gates, Mapping | None):
+        if not isinstance(gates, Mapping | None) and gates != WITHHELD:
             cause = f"{file.origin}: featureGates must be a mapping, but is {describe(gates)}"
             yield Stop("value", "featureGates", cause, "Write it as a mapping.", file.origin, fields=("featureGates",))
         alone = replace(final, settings=file_settings([file])).problems()

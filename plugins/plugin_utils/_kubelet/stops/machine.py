@@ -40,6 +40,9 @@ def _cgroups(settings: Settings, machine: Machine) -> Iterator[Stop]:
     if settings["singleProcessOOMKill"] is False:
         name = "singleProcessOOMKill"
         yield _stop(settings, name, name, fact, f"{_BOOT_CGROUP_V2}, or remove {name}.")
+    if settings["memorySwap.swapBehavior"] == "LimitedSwap":
+        name = "memorySwap.swapBehavior"
+        yield _stop(settings, name, name, fact, f"{_BOOT_CGROUP_V2}, or use NoSwap.")
 
 
 def _swap(settings: Settings, machine: Machine) -> Iterator[Stop]:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from ..._core.versions import dotted
+from ..gates import Gates
 from ..setup import Stop
 from . import table
 from .forms import TURNED_OFF, is_label_name, is_label_value
@@ -13,12 +14,15 @@ from .settings import Settings
 from .types import duration, is_address
 
 _RESERVED_CGROUPS = {"system-reserved": "systemReservedCgroup", "kube-reserved": "kubeReservedCgroup"}
+_HTTP2_CIPHERS = ("TLS_ECDHE_RSA_WITH_AES_128_GCM_SHA256", "TLS_ECDHE_ECDSA_WITH_AES_128_GCM_SHA256")
 _ID_UNIT = 65536
+_ID_COUNT = 1 << 32
 
 
-def stops(settings: Settings) -> Iterator[Stop]:
-    for rules in (_images, _shutdown, _cgroups, _eviction, _labels, _addresses, _others):
+def stops(settings: Settings, gates: Gates) -> Iterator[Stop]:
+    for rules in (_images, _shutdown, _cgroups, _eviction, _labels, _addresses, _server, _others):
         yield from rules(settings)
+    yield from _id_range(settings, gates)
 
 
 def clash(settings: Settings, names: tuple[str, ...], fix: str) -> Stop:
@@ -56,7 +60,7 @@ def _cgroups(settings: Settings) -> Iterator[Stop]:
     enforced = settings[name]
     if "none" in enforced and len(enforced) > 1:
         yield clash(settings, (name,), "List none alone, or leave it out.")
-    elif len(set(enforced)) < len(enforced) and settings.minor >= (1, 32):
+    elif len(set(enforced)) < len(enforced):
         yield clash(settings, (name,), "List each only once.")
     if set(enforced) - {"none"} and not settings["cgroupsPerQOS"]:
         yield clash(settings, ("cgroupsPerQOS", name), f"Turn cgroupsPerQOS on, or set {name} to [none].")
@@ -107,18 +111,43 @@ def _addresses(settings: Settings) -> Iterator[Stop]:
         yield clash(settings, (name,), "Give one address, or one of IPv4 and one of IPv6.")
 
 
+def _server(settings: Settings) -> Iterator[Stop]:
+    if not settings["enableServer"]:
+        return
+    if settings["address"] and not is_address(settings["address"]):
+        yield settings.stop(("address",), f"{settings.said('address')}, which is no IP address", "Give one, or none.")
+    name = "tlsCipherSuites"
+    if settings[name] and settings["tlsMinVersion"] != "VersionTLS13" and set(_HTTP2_CIPHERS).isdisjoint(settings[name]):
+        cause = f"{settings.place(name)} lacks the cipher that HTTP/2 requires"
+        yield settings.stop((name,), cause, f"Add {' or '.join(_HTTP2_CIPHERS)}.")
+
+
 def _others(settings: Settings) -> Iterator[Stop]:
     if settings["enableSystemLogQuery"] and not settings["enableSystemLogHandler"]:
         yield clash(settings, ("enableSystemLogQuery", "enableSystemLogHandler"), "Turn both on, or the query off.")
     if settings["--exit-on-lock-contention"] and not settings["--lock-file"]:
         yield clash(settings, ("--exit-on-lock-contention", "--lock-file"), "Give both flags, or neither.")
+    logs = settings.given.get("podLogsDir")
+    if logs and logs.is_in_drop_in and not logs.value.startswith("/"):
+        yield clash(settings, ("podLogsDir",), "Give an absolute path: only the main file may have a relative one.")
     hidden, previous = "showHiddenMetricsForVersion", dotted((settings.minor[0], settings.minor[1] - 1))
     if settings[hidden] not in (None, previous):
         cause = f"{settings.said(hidden)}, but {dotted(settings.minor)} takes only {previous}"
         yield settings.stop((hidden,), cause, "Remove it, since each minor takes only the one before.")
-    ids = "userNamespaces.idsPerPod"
-    if settings[ids] is not None and (settings[ids] % _ID_UNIT or not 0 < settings[ids] < 1 << 32):
-        cause = f"{settings.place(ids)} is not a multiple of {_ID_UNIT} between that and 2^32"
-        yield replace(
-            settings.stop((ids,), cause, f"Make it {_ID_UNIT}, or a multiple."), kind="ids", subject="kubelet"
-        )
+
+
+def _id_range(settings: Settings, gates: Gates) -> Iterator[Stop]:
+    """The whole range is the most that a kubelet can have. A node's own may be shorter."""
+    name = "userNamespaces.idsPerPod"
+    per_pod = _ID_UNIT if settings[name] is None else settings[name]
+    if per_pod % _ID_UNIT or not 0 < per_pod < _ID_COUNT:
+        cause = f"{settings.place(name)} is not a multiple of {_ID_UNIT} between that and 2^32"
+        stop = settings.stop((name,), cause, f"Make it {_ID_UNIT}, or a multiple.")
+    elif per_pod * (settings["maxPods"] + 1) > _ID_COUNT and not (
+        gates.is_off("UserNamespacesSupport") and settings.minor >= (1, 33)
+    ):
+        cause = f"{settings.said('maxPods')}, and 2^32 IDs are too few for so many pods of {per_pod} IDs"
+        stop = settings.stop(("maxPods", name) if settings[name] else ("maxPods",), cause, "Lower one of the two.")
+    else:
+        return
+    yield replace(stop, kind="ids", subject="kubelet")

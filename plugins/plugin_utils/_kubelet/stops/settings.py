@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+from ....module_utils._kubelet.disclosed import WITHHELD
 from ....module_utils._node.launch import Flag
 from ..._core.convert import describe, nearest
 from ..._core.versions import Minor, dotted
@@ -13,12 +14,16 @@ from ..gate_table import known_minors, minor_of
 from ..setup import File, Setup, Stop
 from . import table, types
 
+_EARLY_DEFAULTS = "the main file's defaults"
+_EMPTY_LISTS_LOST_SINCE = (1, 32)
+
 
 class Value(NamedTuple):
     value: Any
     origin: str
     name: str
     """As it is written there: a field, or a flag."""
+    is_in_drop_in: bool = False
 
 
 @dataclass
@@ -28,12 +33,17 @@ class Settings:
     given: dict[str, Value] = field(default_factory=dict)
     refused: list[Stop] = field(default_factory=list)
     """What the kubelet cannot even parse."""
-    unparsed: set[str] = field(default_factory=set)
+    unknown: set[str] = field(default_factory=set)
+    """The settings whose values were refused, or are filled in later. Nothing is held against those."""
 
     @classmethod
     def of(cls, minor: Minor, setup: Setup) -> Settings:
         settings = cls(minor, bool(setup.unread))
-        for file in setup.files:
+        for file in (each for each in setup.files if not each.is_drop_in):
+            settings._add_file(file)
+        if any(flag.name == "config-dir" and flag.value for flag in setup.flags):
+            settings._apply_defaults_early()
+        for file in (each for each in setup.files if each.is_drop_in):
             settings._add_file(file)
         for flag in setup.flags:
             settings._add_flag(flag)
@@ -59,6 +69,14 @@ class Settings:
         certain = not self.is_partial or len(origins) == len(names)
         return Stop("value", names[0], cause, fix, next(iter(origins), None), certain, names)
 
+    def _apply_defaults_early(self) -> None:
+        """The kubelet fills in its main file's defaults before it merges drop-ins, even where there are none."""
+        if (self["maxParallelImagePulls"] or 0) <= 1 and not self.is_partial:
+            self.given.setdefault("serializeImagePulls", Value(True, _EARLY_DEFAULTS, "serializeImagePulls"))
+        # It then writes the result as JSON, which leaves an empty list out.
+        if self.minor >= _EMPTY_LISTS_LOST_SINCE:
+            self.given = {name: found for name, found in self.given.items() if found.value != []}
+
     def _add_file(self, file: File) -> None:
         if file.content is None:
             self.given.clear()
@@ -66,6 +84,9 @@ class Settings:
             return
         for name, entry in table.fields_of(self.minor).items():
             for path, value in _at(file.content, name):
+                if value == WITHHELD:
+                    self._withhold(name)
+                    continue
                 kind = entry["type"] if path == name else {}
                 faults = list(types.mismatches(path, value, kind))
                 for cause, fix in faults:
@@ -79,14 +100,16 @@ class Settings:
             earlier = self.given[name].value if name in self.given else {}
             joined = {**earlier, **{str(key): item for key, item in value.items()}}
             value = {key: item or "" for key, item in joined.items() if item is not None or not file.is_drop_in}
-        elif isinstance(value, list):
+        else:
+            self.unknown.discard(name)
+        if isinstance(value, list):
             empty = "" if entry["type"] == ["text"] else {}
             value = [empty if item is None else item for item in value]
         is_zero = not value or (entry["type"] == "duration" and not types.duration(value))
         if value is None or (is_zero and not entry.get("keeps_zero")):
             self.given.pop(name, None)
         else:
-            self.given[name] = Value(value, file.origin, name)
+            self.given[name] = Value(value, file.origin, name, file.is_drop_in)
 
     def _add_flag(self, flag: Flag) -> None:
         if flag.name not in table.flags():
@@ -98,6 +121,9 @@ class Settings:
             cause = f"{written} is set in {flag.origin}, but {entry['removed']} has removed that flag"
             fix = f"Remove {written} from {flag.origin}. {entry.get('instead', '')}".strip()
             self._refuse(name, Stop("flag", written, cause, fix, flag.origin, fields=(name,)))
+            return
+        if flag.value == WITHHELD:
+            self._withhold(name)
             return
         try:
             value = types.from_flag(_text_of(flag, kind), kind, entry.get("separator", "="))
@@ -111,8 +137,12 @@ class Settings:
             value = earlier.value + value if isinstance(value, list) else earlier.value | value
         self.given[name] = Value(value, flag.origin, written)
 
+    def _withhold(self, name: str) -> None:
+        self.given.pop(name, None)
+        self.unknown.add(name)
+
     def _refuse(self, name: str, stop: Stop) -> None:
-        self.unparsed.add(name)
+        self.unknown.add(name)
         if all(stop.cause != other.cause for other in self.refused):
             self.refused.append(stop)
 

@@ -106,9 +106,9 @@ def from_flag(text: str, kind: Any, separator: str = "=") -> Any:
     """A flag's value as a file would hold it. Raises ValueError, which says what it must be."""
     if isinstance(kind, list):
         return text.split(",") if text else []
-    if isinstance(kind, dict):
+    if isinstance(kind, dict) or kind == "labels":
         pairs = [pair.partition(separator) for pair in text.split(",") if pair]
-        if not all(found for _, found, _ in pairs):
+        if not all(found for _, found, _ in pairs) and kind != "labels":
             raise ValueError(f"pairs such as name{separator}value, between commas")
         return {key.strip(): value.strip() for key, _, value in pairs}
     if kind == "taints":
@@ -131,10 +131,10 @@ def _go_integer(text: str) -> int | None:
 
 
 def _taint(text: str) -> dict[str, str]:
-    found = re.fullmatch(r"([^:=]*)(?:(?:=([^:=]*))?:([^:]+))?", text)
+    found = re.fullmatch(r"([^:=]*)(?:=([^:=]*))?:([^:]+)", text)
     if not found:
         raise ValueError("taints such as key=value:NoSchedule, between commas")
-    return {"key": found[1], "value": found[2] or "", "effect": found[3] or ""}
+    return {"key": found[1], "value": found[2] or "", "effect": found[3]}
 
 
 def _reservation(text: str) -> dict[str, Any]:

@@ -63,7 +63,7 @@ def _faults(value: Any, check: table.Entry, kind: Any) -> Iterator[tuple[str, st
             yield f"{verb} {shown(item)}, which the kubelet does not take", choose(item, check["one_of"])
         if "form" in check:
             wanted, fits = FORMS[check["form"]]
-            if not fits(item):
+            if not (fits(item) or str(item).startswith(tuple(check.get("or_starts", ())))):
                 yield f"{verb} {shown(item)}, which is not {wanted}", "Correct that value."
 
 

@@ -1,0 +1,37 @@
+"""The checks that concern no one host: the workloads, the manifests' kubelets and control plane, and the upgrade."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+from ..._steps.step import Host, Outcome
+from .. import variables
+from ..report.facts import KubeletFacts, WorkloadFacts
+from ..upgrade.facts import Asked
+from ..upgrade.overview import Overview
+from . import fleet
+
+
+def check_fleet(facts: Mapping[str, KubeletFacts], left_out: Sequence[str]) -> Outcome:
+    alike: dict[object, list[str]] = defaultdict(list)
+    for name, each in facts.items():
+        alike[each.member.manifests.key, each.upgrade.asked].append(name)
+    overview, taken = Overview(), {each.member.node.name for each in facts.values()}
+    for names in alike.values():
+        first = facts[names[0]]
+        overview.add(first.member.manifests, first.upgrade.asked, {name: facts[name].upgrade for name in names}, taken)
+    upgrade = overview.upgrade(filter(None, (each.upgrade.asked.target for each in facts.values())), left_out)
+    outcome = fleet.check_fleet(facts, left_out)
+    workloads = outcome.facts if isinstance(outcome.facts, WorkloadFacts) else WorkloadFacts([])
+    findings = list(dict.fromkeys([*outcome.fleet_findings, *overview.findings]))
+    return replace(outcome, fleet_findings=findings, facts=replace(workloads, upgrade=upgrade))
+
+
+def check_manifests(host: Host) -> Outcome:
+    host.inputs.check(variables.VARIABLES)
+    overview, asked = Overview(), Asked.of(host.inputs)
+    overview.add(host.manifests(), asked, {}, set())
+    upgrade = overview.upgrade(filter(None, [asked.target]))
+    return Outcome(fleet_findings=list(dict.fromkeys(overview.findings)), facts=WorkloadFacts([], upgrade))

@@ -1,0 +1,76 @@
+"""The answer to "can I upgrade?", as the report has it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Literal
+
+from ..._core.inputs import Inputs
+from ..._core.versions import Version
+from .. import variables
+from .blockers import Blocker
+
+Answer = Literal["blocked", "unchecked", "warnings", "clear"]
+ANSWERS: tuple[Answer, ...] = ("blocked", "unchecked", "warnings", "clear")
+"""Worst first."""
+
+NOT_CHECKED = {
+    "Removed APIs in your objects and charts": "Pluto, kubent or kubepug",
+    "Whether add-ons support the new version": "their release notes, Nova, or EKS's upgrade insights",
+    "etcd, certificates, and the control plane's other flags": "kubeadm upgrade plan, or your installer's own check",
+}
+"""Each with the tools that do."""
+
+
+@dataclass(frozen=True)
+class Asked:
+    """The variables that say which versions a host's cluster has and will have."""
+
+    target: Version | None = None
+    control_plane: Version | None = None
+    kubelet: Version | None = None
+
+    @classmethod
+    def of(cls, inputs: Inputs) -> Asked:
+        names = variables.TARGET_VERSION, variables.CONTROL_PLANE_VERSION, variables.KUBELET_VERSION
+        return cls(*(inputs[name] for name in names))
+
+
+@dataclass(frozen=True)
+class NodeUpgrade:
+    """What one host's own examination found."""
+
+    asked: Asked
+    version: Version | None = None
+    blockers: tuple[Blocker, ...] = ()
+    unchecked: str | None = None
+    planned_faults: frozenset[str] = frozenset()
+    """The manifests' gates that the host has reported, since it has none of its own yet."""
+
+
+@dataclass(frozen=True)
+class Group:
+    """Nodes that are alike, or one object of the manifests."""
+
+    kind: Literal["hosts", "nodes", "manifest"]
+    names: list[str]
+    version: str | None
+    target: str
+    answer: Answer
+    blockers: list[Blocker]
+    unchecked: str | None
+
+
+@dataclass(frozen=True)
+class Upgrade:
+    answer: Answer
+    groups: list[Group]
+    not_checked: dict[str, str]
+
+
+def answer_for(blockers: Iterable[Blocker], unchecked: str | None) -> Answer:
+    severities = {blocker.severity for blocker in blockers}
+    if "error" in severities:
+        return "blocked"
+    return "unchecked" if unchecked or "unchecked" in severities else "warnings" if severities else "clear"

@@ -1,0 +1,1 @@
+"""The kubelets and control planes that manifests describe, each tool's documents read into one form."""
