@@ -68,7 +68,9 @@ FIELDS = [
     *each("evictionHard", {"memory.available": "0"}, {"memory.available": "<100Mi"}, {"imagefs.available": "0%"}),
     *each("evictionMinimumReclaim", {"memory.available": "0Mi"}, {"nodefs.available": "0%"}, {"disk": "1Gi"}),
     *each("evictionSoft", {"memory.available": "300Mi"}, {"memory.available": "0%"}),
-    *each("evictionSoft", {"memory.available": "300Mi"}, beside={"evictionSoftGracePeriod": {"memory.available": "1m"}}),
+    *each(
+        "evictionSoft", {"memory.available": "300Mi"}, beside={"evictionSoftGracePeriod": {"memory.available": "1m"}}
+    ),
     *each("evictionSoftGracePeriod", {"memory.available": "90"}, {"nodefs.available": "-1s"}),
     *each("failCgroupV1", True, False),
     *each("failSwapOn", True, False, "false"),

@@ -116,8 +116,13 @@ class Bench:
     def real_error(self, start):
         """The end of its log, if the kubelet exits."""
         self._script("try", *start.arguments)
-        has_exited = self.node.read("/var/log/kubelet.outcome").strip() == "exits"
-        return self.node.sh("grep -E '^(E|F|panic|Error|[{].*\"err\")' /var/log/kubelet.log | tail -n 2") + "." if has_exited else None
+        if self.node.read("/var/log/kubelet.outcome").strip() == "starts":
+            return None
+        return (
+            self.node.sh("grep -E '^(E|F|panic|Error|[{].*\"err\")' /var/log/kubelet.log | tail -n 2") + "."
+            if has_exited
+            else None
+        )
 
     def disagreement(self, start):
         self.lay(start)

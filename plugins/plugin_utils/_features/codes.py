@@ -64,7 +64,8 @@ DATA_PROVISIONAL = Code(
 CONTROL_PLANE_GATE = Code(
     "control-plane-gate-invalid",
     "warning",
-    "A gate in `node_features_control_plane_gates` is unknown, locked or lacks one that it needs, so no API server runs that way.",
+    "A gate in `node_features_control_plane_gates` is unknown, locked or lacks one that it needs, so no API "
+    "server runs that way.",
     "Correct the variable.",
 )
 CONTROL_PLANE_FATAL = Code(

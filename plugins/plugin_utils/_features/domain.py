@@ -7,8 +7,8 @@ from pathlib import Path
 from .._steps.domain import Domain, Section
 from . import codes, variables
 from .report import workload_matrix
+from .steps import overall
 from .steps.examine import WANTED, examine
-from .steps.fleet import check_fleet
 
 FEATURES = Domain(
     role="node_features",
@@ -19,5 +19,6 @@ FEATURES = Domain(
     steps={"node_features_info": examine},
     section=Section("workloads", Path(__file__).parent / "report/section.html.j2", workload_matrix.build, "Workloads"),
     survey=WANTED,
-    check_fleet=check_fleet,
+    check_manifests=lambda host: overall.check_manifests(host).fleet_findings,
+    check_fleet=overall.check_fleet,
 )

@@ -38,7 +38,7 @@ def switches(value: object) -> dict[str, bool]:
 
 
 def runtime_features(value: object) -> RuntimeFeatures:
-    """A handler's feature stands for the default handler's, and is unknown where it is not named."""
+    """A handler's feature stands for the default handler's, and is unknown where only others are named."""
     states = switches(value)
     known = [*cri.RUNTIME_FEATURES, *cri.HANDLER_FEATURES]
     for name in sorted(set(states) - set(known)):
@@ -46,7 +46,8 @@ def runtime_features(value: object) -> RuntimeFeatures:
         fix = f"Did you mean {meant}?" if meant else f"Use CRI's names: {', '.join(known)}."
         raise BadValue(f"has {name}, which no runtime reports", fix)
     features = frozenset(name for name in cri.RUNTIME_FEATURES if states.get(name))
-    handlers = (("", states["user_namespaces"]),) if "user_namespaces" in states else None
+    has_user_namespaces = states.get("user_namespaces") if states else False
+    handlers = None if has_user_namespaces is None else (("", has_user_namespaces),)
     return RuntimeFeatures(features=features, handlers=handlers, lists_every_handler=False)
 
 

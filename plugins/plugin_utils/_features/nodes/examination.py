@@ -22,6 +22,7 @@ from .. import codes, variables
 from ..cluster.node_objects import NodeObject
 from ..rules.feature import GatePlaces, Kubelet, RuntimeFeatures
 
+_UNUSED_FEATURES = {"supplemental_groups_policy"}
 _NOT_FOUND = "no configuration of the kubelet was found"
 
 
@@ -115,6 +116,8 @@ class Examination:
             name = f"{answer.name} {str(answer.version).removeprefix('v')}"
             return RuntimeFeatures(name, frozenset(answer.features or ()), handlers)
         known = self.node_object.runtime if self.node_object else RuntimeFeatures()
+        if known.handlers is None and self.survey and self.survey.installed_runtime:
+            known = RuntimeFeatures.of_release(*self.survey.installed_runtime)
         if answer:
             return replace(known, unread=f"the runtime {answer.error}")
         return known if self.survey else replace(known, unread="the host is never contacted")
@@ -166,16 +169,31 @@ class Examination:
         if version and actual and version.minor != actual.minor:
             name = variables.KUBELET_VERSION.name
             yield codes.STAND_IN_DIFFERS(name, f"{name} is {version}, but the node's kubelet is {actual}")
-        if (
-            features
-            and answer
-            and not answer.error
-            and (absent := set(features.features or ()) - set(answer.features or ()))
-        ):
-            name, runtime = variables.RUNTIME_FEATURES.name, self._reported_runtime().name
-            yield codes.STAND_IN_DIFFERS(
-                name, f"{name} has {', '.join(sorted(absent))}, which {runtime} does not report"
-            )
+        yield from self._contradicted_gates()
+        yield from self._contradicted_features()
+
+    def _contradicted_gates(self) -> Iterator[Finding]:
+        name, kubelet, config = variables.KUBELET_GATES.name, self.now.kubelet, self.now.config
+        if not (kubelet and config.is_present):
+            return
+        own = replace(kubelet.gates, settings=config.settings)
+        for gate, wanted in (self.inputs[variables.KUBELET_GATES] or {}).items():
+            if not own.is_unknown_name(gate) and own.enabled(gate) is (not wanted):
+                states = ("on", "off") if wanted else ("off", "on")
+                message = f"{name} has {gate} {states[0]}, but the node's kubelet has it {states[1]} {own.why(gate)}"
+                setting = own.setting(gate)
+                edit = kubelet.places.set_gate(gate, wanted, setting.origin if setting else None)
+                yield codes.STAND_IN_DIFFERS(name, message, f"The variable changes no kubelet. {edit}")
+
+    def _contradicted_features(self) -> Iterator[Finding]:
+        given, found = self.inputs[variables.RUNTIME_FEATURES], self._reported_runtime()
+        if given is None or not self.runtime_answer or self.runtime_answer.error:
+            return
+        name, claimed, reported = variables.RUNTIME_FEATURES.name, self.runtime.names(), found.names()
+        if absent := ", ".join(sorted(claimed - reported)):
+            yield codes.STAND_IN_DIFFERS(name, f"{name} has {absent}, which {found.name} does not report")
+        if denied := ", ".join(sorted(reported - claimed - _UNUSED_FEATURES)):
+            yield codes.STAND_IN_DIFFERS(name, f"{name} lacks {denied}, which {found.name} does report")
 
 
 def _version_of(launch: KubeletStart | None) -> Version | None:

@@ -62,7 +62,9 @@ class Startup:
 
     def summary(self) -> NodeUpgrade:
         reported = [] if self._config.is_present else [each.subject for each in self.findings()]
-        return NodeUpgrade(Asked.of(self._node.inputs), self.version, tuple(self.blockers), self.unchecked, frozenset(reported))
+        return NodeUpgrade(
+            Asked.of(self._node.inputs), self.version, tuple(self.blockers), self.unchecked, frozenset(reported)
+        )
 
     def findings(self) -> Iterator[Finding]:
         yield from dict.fromkeys([*map(self._finding, self._today), *(each.finding for each in self.blockers)])

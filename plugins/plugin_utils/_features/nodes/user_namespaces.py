@@ -13,7 +13,7 @@ from ..rules.feature import Gap, Kubelet, RuntimeFeatures, gate_is_on
 _IDMAPPED_MOUNTS = (5, 12)
 _IDMAPPED_TMPFS = (6, 3)
 _IDMAPPED_FILE_SYSTEMS = ("ext4", "xfs", "btrfs", "tmpfs", "f2fs")
-_NEWER_RUNTIME = "Install containerd 2.0 or CRI-O 1.30 or later, with runc 1.2 or crun 1.9 or later."
+_NEWER_RUNC = "runc 1.2 or crun 1.9"
 
 
 def node_gaps(kubelet: Kubelet | None, runtime: RuntimeFeatures, kernel: Kernel, handler: str | None) -> Iterator[Gap]:
@@ -35,12 +35,18 @@ def _handler_gaps(runtime: RuntimeFeatures, handler: str) -> Iterator[Gap]:
         fix = "Start the runtime, or name user_namespaces in node_features_runtime_features."
         yield Gap(f"whether the runtime's {which} has user_namespaces is unknown", fix, certain=False)
     elif not handlers:
-        yield Gap(f"{runtime.name} reports no handlers, so none with user_namespaces", _NEWER_RUNTIME)
+        yield Gap(f"{runtime.name} reports no handlers, so none with user_namespaces", _runtime_fix(runtime))
     elif handler not in handlers:
         yield Gap(f"{runtime.name} has no {which}", "Add it to the runtime, or give the RuntimeClass a nodeSelector.")
     elif not handlers[handler]:
-        fix = "Use a RuntimeClass whose handler has user namespaces." if handler else _NEWER_RUNTIME
+        fix = "Use a RuntimeClass whose handler has user namespaces." if handler else _runtime_fix(runtime)
         yield Gap(f"the {which} of {runtime.name} does not report user_namespaces", fix)
+
+
+def _runtime_fix(runtime: RuntimeFeatures) -> str:
+    if runtime.has_user_namespaces:
+        return f"Install {_NEWER_RUNC} or later, and restart the runtime and the kubelet; {runtime.name} is new enough."
+    return f"Install containerd 2.0 or CRI-O 1.30 or later, with {_NEWER_RUNC} or later."
 
 
 def _kernel_gaps(kernel: Kernel) -> Iterator[Gap]:

@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
-from ..._core.versions import Minor, Version, dotted
+from ..._core.versions import Minor, Version, dotted, numbers
 from ..._kubelet.gates import Gates
 from ..._kubelet.lasting import SOMEWHERE, about, lasting
 
 FRAMEWORK_GATE = "NodeDeclaredFeatures"
+
+_USER_NAMESPACES_SINCE = {"containerd": (2, 0), "cri-o": (1, 30)}
 
 PodSpec = dict[str, Any]
 
@@ -36,6 +38,23 @@ class RuntimeFeatures:
     lists_every_handler: bool = True
     unread: str = "there is no container runtime to ask"
 
+    @classmethod
+    def of_release(cls, name: str, release: str) -> RuntimeFeatures:
+        """A release that is too old has none for certain. What a newer one has depends on its runc and its files."""
+        found = cls(f"{name} {release}")
+        return replace(found, features=frozenset(), handlers=()) if found.has_user_namespaces is False else cls()
+
+    @property
+    def has_user_namespaces(self) -> bool | None:
+        """Whether its release does, given a runc that has."""
+        name, _, release = self.name.partition(" ")
+        first = _USER_NAMESPACES_SINCE.get(name)
+        return numbers(release) >= first if first and numbers(release) else None
+
+    def names(self) -> frozenset[str]:
+        """Its features, with the default handler's."""
+        return (self.features or frozenset()) | ({"user_namespaces"} if ("", True) in (self.handlers or ()) else set())
+
 
 @dataclass(frozen=True)
 class GatePlaces:
@@ -45,12 +64,13 @@ class GatePlaces:
     installer: str | None = None
     unit: str | None = None
 
-    def turn_on(self, gate: str, holder: str | None) -> str:
-        where = holder or (None if about(self.installer) else self.file)
-        found = lasting(self.installer, "featureGates", where, self.unit)
-        if self.installer is None and found.place in (SOMEWHERE, holder) and not found.place.startswith("/"):
-            return f"Set the gate {gate} to true in {found.place}, and restart the kubelet."
-        return f"Set the gate {gate} to true in {holder or found.place}. {found.advice}"
+    def set_gate(self, gate: str, state: bool, holder: str | None) -> str:
+        found = lasting(
+            self.installer, "featureGates", holder or (None if about(self.installer) else self.file), self.unit
+        )
+        edit = f"Set the gate {gate} to {str(state).lower()} in {holder or found.place}"
+        is_on_a_node = self.installer or found.place.startswith("/")
+        return f"{edit}. {found.advice}" if is_on_a_node else f"{edit}, and restart the kubelet."
 
 
 @dataclass(frozen=True)
@@ -86,7 +106,7 @@ def gate_is_on(name: str) -> Condition:
         setting = kubelet.gates.setting(name)
         unset = "" if setting else f" and unset in {kubelet.places.file}"
         reason = f"the gate {name} is off {kubelet.gates.why(name)}{unset}"
-        return Gap(reason, kubelet.places.turn_on(name, setting.origin if setting else None))
+        return Gap(reason, kubelet.places.set_gate(name, True, setting.origin if setting else None))
 
     return check
 

@@ -5,11 +5,12 @@ from __future__ import annotations
 from ....module_utils._survey.survey import Parts
 from ..._core import variables as core
 from ..._core.findings import Finding
+from ..._kubelet.codes import CONFIG_INVALID
 from ..._kubelet.gate_table import gates_of, is_provisional
 from ..._kubelet.gates import Gates, Setting
 from ..._steps.step import Host, Outcome
 from ..._steps.survey import absent_root, survey
-from .. import variables
+from .. import codes, variables
 from ..cluster.control_plane import USER_NAMESPACES_GATE, Stated
 from ..cluster.summary import Cluster, read_cluster
 from ..nodes import restart
@@ -21,6 +22,8 @@ from ..rules import coverage, registry
 from ..rules.feature import FRAMEWORK_GATE
 
 WANTED = Parts(kubelet=True)
+# No change of ours causes these, so they fail their node and stop no later batch.
+_STANDING = {code.name for code in (codes.FLAG_INVALID, codes.MACHINE_UNFIT, codes.BLOCKS_UPGRADE, CONFIG_INVALID)}
 
 
 def examine(host: Host) -> Outcome:
@@ -42,8 +45,10 @@ def examine(host: Host) -> Outcome:
     fatal = startup.fatal_gaps()
     abilities = Abilities(node.now.kubelet, node.runtime, node.kernel, listed, tuple(in_doubt.items()), fatal)
     member = ClusterNode(host.name, name, abilities, found.labels if found else None, found.taints if found else ())
+    stops = list(startup.findings())
     return Outcome(
-        findings=[*about_root, *node.findings(), *startup.findings(), *restart.findings(node, in_doubt)],
+        findings=[*about_root, *node.findings(), *stops, *restart.findings(node, in_doubt)],
+        standing=[finding for finding in stops if finding.code in _STANDING],
         fleet_findings=[*cluster.invalid, *_caveats(node)],
         facts=_facts(node, Member(member, manifests, cluster.demands_key, _control_plane(host, cluster)), startup),
     )

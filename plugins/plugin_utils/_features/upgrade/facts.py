@@ -64,6 +64,7 @@ class Group:
 
 @dataclass(frozen=True)
 class Upgrade:
+    targets: list[str]
     answer: Answer
     groups: list[Group]
     not_checked: dict[str, str]

@@ -61,7 +61,9 @@ class PlannedCheck:
         settings = tuple(replace(each, name=each.name.removeprefix("kube:")) for each in flag_settings(setup))
         faults = Gates(version.minor, settings).problems(has_vendor(version))
         is_plain = not setup.unread
-        return [Stop("gate", each.gate, each.cause, each.fix, each.origin, each.certain and is_plain) for each in faults]
+        return [
+            Stop("gate", each.gate, each.cause, each.fix, each.origin, each.certain and is_plain) for each in faults
+        ]
 
     def _finding(self, stop: Stop, after: Version | None = None) -> Finding:
         if self.planned.component == KUBELET:

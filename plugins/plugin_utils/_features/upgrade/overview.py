@@ -85,7 +85,7 @@ class Overview:
         if left_out:
             groups.append(Group("hosts", list(left_out), None, named[-1], "unchecked", [], "it was not examined"))
         groups.sort(key=lambda group: (ANSWERS.index(group.answer), -len(group.names)))
-        return Upgrade(groups[0].answer if groups else "unchecked", groups, NOT_CHECKED)
+        return Upgrade(named, groups[0].answer if groups else "unchecked", groups, NOT_CHECKED)
 
     def _add_plans(self, manifests: Manifests, asked: Asked, cluster: Version | None, reported: set[str]) -> None:
         plans = manifests.extract(read_plans)
@@ -104,7 +104,7 @@ class Overview:
 
     def _node_objects(self, nodes: Mapping[str, tuple[Version, str]], asked: Asked) -> dict[str, NodeUpgrade]:
         """Of the machine, a Node tells only its runtime."""
-        found = {}
+        found: dict[str, NodeUpgrade] = {}
         for (version, runtime), names in _fold(nodes).items():
             name, _, release = runtime.partition("://")
             # k3s and RKE2 upgrade their own.
@@ -136,7 +136,9 @@ class Overview:
             unchecked = f"we know only Kubernetes {dotted(known[0])} to {dotted(known[-1])}"
         blockers = sorted(found.blockers, key=lambda blocker: (blocker.version, blocker.severity != "error"))
         answer = answer_for(blockers, unchecked)
-        self.groups.append(Group(kind, names, version and str(version), str(target), answer, blockers, unchecked))
+        self.groups.append(
+            Group(kind, names, str(version) if version else None, str(target), answer, blockers, unchecked)
+        )
 
 
 def _agreed(versions: Sequence[Version]) -> Version | None:

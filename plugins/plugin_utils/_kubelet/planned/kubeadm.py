@@ -32,7 +32,9 @@ def read_configuration(document: Document, others: Sequence[Document]) -> Iterat
     """Beside kubeadm's flags it is checked with those, which may complete it."""
     if not any(_configuration_for(other, others) is document for other in _of_kinds(others, *REGISTRATIONS)):
         root = Part.of(document)
-        yield Planned(f"KubeletConfiguration in {root.origin}", Setup((file_of(root),)), _version_beside(document, others))
+        yield Planned(
+            f"KubeletConfiguration in {root.origin}", Setup((file_of(root),)), _version_beside(document, others)
+        )
 
 
 def read_registration(document: Document, others: Sequence[Document]) -> Iterator[Planned]:

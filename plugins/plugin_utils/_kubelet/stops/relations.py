@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from ..._core.versions import dotted
-from ..gates import Gates
 from ..setup import Stop
 from . import table
 from .forms import TURNED_OFF, is_label_name, is_label_value
@@ -19,10 +18,9 @@ _ID_UNIT = 65536
 _ID_COUNT = 1 << 32
 
 
-def stops(settings: Settings, gates: Gates) -> Iterator[Stop]:
-    for rules in (_images, _shutdown, _cgroups, _eviction, _labels, _addresses, _server, _others):
+def stops(settings: Settings) -> Iterator[Stop]:
+    for rules in (_images, _shutdown, _cgroups, _eviction, _labels, _addresses, _server, _id_range, _others):
         yield from rules(settings)
-    yield from _id_range(settings, gates)
 
 
 def clash(settings: Settings, names: tuple[str, ...], fix: str) -> Stop:
@@ -117,7 +115,11 @@ def _server(settings: Settings) -> Iterator[Stop]:
     if settings["address"] and not is_address(settings["address"]):
         yield settings.stop(("address",), f"{settings.said('address')}, which is no IP address", "Give one, or none.")
     name = "tlsCipherSuites"
-    if settings[name] and settings["tlsMinVersion"] != "VersionTLS13" and set(_HTTP2_CIPHERS).isdisjoint(settings[name]):
+    if (
+        settings[name]
+        and settings["tlsMinVersion"] != "VersionTLS13"
+        and set(_HTTP2_CIPHERS).isdisjoint(settings[name])
+    ):
         cause = f"{settings.place(name)} lacks the cipher that HTTP/2 requires"
         yield settings.stop((name,), cause, f"Add {' or '.join(_HTTP2_CIPHERS)}.")
 
@@ -136,16 +138,14 @@ def _others(settings: Settings) -> Iterator[Stop]:
         yield settings.stop((hidden,), cause, "Remove it, since each minor takes only the one before.")
 
 
-def _id_range(settings: Settings, gates: Gates) -> Iterator[Stop]:
+def _id_range(settings: Settings) -> Iterator[Stop]:
     """The whole range is the most that a kubelet can have. A node's own may be shorter."""
     name = "userNamespaces.idsPerPod"
     per_pod = _ID_UNIT if settings[name] is None else settings[name]
     if per_pod % _ID_UNIT or not 0 < per_pod < _ID_COUNT:
         cause = f"{settings.place(name)} is not a multiple of {_ID_UNIT} between that and 2^32"
         stop = settings.stop((name,), cause, f"Make it {_ID_UNIT}, or a multiple.")
-    elif per_pod * (settings["maxPods"] + 1) > _ID_COUNT and not (
-        gates.is_off("UserNamespacesSupport") and settings.minor >= (1, 33)
-    ):
+    elif per_pod * (settings["maxPods"] + 1) > _ID_COUNT:
         cause = f"{settings.said('maxPods')}, and 2^32 IDs are too few for so many pods of {per_pod} IDs"
         stop = settings.stop(("maxPods", name) if settings[name] else ("maxPods",), cause, "Lower one of the two.")
     else:
