@@ -81,6 +81,17 @@ def generate(random):
     return start
 
 
+@dataclass
+class Result:
+    start: Start
+    ours: list
+    real: str | None
+
+    @property
+    def agrees(self):
+        return bool(self.ours) == bool(self.real)
+
+
 class Bench:
     def __init__(self, node, directory):
         self.node, self._store = node, RunStore(directory)
@@ -118,16 +129,11 @@ class Bench:
         self._script("try", *start.arguments)
         if self.node.read("/var/log/kubelet.outcome").strip() == "starts":
             return None
-        return (
-            self.node.sh("grep -E '^(E|F|panic|Error|[{].*\"err\")' /var/log/kubelet.log | tail -n 2") + "."
-            if has_exited
-            else None
-        )
+        return self.node.sh("grep -E '^(E|F|panic|Error)' /var/log/kubelet.log | tail -n 2") or "It exits."
 
-    def disagreement(self, start):
+    def compare(self, start):
         self.lay(start)
-        ours, real = self.our_errors(), self.real_error(start)
-        return (start, ours, real) if bool(ours) != bool(real) else None, bool(real)
+        return Result(start, self.our_errors(), self.real_error(start))
 
     def _script(self, *arguments):
         leaf = "services" if cgroups.is_v2() else ""

@@ -13,7 +13,9 @@ from ..features.sandbox import CONFIG, HEADER, HEADER_TEXT, codes, only
 SECRET = "hunter2"
 GATES = {"MemoryQoS": True, "KubeletSeparateDiskGC": False}
 CONTENT = {**HEADER, "staticPodURLHeader": {"Authorization": [f"Bearer {SECRET}, }} it's"]}, "featureGates": GATES}
-CLEAN = yaml.safe_dump(CONTENT | {"clusterDNS": ["10.0.0.10"], "tlsCipherSuites": ["TLS_AES_128_GCM_SHA256"]})
+CLEAN = yaml.safe_dump(
+    CONTENT | {"clusterDNS": ["10.0.0.10"], "tlsCipherSuites": ["TLS_ECDHE_RSA_WITH_AES_128_GCM_SHA256"]}
+)
 KYAML = """---
 {
   apiVersion: "kubelet.config.k8s.io/v1beta1", # don't change, {ever}
