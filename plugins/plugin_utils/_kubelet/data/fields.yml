@@ -132,7 +132,7 @@ fields:
     {type: text, default: None, flag: memory-manager-policy, checks: [{one_of: [None, Static], with_gate: MemoryManager}]}
   memoryReservationPolicy:
     {type: text, since: "1.36", default: None, checks: [{needs_gate: MemoryQoS}, {one_of: [None, TieredReservation]}]}
-  memorySwap.swapBehavior: {type: text, checks: [{needs_gate: NodeSwap}, {one_of: [NoSwap, LimitedSwap]}]}
+  memorySwap.swapBehavior: {type: text, checks: [{needs_gate: NodeSwap}, {one_of: ["", NoSwap, LimitedSwap]}]}
   memoryThrottlingFactor: {type: number, keeps_zero: true, checks: [{above: 0, max: 1}]}
   mergeDefaultEvictionSettings: {type: boolean, since: "1.33"}
   nodeLeaseDurationSeconds: {type: int32, checks: [{min: 1}]}
@@ -168,7 +168,7 @@ fields:
   serializeImagePulls: {type: boolean, keeps_zero: true, flag: serialize-image-pulls}
   serverTLSBootstrap: {type: boolean, flag: rotate-server-certificates, checks: [{needs_gate: RotateKubeletServerCertificate}]}
   showHiddenMetricsForVersion: {type: text}
-  shutdownGracePeriod: {type: duration, checks: &shutdown [{needs_gate: GracefulNodeShutdown}, {min: 1s}]}
+  shutdownGracePeriod: {type: duration, checks: &shutdown [{needs_gate: GracefulNodeShutdown}, {min: 1s, or_zero: true}]}
   shutdownGracePeriodByPodPriority:
     type: [{priority: int32, shutdownGracePeriodSeconds: int64}]
     checks: [{needs_gate: GracefulNodeShutdownBasedOnPodPriority}]

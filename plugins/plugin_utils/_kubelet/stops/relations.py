@@ -133,7 +133,7 @@ def _others(settings: Settings) -> Iterator[Stop]:
     if logs and logs.is_in_drop_in and not logs.value.startswith("/"):
         yield clash(settings, ("podLogsDir",), "Give an absolute path: only the main file may have a relative one.")
     hidden, previous = "showHiddenMetricsForVersion", dotted((settings.minor[0], settings.minor[1] - 1))
-    if settings[hidden] not in (None, previous):
+    if settings[hidden] not in (None, "", previous):
         cause = f"{settings.said(hidden)}, but {dotted(settings.minor)} takes only {previous}"
         yield settings.stop((hidden,), cause, "Remove it, since each minor takes only the one before.")
 

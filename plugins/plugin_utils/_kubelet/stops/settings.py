@@ -15,7 +15,7 @@ from ..setup import File, Setup, Stop
 from . import table, types
 
 _EARLY_DEFAULTS = "the main file's defaults"
-_EMPTY_LISTS_LOST_SINCE = (1, 32)
+_DEFAULTS_AFTER_MERGING_SINCE = (1, 32)
 
 
 class Value(NamedTuple):
@@ -30,6 +30,8 @@ class Value(NamedTuple):
 class Settings:
     minor: Minor
     is_partial: bool
+    merges: bool
+    """The kubelet itself merges the drop-ins, and no tool before it."""
     given: dict[str, Value] = field(default_factory=dict)
     refused: list[Stop] = field(default_factory=list)
     """What the kubelet cannot even parse."""
@@ -38,10 +40,10 @@ class Settings:
 
     @classmethod
     def of(cls, minor: Minor, setup: Setup) -> Settings:
-        settings = cls(minor, bool(setup.unread))
+        settings = cls(minor, bool(setup.unread), any(flag.name == "config-dir" and flag.value for flag in setup.flags))
         for file in (each for each in setup.files if not each.is_drop_in):
             settings._add_file(file)
-        if any(flag.name == "config-dir" and flag.value for flag in setup.flags):
+        if settings.merges:
             settings._apply_defaults_early()
         for file in (each for each in setup.files if each.is_drop_in):
             settings._add_file(file)
@@ -74,7 +76,7 @@ class Settings:
         if (self["maxParallelImagePulls"] or 0) <= 1 and not self.is_partial:
             self.given.setdefault("serializeImagePulls", Value(True, _EARLY_DEFAULTS, "serializeImagePulls"))
         # It then writes the result as JSON, which leaves an empty list out.
-        if self.minor >= _EMPTY_LISTS_LOST_SINCE:
+        if self.minor >= _DEFAULTS_AFTER_MERGING_SINCE:
             self.given = {name: found for name, found in self.given.items() if found.value != []}
 
     def _add_file(self, file: File) -> None:
@@ -106,7 +108,8 @@ class Settings:
             empty = "" if entry["type"] == ["text"] else {}
             value = [empty if item is None else item for item in value]
         is_zero = not value or (entry["type"] == "duration" and not types.duration(value))
-        if value is None or (is_zero and not entry.get("keeps_zero")):
+        is_final = file.is_drop_in and self.merges and self.minor < _DEFAULTS_AFTER_MERGING_SINCE
+        if value is None or (is_zero and not (is_final or entry.get("keeps_zero"))):
             self.given.pop(name, None)
         else:
             self.given[name] = Value(value, file.origin, name, file.is_drop_in)

@@ -33,8 +33,7 @@ def stops(settings: Settings, gates: Gates) -> Iterator[Stop]:
 
 def _without_gate(settings: Settings, gates: Gates, name: str, gate: str, kind: Any) -> Iterator[Stop]:
     value, default = _comparable(settings[name], kind), _comparable(table.default_of(name, settings.minor), kind)
-    is_used = value != default and value is not False and value not in ({}, [])
-    if is_used:
+    if value != default and (value or default):
         yield from gate_needed(settings, gates, name, gate, settings.place(name))
 
 
@@ -53,7 +52,10 @@ def _comparable(value: Any, kind: Any) -> Any:
 
 def _faults(value: Any, check: table.Entry, kind: Any) -> Iterator[tuple[str, str]]:
     bounds = [(words, holds, check[key]) for key, (words, holds) in _BOUNDS.items() if key in check]
-    if not all(holds(_comparable(value, kind), _comparable(bound, kind)) for _, holds, bound in bounds):
+    is_excused = check.get("or_zero") and not _comparable(value, kind)
+    if not is_excused and not all(
+        holds(_comparable(value, kind), _comparable(bound, kind)) for _, holds, bound in bounds
+    ):
         wanted = " and ".join(f"{words} {bound}" for words, _, bound in bounds)
         yield f"is {shown(value)}, but must be {wanted}", f"Make it {wanted}."
     for key in (key for key in value if key not in check["keys"]) if "keys" in check else ():
@@ -74,7 +76,7 @@ def _items(value: Any) -> list[tuple[str, Any]]:
 
 
 def choose(given: Any, choices: list[Any]) -> str:
-    by_lower_case = {shown(choice).lower(): shown(choice) for choice in choices}
+    by_lower_case = {shown(choice).lower(): shown(choice) for choice in choices if choice != ""}
     if meant := nearest(shown(given).lower(), by_lower_case, 0.9):
         return f"Did you mean {by_lower_case[meant]}?"
     if len(choices) > _MOST_CHOICES_SHOWN:
