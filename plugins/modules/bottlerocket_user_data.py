@@ -11,6 +11,9 @@ author: The nodeready.k8s maintainers (!UNKNOWN)
 description:
   - Merges an object from the manifests, the bootstrap containers, the kubeadm payload and the settings, in that order.
   - Validates the result against the OS's settings model. With any error, it fails with all of them and writes nothing.
+  - It also judges the object as its tool will send it. An error in the object alone fails the task, but stops no file.
+  - Beside C(NAME.toml) it writes C(NAME.fragment.toml), with what the variables add, and C(NAME.patch.yaml), a merge
+    patch that puts that into the object.
   - It works on the controller and never contacts the host. Files are written atomically, with mode 0600.
   - The checks follow the OS's source. No node was booted to confirm them.
 extends_documentation_fragment:
@@ -24,7 +27,7 @@ options:
         C(nodeready_os) is V(bottlerocket).
     type: path
   audit:
-    description: Write nothing, and warn if the file exists and is out of date.
+    description: Write nothing, warn if the file exists and is out of date, and compare O(live_settings).
     type: bool
     default: false
   settings:
@@ -83,6 +86,11 @@ options:
       - Variable C(bottlerocket_install_cni).
     type: bool
     default: false
+  live_settings:
+    description:
+      - What C(apiclient get settings) printed on the running node, as a file's path, JSON text or data. With O(audit),
+        each key whose value differs is a finding. Variable C(bottlerocket_live_settings).
+    type: raw
 attributes:
   check_mode:
     description: Validates, and says what it would write.
@@ -126,6 +134,14 @@ file:
   type: str
 encoded_file:
   description: Likewise, the file in O(encoding). Null for V(plain).
+  returned: when the inputs could be read
+  type: str
+patch_file:
+  description: The merge patch for the object that was rendered. Null if there is no such object, or no current patch.
+  returned: when the inputs could be read
+  type: str
+fragment_file:
+  description: The file with only what the variables add. Null unless it is current.
   returned: when the inputs could be read
   type: str
 object:

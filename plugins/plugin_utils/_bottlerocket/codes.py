@@ -7,7 +7,7 @@ from .._core.findings import Code
 SYNTAX = Code(
     "bottlerocket-syntax",
     "error",
-    "User data is not valid TOML, which stops the boot.",
+    "User data is not valid TOML, which stops the boot. MIME or a script for another OS is named as such.",
     "Correct that line.",
 )
 NO_SETTINGS = Code(
@@ -43,7 +43,7 @@ KEY_MISSING = Code(
 KEY_UNAVAILABLE = Code(
     "bottlerocket-key-unavailable",
     "error",
-    "A setting exists, but not on this platform or in this version of the OS, which stops the boot.",
+    "A setting exists, but not on this platform, variant or version of the OS, which stops the boot.",
     "Remove it, or correct bottlerocket_platform or bottlerocket_version.",
 )
 KEY_UNCHECKED = Code(
@@ -61,7 +61,7 @@ VALUE_INVALID = Code(
 VALUE_CONVERTED = Code(
     "bottlerocket-value-converted",
     "warning",
-    "A value is right in the rendered file, but the manifest that holds it would not boot by itself.",
+    "A value is right in the rendered file, but not in its source. It is an error where a tool sends that source.",
     "Correct the manifest too.",
 )
 NAME_TAKEN = Code(
@@ -79,13 +79,13 @@ IMAGE_INCOMPLETE = Code(
 IMAGE_UNPULLABLE = Code(
     "bottlerocket-image-unpullable",
     "warning",
-    "A container's image lacks a tag or a registry, or is malformed. The OS accepts it, and then fails to pull it.",
+    "An image lacks a tag or a registry, or is malformed, so its pull fails. An error for an essential container.",
     "Write the image in full, as in registry.example.com/setup:v1.",
 )
 CONTAINER_IDLE = Code(
     "bottlerocket-container-idle",
     "warning",
-    "A container or a command will do nothing: it has no mode, no image, or the default image and no script.",
+    "A container or a command has no mode, no image, or no script to run. An error where that stops the boot.",
     "Give it what the message names, or remove it.",
 )
 NO_SHEBANG = Code(
@@ -96,8 +96,8 @@ NO_SHEBANG = Code(
 )
 KUBELET_REFUSES = Code(
     "bottlerocket-kubelet-refuses",
-    "warning",
-    "The OS accepts a taint, a label or a threshold with which the kubelet does not start.",
+    "error",
+    "The OS accepts a setting with which the kubelet does not start.",
     "Correct it.",
 )
 NO_EFFECT = Code(
@@ -109,13 +109,13 @@ NO_EFFECT = Code(
 TOOL_CONFLICT = Code(
     "bottlerocket-tool-conflict",
     "warning",
-    "The OS accepts a setting that Karpenter or eksctl drops, overwrites or refuses.",
+    "Karpenter, eksctl or Cluster API drops or overwrites a setting. It is an error where the tool refuses the object.",
     "Set it where that tool expects it.",
 )
 WILL_NOT_JOIN = Code(
     "bottlerocket-will-not-join",
     "warning",
-    "The node boots, but lacks something that it needs to join its cluster.",
+    "The node boots, but lacks something that it needs to join its cluster. An error where nothing can add it later.",
     "Set bottlerocket_kubeadm_payload to the kubeadm-bootstrap container's user data.",
 )
 NO_INPUT = Code(
@@ -141,6 +141,30 @@ FILE_OUTDATED = Code(
     "warning",
     "An audit found a rendered file that the inputs no longer give.",
     "Run the site playbook, and use the new file for new nodes.",
+)
+NOT_CARRIED = Code(
+    "bottlerocket-not-carried",
+    "warning",
+    "The patch or the fragment cannot carry a variable's setting. An error if the patch would break the object.",
+    "Set it with apiclient in a bootstrap container, or launch with the rendered file.",
+)
+NOT_READ = Code(
+    "bottlerocket-not-read",
+    "unchecked",
+    "User data, or a value in it, is known only to another tool: it is in a `.tf` file, or is filled in later.",
+    "Give the result of that tool in nodeready_manifests.",
+)
+VERSION_UNKNOWN = Code(
+    "bottlerocket-version-unknown",
+    "unchecked",
+    "The OS is newer than our model of its settings. A key that we don't know is then a warning.",
+    "Read that version's release notes, or upgrade this collection.",
+)
+DRIFT = Code(
+    "bottlerocket-drift",
+    "warning",
+    "An audit found that a value in `bottlerocket_live_settings` differs from the rendered one.",
+    "A node reads user data only at its first boot: replace the node, or put its value in your settings.",
 )
 GUESTINFO = Code(
     "bottlerocket-guestinfo",

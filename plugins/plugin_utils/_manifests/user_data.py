@@ -11,6 +11,9 @@ from .documents import Document
 TERRAFORM_SOURCE = "__nodeready_terraform_source__"
 """The only key of the document that stands for a .tf file."""
 
+NODE_CLASS_LABEL = "karpenter.k8s.aws/ec2nodeclass"
+"""Karpenter gives each node the name of the class whose user data it has."""
+
 _FOREIGN = {
     "a MIME multi-part document": r"(?i)\A\s*(Content-Type:\s*multipart/|MIME-Version:)",
     "a shell script": r"\A\s*#!",

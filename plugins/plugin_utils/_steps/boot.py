@@ -12,6 +12,8 @@ class Boot:
 
     origin: str
     """Where the user data is written, as a finding names it."""
+    source: str
+    """The file that holds it."""
     limit_fix: str
     """How to allow user namespaces in that place."""
     marks: tuple[tuple[str, str], ...] = ()
@@ -20,8 +22,8 @@ class Boot:
     taints: tuple[tuple[str, str, str], ...] = ()
     """Each has a key, a value and an effect."""
     kubernetes: str | None = None
-    kernel: str | None = None
-    containerd: str | None = None
+    shipped: tuple[tuple[str, str | None, str | None], ...] = ()
+    """For each Kubernetes version, the kernel and the containerd that its variant of this image has."""
     max_user_namespaces: int | None = None
     sets_limit: bool = False
     """Whether that limit is written in the user data, and not the OS's default."""

@@ -8,6 +8,7 @@ argument_specs:
     author: The nodeready.k8s maintainers
     description:
       - Writes C(bottlerocket/HOST.toml) in O(nodeready_output_dir), with mode 0600, unless it would not boot.
+      - Beside it go a merge patch for the object that it came from, and a fragment with what the variables add.
       - It works on the controller and never contacts the host.
     options: &options
       nodeready_os:
@@ -102,9 +103,14 @@ argument_specs:
           - Type C(bool).
         type: raw
         default: false
+      bottlerocket_live_settings:
+        description:
+          - What C(apiclient get settings) printed on the running node, as a file or data. An audit compares it.
+          - Type C(raw).
+        type: raw
   audit:
     short_description: Validate Bottlerocket user data, writing nothing
     version_added: 1.0.0
     author: The nodeready.k8s maintainers
-    description: Gives the findings of the main entry point, and warns when a rendered file is out of date.
+    description: Gives the findings of the main entry point, and warns of outdated files and of drift.
     options: *options

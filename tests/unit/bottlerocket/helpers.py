@@ -5,8 +5,11 @@ import tomllib
 
 import pytest
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._bottlerocket.steps import filters
+from ansible_collections.nodeready.k8s.plugins.plugin_utils._bottlerocket.steps.write_user_data import step
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._core.findings import Refusal
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._core.inputs import Inputs
+from ansible_collections.nodeready.k8s.plugins.plugin_utils._core.run_store import RunStore
+from ansible_collections.nodeready.k8s.plugins.plugin_utils._steps.step import Host
 from cryptography import x509
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from cryptography.hazmat.primitives.serialization import Encoding
@@ -26,6 +29,14 @@ def pem():
     start = datetime.datetime(2026, 1, 1)
     builder = x509.CertificateBuilder(name, name, key.public_key(), 1, start, start.replace(year=2046))
     return builder.sign(key, None).public_bytes(Encoding.PEM).decode()
+
+
+def runner(directory):
+    def run(name="node", check=False, extra=(), os="bottlerocket", **options):
+        inputs = Inputs({"nodeready_os": os, "nodeready_output_dir": str(directory / "out")}, options)
+        return step(Host(name, inputs, RunStore(directory / "store"), (directory,), pytest.fail, check), extra)
+
+    return run
 
 
 def findings(value, **options):

@@ -163,7 +163,11 @@ def test_each_kubelet_field_maps_to_a_setting_of_its_own():
     ],
 )
 def test_kubelet_fields_that_the_upstream_template_gets_wrong(field, given, key, wanted):
-    assert rendered(worker(bottlerocket={"kubernetes": {field: given}}))["kubernetes"][key] == wanted
+    needed = {"cpuManagerPolicy": "static", "shutdownGracePeriod": "2m"}
+    document = worker(bottlerocket={"kubernetes": needed | {field: given}})
+    assert rendered(document)["kubernetes"][key] == wanted
+    lost = {found.subject.rpartition(".")[2] for found in warnings(document) if "tool-conflict" in found.code}
+    assert lost == {"shutdownGracePeriod", field} - {"cpuCFSQuota"}
 
 
 @pytest.mark.parametrize(

@@ -46,9 +46,18 @@ def test_an_empty_list_writes_no_table(nothing):
     assert containers_settings(nothing) == ({"settings": {}}, [])
 
 
-def test_the_warning_says_when_the_boot_will_stop():
-    (finding,) = containers_settings([{"name": "a", "mode": "once", "essential": True}])[1]
-    assert "stop the boot" in finding.message
+@pytest.mark.parametrize("fault", [{}, {"source": "a:1"}, {"source": "r.io/a"}, {"script": "#!/bin/sh\r\ntrue"}])
+def test_a_container_that_cannot_run_is_an_error_only_where_it_stops_the_boot(fault):
+    item = {"name": "a", "mode": "once", "essential": True, **fault}
+    with pytest.raises(Refusal, match="stop the boot"):
+        containers_settings([item])
+    assert [found.severity for found in containers_settings([item | {"essential": False}])[1]] == ["warning"]
+    assert containers_settings([item | {"mode": "off"}])[1] == []
+
+
+def test_an_essential_script_without_a_shebang_may_still_run():
+    item = {"name": "a", "mode": "once", "essential": True, "script": "true"}
+    assert [found.severity for found in containers_settings([item])[1]] == ["warning"]
 
 
 def test_every_faulty_item_is_reported_at_once():

@@ -7,6 +7,8 @@ from ansible_collections.nodeready.k8s.plugins.plugin_utils._manifests.reading i
 
 from .helpers import findings, refused, rendered, text
 
+REFUSED_BY_THE_KUBELET = {"karpenter-merge-input.toml": {"settings.kubernetes.node-taints.replace"}}
+
 
 def entries(corpus, is_toml):
     index = json.loads((corpus / "bottlerocket/index.json").read_text())["files"]
@@ -21,6 +23,7 @@ def entries(corpus, is_toml):
 def test_public_user_data_gets_its_verdict_and_renders_unchanged(corpus):
     for path, faulty in entries(corpus, is_toml=True):
         given = path.read_text()
+        faulty |= REFUSED_BY_THE_KUBELET.get(path.name, set())
         assert {finding.subject for finding in errors(findings(given))} == faulty, path.name
         if faulty:
             assert {finding.subject for finding in refused(given)} == faulty, path.name
@@ -38,6 +41,11 @@ def test_public_manifests_render_to_valid_user_data_in_every_phase(corpus):
             assert errors(findings(text(documents, object=label, phase=phase))) == [], path.name
 
 
-def test_a_public_taint_that_only_the_kubelet_refuses(corpus):
-    found = findings((corpus / "bottlerocket/karpenter-merge-input.toml").read_text())
-    assert [item.subject for item in found if item.severity == "warning"] == ["settings.kubernetes.node-taints.replace"]
+def test_files_from_the_field_get_their_verdict(corpus):
+    index = json.loads((corpus / "bottlerocket-field/index.json").read_text())["files"]
+    assert index
+    for entry in index:
+        documents = read_sources([str(corpus / "bottlerocket-field" / entry["file"])])
+        assert find_candidates(documents), entry["file"]
+        severities = {finding.severity for finding in findings(documents)} - {"info"}
+        assert severities == (set() if entry["valid"] else {"error"}), entry["file"]

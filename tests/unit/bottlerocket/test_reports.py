@@ -89,19 +89,19 @@ def test_rendering_encodes_a_certificate_once(given):
     ("key", "value", "fate"),
     [
         ("reserved-cpus", '"0-1"', "dropped"),
-        ("memory-manager-policy", '"Static"', "dropped"),
+        ("max-pods", "9", "overwritten"),
         ("node-taints", '{a = [":NoSchedule"]}', "overwritten"),
-        ("cluster-dns-ip", '["::1"]', "refused"),
+        ("cluster-dns-ip", '"::1"', "overwritten"),
     ],
 )
 def test_a_setting_survives_our_merge_and_karpenter_s_loss_is_announced(key, value, fate):
     given = f"[settings.kubernetes]\n{key} = {value}\n"
     assert findings(given) == []
-    for stack in ([node_class(given), {"kubernetes": {"max-pods": 1}}], [node_class(), given]):
-        assert rendered(stack)["kubernetes"][key] == rendered(given)["kubernetes"][key]
-        (warning,) = warnings(stack)
-        assert f"{key} will be {fate} by Karpenter" in warning.message
-    assert warnings(node_class(given, amiFamily="Custom")) == []
+    stack = [node_class(given), {"kubernetes": {"log-level": 1}}]
+    assert rendered(stack)["kubernetes"][key] == rendered(given)["kubernetes"][key]
+    (warning,) = warnings(stack)
+    assert f"{key} will be {fate} by Karpenter" in warning.message
+    assert warnings(node_class(f"{given}standalone-mode = true", amiFamily="Custom")) == []
 
 
 @pytest.mark.parametrize(

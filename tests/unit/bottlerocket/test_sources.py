@@ -84,6 +84,7 @@ def test_only_bottlerocket_objects_are_candidates():
         ("KubeadmConfig/demo", None, None),
         ("Cluster/demo/control-plane", "vmware", None),
         ("Cluster/demo/md-0", "vmware", None),
+        ("Cluster/demo/etcd", "vmware", None),
         ("TinkerbellMachineConfig/lone", "metal", None),
         ("EC2NodeClass/nodes", "aws", "1.30.0"),
         ("ClusterConfig/demo/ng", "aws", None),
@@ -135,7 +136,7 @@ def test_karpenter_s_kubelet_fields_replace_the_user_data_s():
         "maxPods": 7,
         "kubeReserved": {"cpu": "1"},
         "imageGCLowThresholdPercent": 0,
-        "clusterDNS": ["::1", "::2"],
+        "clusterDNS": ["::1"],
     }
     document = node_class('[settings.kubernetes]\nkube-reserved.memory = "1Gi"\nlog-level = 2', kubelet=kubelet)
     assert rendered(document)["kubernetes"] == {
@@ -178,7 +179,7 @@ def test_an_eksctl_group(taints):
 )
 def test_what_another_tool_passes_on_is_converted_for_us_and_an_error_as_it_stands(document):
     assert rendered(document)["motd"] == "1"
-    assert brief(warnings(document)) == {("value-converted", "warning", "settings.motd")}
+    assert brief(warnings(document)) == {("value-converted", "error", "settings.motd")}
     assert brief(findings(document)) == {("value-invalid", "error", "settings.motd")}
 
 

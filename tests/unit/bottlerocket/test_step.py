@@ -4,11 +4,7 @@ import json
 import tomllib
 
 import pytest
-from ansible_collections.nodeready.k8s.plugins.plugin_utils._bottlerocket.steps.write_user_data import step
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._core.findings import Refusal
-from ansible_collections.nodeready.k8s.plugins.plugin_utils._core.inputs import Inputs
-from ansible_collections.nodeready.k8s.plugins.plugin_utils._core.run_store import RunStore
-from ansible_collections.nodeready.k8s.plugins.plugin_utils._steps.step import Host
 
 from .helpers import IMAGE, SCRIPT, b64, brief
 from .test_cluster_api import image, worker
@@ -16,20 +12,6 @@ from .test_cluster_api import image, worker
 WORKER = worker(bottlerocketBootstrap=image("bootstrap"))
 PAYLOAD = "runcmd: WorkerJoin\n" + "# padding\n" * 9
 OURS = [{"name": "ours", "mode": "always", "script": SCRIPT}]
-
-
-@pytest.fixture
-def out(tmp_path):
-    return tmp_path / "out/bottlerocket"
-
-
-@pytest.fixture
-def run(tmp_path):
-    def run(name="node", check=False, extra=(), os="bottlerocket", **options):
-        inputs = Inputs({"nodeready_os": os, "nodeready_output_dir": str(tmp_path / "out")}, options)
-        return step(Host(name, inputs, RunStore(tmp_path / "store"), (tmp_path,), pytest.fail, check), extra)
-
-    return run
 
 
 def settings(out):
@@ -43,7 +25,8 @@ def names(out):
 def test_a_file_is_private_and_written_once(run, out):
     options = {"platform": "aws", "bootstrap_containers": [{"name": "a", "mode": "once", "source": IMAGE}]}
     first, file = run(**options), out / "node.toml"
-    assert (first.changes, first.findings, file.stat().st_mode & 0o777) == ([f"write {file}"], [], 0o600)
+    assert (first.changes, first.findings) == ([f"write {out / 'node.fragment.toml'}", f"write {file}"], [])
+    assert {path.stat().st_mode & 0o777 for path in out.iterdir()} == {0o600}
     assert (
         first.facts.returned().items()
         >= {
@@ -89,7 +72,7 @@ def test_an_error_keeps_the_earlier_file(run, out):
     outcome = run(settings={"motd": "b", "zzz": 1}, bootstrap_containers=[{"name": "a"}], manifests=[worker(proxy=1)])
     assert outcome.failed
     assert len(outcome.findings) == 3
-    assert (settings(out), names(out)) == ({"motd": "a"}, ["node.toml"])
+    assert (settings(out), names(out)) == ({"motd": "a"}, ["node.fragment.toml", "node.toml"])
 
 
 def test_an_unwritable_directory(run, tmp_path):
@@ -100,7 +83,7 @@ def test_an_unwritable_directory(run, tmp_path):
 
 def test_a_host_s_name_cannot_leave_the_directory(run, out):
     assert brief(run(name="../a").findings) == {("no-input", "warning", "settings")}
-    assert names(out) == ["..%2Fa.toml"]
+    assert names(out) == ["..%2Fa.fragment.toml", "..%2Fa.toml"]
 
 
 def test_encodings_are_reproducible_and_replace_each_other(run, out):
@@ -112,7 +95,7 @@ def test_encodings_are_reproducible_and_replace_each_other(run, out):
     outcome = run(settings={"motd": "a" * 20000}, platform="aws", encoding="gzip+base64")
     assert base64.b64decode((out / "node.toml.gz.b64").read_bytes(), validate=True) == compressed
     assert outcome.facts.returned()["size"] == len(compressed)
-    assert names(out) == ["node.toml", "node.toml.b64", "node.toml.gz.b64"]
+    assert names(out) == ["node.fragment.toml", "node.toml", "node.toml.b64", "node.toml.gz.b64"]
     assert (out / "node.toml.gz.b64").stat().st_mode & 0o777 == 0o600
 
 
@@ -152,7 +135,7 @@ def test_an_inventory_name_that_is_no_host_name_says_what_to_set(run):
 
 
 def test_an_object_that_is_not_recognised_is_not_passed_over_in_silence(run):
-    options = {"settings": {"motd": "a"}, "kubeadm_payload": PAYLOAD}
+    options = {"settings": {"ntp": {"time-servers": "a"}}, "kubeadm_payload": PAYLOAD}
     misspelt = WORKER | {"spec": WORKER["spec"] | {"format": "botlerocket"}}
     assert brief(run(manifests=[misspelt], **options).findings) == {("no-effect", "warning", "spec.format")}
     outcome = run(manifests=[WORKER | {"kind": "KubeadmConfg"}], **options)

@@ -26,7 +26,7 @@ def test_every_rule_of_the_model_can_be_applied_and_explained():
 @pytest.mark.parametrize(
     ("key", "good", "bad"),
     [
-        ("kubernetes.max-pods", ["0", "4294967295"], ["-1", "4294967296", "1.0", "true", '"1"', "2026-01-01"]),
+        ("kubernetes.max-pods", ["0", "250"], ["-1", "4294967296", "1.0", "true", '"1"', "2026-01-01"]),
         ("kubernetes.standalone-mode", ["false"], ['"false"', "0"]),
         ("kernel.lockdown", ['"none"'], ['"None"', '""']),
         ("kubernetes.api-server", ['"https://a.example"', '"1.2.3.4:80"', '"[::1]:80"', '"a_b"'], ['""', '"a b"']),
@@ -34,7 +34,7 @@ def test_every_rule_of_the_model_can_be_applied_and_explained():
         ("kubernetes.cluster-domain", ['"cluster.local"'], ['".local"', '"10.0.0.1"', '"a/b"']),
         ("kubernetes.cluster-dns-ip", ['"::1"', '["10.0.0.1"]'], ['"10.0.0.0/8"', '"010.0.0.1"', "1"]),
         ("kubernetes.shutdown-grace-period", ['"1h5m"', '"1.5s"'], ['""', '"30"', "30", '"5m1h"', '"٣s"']),
-        ("kubernetes.image-gc-low-threshold-percent", ["0", '"100"'], ["101", '"80%"']),
+        ("kubernetes.image-gc-high-threshold-percent", ["81", '"100"'], ["101", '"80%"']),
         ('kubernetes.eviction-hard."memory.available"', ['"99.5%"', '"1Gi"'], ['"100%"', '"1GB"', '"nan%"']),
         ("kubernetes.node-taints.a", ['":NoSchedule"', '["b:NoExecute"]'], ['"NoSchedule"', "[]", '"a=b:NoSchedule"']),
         ("kubernetes.node-labels.a", ['""', '"a.b"'], ['"a b"', f'"{"a" * 64}"', '"a\\n"', "true"]),
@@ -76,17 +76,17 @@ def test_values(key, good, bad):
         ),
         ("kernel.hugepages.other = 1", "key-unknown", "warning", "kernel.hugepages.other"),
         ("kubernetes.ids-per-pod = 5", "value-invalid", "warning", "kubernetes.ids-per-pod"),
-        ('kubernetes.node-taints.a = "b:Never"', "kubelet-refuses", "warning", "kubernetes.node-taints.a"),
+        ('kubernetes.node-taints.a = "b:Never"', "kubelet-refuses", "error", "kubernetes.node-taints.a"),
         (
             'kubernetes.node-labels."node-role.kubernetes.io/a" = ""',
             "kubelet-refuses",
-            "warning",
+            "error",
             'kubernetes.node-labels."node-role.kubernetes.io/a"',
         ),
         (
             'kubernetes.eviction-soft."pid.available" = "5%"',
             "kubelet-refuses",
-            "warning",
+            "error",
             'kubernetes.eviction-soft."pid.available"',
         ),
         ('bootstrap-containers.a.source = "r.io/a:1"', "container-idle", "warning", "bootstrap-containers.a.mode"),
@@ -148,8 +148,8 @@ def test_versions(line, older, first):
 
 
 def test_a_key_whose_first_version_is_not_known_is_unchecked():
-    line = "container-runtime.max-concurrent-unpacks = 1"
-    assert [finding.severity for version in ("1.50.0", "1.60.0") for finding in judged(line, version=version)] == [
+    line = "measurement.excluded-settings = []"
+    assert [finding.severity for version in ("1.50.0", "1.64.0") for finding in judged(line, version=version)] == [
         "error",
         "unchecked",
     ]

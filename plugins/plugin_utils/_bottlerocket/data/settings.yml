@@ -1,6 +1,8 @@
 ---
-# The settings that Bottlerocket accepts, after its settings models and its reference for version 1.57.
+# The settings that Bottlerocket accepts, after its settings models, its reference and its release notes.
 # To add one, add a line under `settings`. model.py says what each attribute means.
+
+newest: 1.66.0
 
 # Named types, for values and for keys.
 types:
@@ -142,6 +144,7 @@ settings:
       - {type: table, names: line, items: {type: array, items: url}}
     since: 1.2.0
 
+  container-runtime-plugins: {type: table, variants: [k8s]}
   container-runtime-plugins.soci-snapshotter.parallel-pull-unpack.concurrent-download-chunk-size:
     type: union
     parts: [{type: string, enum: [unlimited]}, {type: integer, min: 0}, byte-size]
@@ -167,7 +170,10 @@ settings:
     since: 1.44.0
   container-runtime-plugins.soci-snapshotter.pull-mode: {type: string, enum: [parallel-pull-unpack], since: 1.44.0}
 
-  container-runtime: {type: table, aliases: {concurrent-layer-fetch-buffer: concurrent-download-chunk-size}}
+  container-runtime:
+    type: table
+    variants: [k8s]
+    aliases: {concurrent-layer-fetch-buffer: concurrent-download-chunk-size}
   container-runtime.concurrent-download-chunk-size:
     type: union
     parts: [{type: integer, min: 0}, byte-size]
@@ -175,14 +181,14 @@ settings:
   container-runtime.enable-unprivileged-icmp: {type: boolean, since: 1.10.1}
   container-runtime.enable-unprivileged-ports: {type: boolean, since: 1.10.1}
   container-runtime.max-concurrent-downloads: {type: int32, since: 1.10.1}
-  container-runtime.max-concurrent-unpacks: {type: int32, since: 1.57.0, at_latest: unknown}
+  container-runtime.max-concurrent-unpacks: {type: int32, since: 1.60.0}
   container-runtime.max-container-log-line-size: {type: int32, since: 1.10.1}
   container-runtime.snapshotter: {type: string, enum: [overlayfs, soci], since: 1.44.0}
 
   dns.name-servers: {type: array, items: ip, since: 1.10.0}
   dns.search-list: {type: array, items: hostname, since: 1.10.0}
 
-  ecs: {type: table, platforms: [aws]}
+  ecs: {type: table, platforms: [aws], variants: [ecs]}
   ecs.allow-privileged-containers: boolean
   ecs.awsvpc-block-imds: boolean
   ecs.backend-host: string
@@ -213,54 +219,52 @@ settings:
   host-containers.<identifier>.superpowered: boolean
   host-containers.<identifier>.user-data: {type: base64, since: 1.0.5, secret: true}
 
-  image-verifier-plugins.<identifier>.trustpolicy: {type: base64-json, since: 1.57.0, at_latest: unknown, unsure: true}
+  image-verifier-plugins.<identifier>.trustpolicy: {type: base64-json, since: 1.57.0, at_latest: 1.60.0, unsure: true}
   image-verifier-plugins.enabled: {type: boolean, since: 1.51.0}
   image-verifier-plugins.notation.trustpolicy: {type: base64-json, since: 1.51.0}
 
+  kernel.drivers.nvidia.branch: {type: string, enum: [lts, pb], since: 1.66.0}
   kernel.hugepages: {type: table, ignores_unknown: true}
   kernel.hugepages.static.<page-size>: {type: table, ignores_unknown: true}
   kernel.hugepages.static.<page-size>.count:
     type: string
     pattern: '[0-9]+|[0-9]+:[0-9]+(?:,[0-9]+:[0-9]+)*'
     wants: a count such as "512", or one for each NUMA node, such as "0:256,1:256"
-    since: 1.57.0
-    at_latest: unknown
+    since: 1.64.0
     required: true
-  kernel.hugepages.static.essential: {type: boolean, since: 1.57.0, at_latest: unknown}
+  kernel.hugepages.static.essential: {type: boolean, since: 1.64.0}
   kernel.hugepages.transparent: {type: table, ignores_unknown: true}
   kernel.hugepages.transparent.defrag:
     type: string
     enum: [never, madvise, defer, defer+madvise, always]
-    since: 1.57.0
-    at_latest: unknown
+    since: 1.64.0
   kernel.hugepages.transparent.enabled:
     type: string
     enum: [never, madvise, always]
-    since: 1.57.0
-    at_latest: unknown
+    since: 1.64.0
   kernel.lockdown: {type: string, enum: [none, integrity, confidentiality], since: 1.0.5}
   kernel.modules.<module-name>.allowed: {type: boolean, since: 1.9.0}
   kernel.modules.<module-name>.autoload: {type: boolean, since: 1.16.0}
   kernel.sysctl.<sysctl-key>: {type: string, since: 1.0.3}
 
-  kubelet-device-plugins: {type: table, platforms: [aws]}
+  kubelet-device-plugins: {type: table, platforms: [aws], variants: [k8s, nvidia]}
   kubelet-device-plugins.nvidia.device-id-strategy: {type: string, enum: [uuid, index], since: 1.23.0}
   kubelet-device-plugins.nvidia.device-list-strategy:
     type: union
     parts: [device-list, {type: array, items: device-list}]
     since: 1.23.0
-  kubelet-device-plugins.nvidia.device-partitioning-strategy: {type: string, enum: [none, mig], since: 1.33.0}
+  kubelet-device-plugins.nvidia.device-partitioning-strategy: {type: string, enum: [none, mig], since: 1.34.0}
   kubelet-device-plugins.nvidia.device-sharing-strategy:
     type: string
     enum: [none, time-slicing, mps]
     enum_since: {mps: 1.54.0}
     since: 1.25.0
-  kubelet-device-plugins.nvidia.enabled: {type: boolean, since: 1.57.0, at_latest: unknown}
+  kubelet-device-plugins.nvidia.enabled: {type: boolean, since: 1.63.0}
   kubelet-device-plugins.nvidia.mig.profile.<gpu-model>:
     type: string
     pattern: '[12347]|[0-9]g\.[0-9]+gb'
     wants: a number of partitions, or a profile such as "1g.5gb"
-    since: 1.33.0
+    since: 1.34.0
     unsure: true
   kubelet-device-plugins.nvidia.mps.rename-by-default: {type: boolean, since: 1.54.0}
   kubelet-device-plugins.nvidia.mps.replicas: {type: integer, min: 2, max: 48, since: 1.54.0}
@@ -269,8 +273,10 @@ settings:
   kubelet-device-plugins.nvidia.time-slicing.rename-by-default: {type: boolean, since: 1.25.0}
   kubelet-device-plugins.nvidia.time-slicing.replicas: {type: integer, min: 2, max: 2147483647, since: 1.25.0}
 
-  kubelet-dra-drivers.nvidia.enabled: {type: boolean, since: 1.57.0, at_latest: unknown, unsure: true}
+  kubelet-dra-drivers: {type: table, platforms: [aws], variants: [k8s, nvidia]}
+  kubelet-dra-drivers.nvidia.enabled: {type: boolean, since: 1.66.0}
 
+  kubernetes: {type: table, variants: [k8s]}
   kubernetes.allowed-unsafe-sysctls: {type: array, items: line, since: 1.0.8}
   kubernetes.api-server: url
   kubernetes.authentication-mode: {type: string, enum: [aws, tls], since: 1.0.6}
@@ -292,7 +298,7 @@ settings:
   kubernetes.container-log-max-size: {type: quantity, since: 1.1.2}
   kubernetes.container-log-max-workers: {type: int32, since: 1.39.0}
   kubernetes.container-log-monitor-interval: {type: duration, since: 1.39.0}
-  kubernetes.container-runtime-endpoint: {type: string, since: 1.57.0, at_latest: unknown, unsure: true}
+  kubernetes.container-runtime-endpoint: {type: string, since: 1.64.0, unsure: true}
   kubernetes.cpu-cfs-quota-enforced: {type: boolean, since: 1.14.0}
   kubernetes.cpu-manager-policy: {type: string, enum: [static, none, Static, None], since: 1.1.3}
   kubernetes.cpu-manager-policy-options:
@@ -321,7 +327,13 @@ settings:
   kubernetes.eviction-soft.<eviction-signal>: {type: union, parts: [quantity, percentage], since: 1.14.0}
   kubernetes.hostname-override: {type: hostname, since: 1.13.4}
   kubernetes.hostname-override-source: {type: string, enum: [private-dns-name, instance-id], since: 1.21.0}
-  kubernetes.ids-per-pod: {type: integer, max: 4294967295, multiple_of: 65536, since: 1.51.0, unsure: true}
+  kubernetes.ids-per-pod:
+    type: integer
+    max: 4294967295
+    multiple_of: 65536
+    since: 1.51.0
+    kubernetes_since: "1.33"
+    unsure: true
   kubernetes.image-gc-high-threshold-percent:
     type: union
     parts: [{type: integer, min: 0, max: 100}, percent-text]
@@ -343,14 +355,13 @@ settings:
   kubernetes.memory-manager-reserved-memory.<identifier>.hugepages-1Gi: {type: quantity, since: 1.14.0}
   kubernetes.memory-manager-reserved-memory.<identifier>.hugepages-2Mi: {type: quantity, since: 1.14.0}
   kubernetes.memory-manager-reserved-memory.<identifier>.memory: {type: quantity, since: 1.14.0}
-  kubernetes.memory-reservation-policy: {type: string, since: 1.57.0, at_latest: unknown, unsure: true}
+  kubernetes.memory-reservation-policy: {type: string, since: 1.65.0, at_latest: 1.66.0, unsure: true}
   kubernetes.memory-swap-behavior:
     type: string
     enum: [NoSwap, LimitedSwap]
-    since: 1.26.0
-    at_latest: 1.57.0
+    since: 1.42.0
     unsure: true
-  kubernetes.memory-throttling-factor: {type: any, since: 1.57.0, at_latest: unknown}
+  kubernetes.memory-throttling-factor: {type: any, since: 1.65.0, at_latest: 1.66.0}
   kubernetes.node-ip: ip
   kubernetes.node-labels.<label-key>: label-value
   kubernetes.node-taints.<label-key>: {type: union, parts: [taint, {type: array, items: taint, min_items: 1}]}
@@ -370,9 +381,9 @@ settings:
   kubernetes.server-tls-bootstrap: {type: boolean, since: 1.1.0}
   kubernetes.shutdown-grace-period: {type: duration, since: 1.14.0}
   kubernetes.shutdown-grace-period-for-critical-pods: {type: duration, since: 1.14.0}
-  kubernetes.single-process-oom-kill: {type: boolean, since: 1.39.0}
+  kubernetes.single-process-oom-kill: {type: boolean, since: 1.39.0, kubernetes_since: "1.32"}
   kubernetes.standalone-mode: {type: boolean, since: 1.0.6}
-  kubernetes.static-pods-enabled: {type: boolean, since: 1.26.0, at_latest: 1.57.0}
+  kubernetes.static-pods-enabled: {type: boolean, since: 1.46.0}
   kubernetes.static-pods.<identifier>.enabled: {type: boolean, since: 1.0.6}
   kubernetes.static-pods.<identifier>.manifest: {type: base64, since: 1.0.6, secret: true}
   kubernetes.system-reserved.<reserved-resource>: {type: quantity, since: 1.1.2}
@@ -384,17 +395,14 @@ settings:
     type: integer
     min: 8
     max: 4294967295
-    since: 1.57.0
-    at_latest: unknown
+    since: 1.60.0
     unsure: true
   kubernetes.topology-manager-policy-options.prefer-closest-numa-nodes:
     type: boolean
-    since: 1.57.0
-    at_latest: unknown
-    unsure: true
+    since: 1.60.0
   kubernetes.topology-manager-scope: {type: string, enum: [container, pod], since: 1.2.0}
 
-  measurement.excluded-settings: {type: array, items: string, since: 1.57.0, at_latest: unknown, unsure: true}
+  measurement.excluded-settings: {type: array, items: string, since: 1.64.0, at_latest: unknown, unsure: true}
 
   metrics.metrics-url: {type: url, since: 1.0.6}
   metrics.send-metrics: {type: boolean, since: 1.0.6}
@@ -410,7 +418,7 @@ settings:
   ntp.options: {type: array, items: string, since: 1.20.0}
   ntp.time-servers: {type: array, items: url}
 
-  nvidia-container-runtime: {type: table, platforms: [aws]}
+  nvidia-container-runtime: {type: table, platforms: [aws], variants: [k8s, nvidia]}
   nvidia-container-runtime.visible-devices-as-volume-mounts: {type: boolean, since: 1.23.0}
   nvidia-container-runtime.visible-devices-envvar-when-unprivileged: {type: boolean, since: 1.23.0}
 

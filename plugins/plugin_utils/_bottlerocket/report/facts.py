@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
+from ..._steps.boot import Boot
 from ..._steps.facts import Facts
 
 
@@ -19,6 +20,8 @@ class Container:
 class UserDataFacts(Facts):
     file: str | None = None
     encoded_file: str | None = None
+    patch_file: str | None = None
+    fragment_file: str | None = None
     object: str | None = None
     platform: str | None
     encoding: str
@@ -26,6 +29,7 @@ class UserDataFacts(Facts):
     size_limit: int | None
     guestinfo: dict[str, str | None] | None = None
     bootstrap_containers: list[Container]
+    boot: Boot | None = field(default=None, repr=False)
 
     @property
     def is_too_large(self) -> bool:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..._steps.fleet import Fleet
+from ..._steps.fleet import Fleet, some
 from .facts import UserDataFacts
 
 
@@ -32,5 +32,4 @@ def build(fleet: Fleet[UserDataFacts]) -> list[UserDataRow]:
 
 def directories(fleet: Fleet[UserDataFacts]) -> list[str]:
     found = list(dict.fromkeys(f"{Path(facts.file).parent}/" for facts in fleet.facts.values() if facts.file))
-    more = f" and {len(found) - 1:,} more" if len(found) > 1 else ""
-    return [f"User data: {directory}{more}" for directory in found[:1]]
+    return [f"User data: {some(found, 1)}"] if found else []

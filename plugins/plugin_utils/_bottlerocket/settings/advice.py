@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 
-from ..._core import data_files
+from ..._core.findings import Severity
 from .. import codes
-from .formats import decoded
+from .formats import decoded, is_base64, is_base64_certificates
 from .keys import KeyPath, SettingFault, Table, table_at
 from .model import rule_at
-from .suggest import did_you_mean
 from .target import Target
 
 KUBEADM_CONTAINER = "kubeadm-bootstrap"
@@ -30,9 +30,7 @@ def advise(settings: Table, target: Target) -> Iterator[SettingFault]:
     for path, container in _entries(settings, "host-containers"):
         if container.get("enabled") is not False:
             yield from _host_container(container, path)
-    yield from _taints(settings)
-    yield from _labels(settings)
-    yield from _soft_evictions(settings)
+    yield from _cluster_certificate(settings)
 
 
 def _entries(settings: Table, section: str) -> Iterator[tuple[KeyPath, Table]]:
@@ -52,21 +50,31 @@ def shebang(script: bytes, path: KeyPath) -> Iterator[SettingFault]:
 
 def _bootstrap_container(container: Table, path: KeyPath, target: Target) -> Iterator[SettingFault]:
     source = container.get("source")
-    result = ". As it is essential, that will stop the boot" if container.get("essential") is True else ""
     since = rule_at("bootstrap-containers", "name", "source").optional_since
     if source is None and target.older_than(since):
         cause = f"is missing, and the default image needs Bottlerocket {since} or later, not {target.version}"
         yield SettingFault(
             codes.KEY_MISSING, (*path, "source"), cause, "Give the container an image, or use a newer OS."
         )
-    yield from _image(source, path, result)
+    failures = list(_image(source, path))
     if is_default_image(source) and "command" not in container:
         script = decoded(str(container.get("user-data", "")))
         if script == b"":
-            cause = f"has the default image and no script, and will fail{result}"
-            yield SettingFault(codes.CONTAINER_IDLE, path, cause, "Give it a script, or an image of its own.")
+            cause = "has the default image and no script, and will fail"
+            failures.append(
+                SettingFault(codes.CONTAINER_IDLE, path, cause, "Give it a script, or an image of its own.")
+            )
+        elif script and script.startswith(b"#!"):
+            failures += shebang(script, path)
         elif script:
+            # The image's own shell then runs it, which may well work.
             yield from shebang(script, path)
+    stops_boot = container.get("essential") is True and "mode" in container
+    yield from map(_stopping_boot, failures) if stops_boot else failures
+
+
+def _stopping_boot(failure: SettingFault) -> SettingFault:
+    return replace(failure, cause=f"{failure.cause}. As it is essential, that will stop the boot", severity="error")
 
 
 def _host_container(container: Table, path: KeyPath) -> Iterator[SettingFault]:
@@ -76,50 +84,53 @@ def _host_container(container: Table, path: KeyPath) -> Iterator[SettingFault]:
     yield from _image(container.get("source"), path)
 
 
-def _image(source: object, path: KeyPath, result: str = "") -> Iterator[SettingFault]:
+def _image(source: object, path: KeyPath) -> Iterator[SettingFault]:
     if not isinstance(source, str):
         return
     registry, _slash, name = source.rpartition("/")
     if not re.search(r":\w", name):
-        yield SettingFault(codes.IMAGE_UNPULLABLE, (*path, "source"), f"has no tag, so its pull will fail{result}")
+        yield SettingFault(codes.IMAGE_UNPULLABLE, (*path, "source"), "has no tag, so its pull will fail")
     elif not registry:
-        yield SettingFault(
-            codes.IMAGE_UNPULLABLE, (*path, "source"), f"names no registry, so its pull will fail{result}"
-        )
+        yield SettingFault(codes.IMAGE_UNPULLABLE, (*path, "source"), "names no registry, so its pull will fail")
     elif re.search(r"\s", registry) or not _NAME_AND_TAG.fullmatch(name):
-        cause = f"is not of the form registry/name:tag, so its pull will fail{result}"
+        cause = "is not of the form registry/name:tag, so its pull will fail"
         yield SettingFault(codes.IMAGE_UNPULLABLE, (*path, "source"), cause)
 
 
-def _taints(settings: Table) -> Iterator[SettingFault]:
-    effects = data_files.load(__file__, "kubelet.yml")["taint_effects"]
-    for key, value in table_at(settings, "kubernetes", "node-taints").items():
-        for taint in value if isinstance(value, list) else [value]:
-            found = re.fullmatch(r"[^:]*:(\w+)", str(taint))
-            if found and found[1] not in effects:
-                cause = f"has an effect that the kubelet refuses; it knows {', '.join(effects)}"
-                path = ("kubernetes", "node-taints", str(key))
-                yield SettingFault(codes.KUBELET_REFUSES, path, cause, did_you_mean(found[1], effects))
+def _cluster_certificate(settings: Table) -> Iterator[SettingFault]:
+    kubernetes = table_at(settings, "kubernetes")
+    text = kubernetes.get("cluster-certificate")
+    is_read = isinstance(text, str) and is_base64(text) and kubernetes.get("standalone-mode") is not True
+    if is_read and not is_base64_certificates(str(text)):
+        cause = "holds no whole PEM certificate, so the kubelet cannot trust its API server"
+        fix = "Give the cluster's certificate authority as a kubeconfig has it, in certificate-authority-data."
+        yield SettingFault(codes.WILL_NOT_JOIN, ("kubernetes", "cluster-certificate"), cause, fix, "error")
 
 
-def _labels(settings: Table) -> Iterator[SettingFault]:
-    known = data_files.load(__file__, "kubelet.yml")["labels"]
-    for key in map(str, table_at(settings, "kubernetes", "node-labels")):
-        domain = "." + key.rpartition("/")[0]
-        is_reserved = domain.endswith(tuple(known["reserved_domains"]))
-        if is_reserved and not domain.endswith(tuple(known["open_domains"])) and key not in known["open_names"]:
-            cause = "is in a domain that Kubernetes reserves, so the kubelet refuses to start"
-            fix = "Use a domain of your own, or set the label with kubectl once the node has joined."
-            yield SettingFault(codes.KUBELET_REFUSES, ("kubernetes", "node-labels", key), cause, fix)
+def reaching_cluster(settings: Table) -> Iterator[SettingFault]:
+    """For user data on EC2 to which no tool adds the cluster's address."""
+    kubernetes = table_at(settings, "kubernetes")
+    if kubernetes.get("standalone-mode") is True:
+        return
+    needed = ["api-server", "cluster-certificate"]
+    if kubernetes.get("authentication-mode") != "tls":
+        needed.append("cluster-name")
+    for key in needed:
+        if not kubernetes.get(key):
+            cause = "is missing, and nothing adds it at launch, so the node will not join its cluster"
+            fix = "Add it to the user data. Karpenter adds it itself with amiFamily: Bottlerocket."
+            severity: Severity = "warning" if may_be_set_at_boot(settings, key) else "error"
+            yield SettingFault(codes.WILL_NOT_JOIN, ("kubernetes", key), cause, fix, severity)
 
 
-def _soft_evictions(settings: Table) -> Iterator[SettingFault]:
-    periods = table_at(settings, "kubernetes", "eviction-soft-grace-period")
-    for signal, threshold in table_at(settings, "kubernetes", "eviction-soft").items():
-        if signal not in periods and isinstance(threshold, str):
-            cause = "has no grace period, so the kubelet refuses to start"
-            fix = "Add the same key to settings.kubernetes.eviction-soft-grace-period."
-            yield SettingFault(codes.KUBELET_REFUSES, ("kubernetes", "eviction-soft", str(signal)), cause, fix)
+def may_be_set_at_boot(settings: Table, key: str) -> bool:
+    """Whether a bootstrap container or command that will run names the key."""
+    return any(
+        key in f"{table.get('command')} {table.get('commands')} {decoded(str(table.get('user-data')))!r}"
+        for section in ("bootstrap-containers", "bootstrap-commands")
+        for _path, table in _entries(settings, section)
+        if table.get("mode", "off") != "off"
+    )
 
 
 def joining(settings: Table) -> Iterator[SettingFault]:

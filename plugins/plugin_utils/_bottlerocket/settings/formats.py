@@ -50,7 +50,7 @@ def _is_base64_json(text: str) -> bool:
     return True
 
 
-def _is_base64_certificates(text: str) -> bool:
+def is_base64_certificates(text: str) -> bool:
     pem = decoded(text.strip() and text)
     if pem is None:
         return False
@@ -107,7 +107,7 @@ def _matches(pattern: str) -> Callable[[str], bool]:
 
 FORMATS: dict[str, Callable[[str], bool]] = {
     "base64": is_base64,
-    "base64-certificates": _is_base64_certificates,
+    "base64-certificates": is_base64_certificates,
     "base64-json": _is_base64_json,
     "byte-size": _matches(rf"(?i){_NUMBER}(?:[kmgtpe]i?)?b?"),
     "dns-domain": _is_domain,

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -41,6 +41,17 @@ def leaves(value: object, path: KeyPath = ()) -> Iterator[tuple[KeyPath, object]
             yield from leaves(inner, (*path, str(key)))
     else:
         yield path, value
+
+
+def only(settings: Table, paths: Iterable[KeyPath]) -> Table:
+    """The values at these paths, each in its place."""
+    kept: Table = {}
+    for path in paths:
+        table = kept
+        for key in path[:-1]:
+            table = table.setdefault(str(key), {})
+        table[str(path[-1])] = value_at(settings, path)
+    return kept
 
 
 @dataclass(frozen=True)

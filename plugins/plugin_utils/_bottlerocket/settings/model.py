@@ -60,7 +60,11 @@ class Rule:
     """Where `since` is only a lower bound: a version that surely has the setting, or `unknown`."""
     optional_since: str | None = None
     no_effect_since: str | None = None
+    kubernetes_since: str | None = None
+    """Variants for an earlier Kubernetes accept the setting, and do not hand it to their kubelet."""
     platforms: list[str] = field(default_factory=list)
+    variants: list[str] = field(default_factory=list)
+    """All that a variant must be to have it: k8s or ecs, and nvidia."""
     secret: bool = False
     unsure: bool = False
     """The rule was not read in the OS's source, so breaking it is a warning."""
@@ -132,6 +136,10 @@ def settings_rule() -> Rule:
             table = _attach(table, segment, Rule("table"))
         _attach(table, last, _rule(spec))
     return root
+
+
+def newest_version() -> str:
+    return str(data_files.load(__file__, "settings.yml")["newest"])
 
 
 def rule_at(*keys: str) -> Rule:

@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 
 from ..._core.inputs import Inputs
 from ..._core.versions import numbers
 from .. import variables
+from .image import Image
 from .keys import KeyPath
+from .model import newest_version
 
 
 @dataclass(frozen=True)
@@ -19,16 +21,23 @@ class Target:
     """None is the newest."""
     allow_keys: tuple[str, ...] = ()
     encoding: str = "plain"
+    image: Image = field(default_factory=Image)
 
     @classmethod
-    def of(cls, inputs: Inputs, platform: str | None = None, version: str | None = None) -> Target:
+    def of(cls, inputs: Inputs, platform: str | None = None, image: Image | None = None) -> Target:
         """The operator's word, over the platform and version that a manifest implies."""
+        image = image or Image()
         return cls(
             inputs[variables.PLATFORM] or platform,
-            inputs[variables.VERSION] or version,
+            inputs[variables.VERSION] or image.version,
             inputs[variables.ALLOW_KEYS],
             inputs[variables.ENCODING],
+            image,
         )
+
+    @property
+    def is_newer_than_known(self) -> bool:
+        return numbers(self.version)[:2] > numbers(newest_version())[:2]
 
     def older_than(self, version: str | None) -> bool:
         if self.version is None or version is None:

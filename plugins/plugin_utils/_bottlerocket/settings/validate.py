@@ -9,14 +9,16 @@ from dataclasses import replace
 from typing import Any
 
 from ..._core.convert import describe
+from ..._core.versions import numbers
 from .. import codes
 from ..userdata.toml_writer import key_text
 from . import suggest
 from .formats import FORMATS
 from .keys import KeyPath, SettingFault, Table, leaves, value_at
-from .model import ANY, INT64, Rule, settings_rule
+from .model import ANY, INT64, Rule, newest_version, settings_rule
 from .target import Target
 
+_TRAITS = {"k8s": "Kubernetes", "ecs": "ECS", "nvidia": "NVIDIA"}
 _NOT_UNICODE = re.compile("[\ud800-\udfff]")
 
 
@@ -27,11 +29,19 @@ def validate(settings: Table, target: Target) -> Iterator[SettingFault]:
             yield SettingFault(
                 codes.KEY_UNCHECKED, problem.path, "is not checked, since bottlerocket_allow_keys lists it"
             )
+        elif problem.waivable and target.is_newer_than_known and _may_be_new(problem):
+            cause = f"{problem.cause} in Bottlerocket {newest_version()}, the newest that we know"
+            yield replace(problem, cause=cause, severity="warning")
         else:
             yield problem
-    if "ecs" in settings and "kubernetes" in settings:
+    if "ecs" in settings and "kubernetes" in settings and not target.image.family:
         cause = "stands beside settings.kubernetes, and no variant of the OS has both"
         yield SettingFault(codes.KEY_UNAVAILABLE, ("ecs",), cause, "Remove one of the two.")
+
+
+def _may_be_new(problem: SettingFault) -> bool:
+    """A near miss of a name that we know is a slip in any version."""
+    return problem.code is not codes.KEY_UNAVAILABLE and problem.fix is None
 
 
 def accepts(rule: Rule, value: object, target: Target | None = None) -> bool:
@@ -50,6 +60,17 @@ def _availability(rule: Rule, value: object, path: KeyPath, target: Target) -> I
     if target.platform and rule.platforms and target.platform not in rule.platforms:
         cause = f"exists only on {' and '.join(rule.platforms)}, not on {target.platform}"
         yield from (SettingFault(codes.KEY_UNAVAILABLE, leaf, cause, waivable=True) for leaf, _ in leaves(value, path))
+    elif lacking := next(filter(target.image.lacks, rule.variants), None):
+        cause = f"exists only on the {_TRAITS[lacking]} variants, and the image is of another"
+        fix = "Remove it, or choose an image of such a variant."
+        yield from (
+            SettingFault(codes.KEY_UNAVAILABLE, leaf, cause, fix, None, True) for leaf, _ in leaves(value, path)
+        )
+    if target.image.kubernetes and numbers(target.image.kubernetes) < numbers(rule.kubernetes_since):
+        cause = f"has no effect on the variant for Kubernetes {target.image.kubernetes}"
+        yield SettingFault(
+            codes.NO_EFFECT, path, cause, f"Remove it, or use Kubernetes {rule.kubernetes_since} or later."
+        )
     if target.older_than(rule.since):
         yield _too_new(path, "needs", rule.since, target)
     elif target.older_than(rule.at_latest):

@@ -2,19 +2,22 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Sequence
 from functools import partial
 
 from ..._core.findings import Finding
 from ..._manifests.documents import Document, api_group, name_of, source
 from ..._manifests.part import Part
+from ..._manifests.references import Reference
 from .. import codes
 from ..settings.advice import KUBEADM_CONTAINER
+from ..settings.image import Image
 from ..settings.keys import Table
 from ..settings.suggest import did_you_mean
 from ..userdata.layers import Layer
-from . import containers, kubeadm
-from .candidate import Candidate, gather, settings_in
+from . import containers, kubeadm, shapes
+from .candidate import Candidate, gather, settings_in, stated_namespace
 from .kubeadm import nested
 
 SPEC_PATHS = {
@@ -24,14 +27,15 @@ SPEC_PATHS = {
     "KubeadmControlPlaneTemplate": "spec.template.spec.kubeadmConfigSpec",
 }
 _SECTIONS = ("clusterConfiguration", "joinConfiguration")
-_BOOTSTRAP_CONTAINERS = "bottlerocketCustomBootstrapContainers"
+BOOTSTRAP_CONTAINERS = "bottlerocketCustomBootstrapContainers"
+HOST_CONTAINERS = "bottlerocketCustomHostContainers"
 _OWN_FIELDS = (
     "bottlerocket",
     "bottlerocketAdmin",
     "bottlerocketBootstrap",
     "bottlerocketControl",
-    "bottlerocketCustomHostContainers",
-    _BOOTSTRAP_CONTAINERS,
+    HOST_CONTAINERS,
+    BOOTSTRAP_CONTAINERS,
 )
 
 
@@ -42,9 +46,33 @@ def candidates(documents: Sequence[Document], any_format: bool = False) -> Itera
             continue
         spec = settings_in(document)[SPEC_PATHS[kind]]
         if any_format or _is_bottlerocket(spec):
-            read = partial(_read, spec, kubeadm.credentials_for(document, documents))
-            phases = kubeadm.CONTROL_PLANE_PHASES if "ControlPlane" in kind else ("join",)
-            yield Candidate(kind, name_of(document), source(document), read, phases=phases, uses_kubeadm=True)
+            secret = kubeadm.credentials_for(document, spec.below("registryMirror"), documents)
+            yield Candidate(
+                kind,
+                name_of(document),
+                source(document),
+                partial(_read, spec, secret),
+                phases=kubeadm.CONTROL_PLANE_PHASES if "ControlPlane" in kind else ("join",),
+                image=_image(document),
+                uses_kubeadm=True,
+                namespace=stated_namespace(document),
+                tool=kubeadm.CLUSTER_API,
+                documents=(document, *secret.found),
+                part=spec,
+            )
+
+
+def _image(document: Document) -> Image:
+    """Of these kinds, only a control plane states its version."""
+    version = re.match(r"v?(1\.[0-9]+)\.", str(Part.of(document).peek("spec.version").value))
+    return Image(family="k8s", kubernetes=version[1] if version else None)
+
+
+def sections(spec: Part, phase: str) -> tuple[Part, Part, Part]:
+    """Where a phase reads most fields, the kubelet's arguments, and the registry's mirror."""
+    cluster, join = (spec[section] for section in _SECTIONS)
+    arguments = (spec["initConfiguration"] if phase == "init" else join)["nodeRegistration.kubeletExtraArgs"]
+    return cluster if phase == "init" else join, arguments, (join if phase == "join" else cluster)["registryMirror"]
 
 
 def _is_bottlerocket(spec: Part) -> bool:
@@ -55,40 +83,52 @@ def _is_bottlerocket(spec: Part) -> bool:
     return any(spec[section][field] for section in _SECTIONS for field in _OWN_FIELDS)
 
 
-def _read(spec: Part, secret: Part | None, phase: str) -> list[Layer]:
-    cluster, join = (spec[section] for section in _SECTIONS)
-    config, other = (cluster, join) if phase == "init" else (join, cluster)
-    registration = (spec["initConfiguration"] if phase == "init" else join)["nodeRegistration"]
-    mirror = (join if phase == "join" else cluster)["registryMirror"]
-    findings = list(_oversights(spec, config, other, phase))
-    settings = gather(
+def _read(spec: Part, secret: Reference, phase: str) -> list[Layer]:
+    config, arguments, mirror = sections(spec, phase)
+    other = spec[_SECTIONS[phase == "init"]]
+    layer = Layer(spec.origin, {}, list(_oversights(spec, config, other, phase)), objections=list(_refusals(config)))
+    findings = layer.findings
+    layer.settings = gather(
         findings,
         lambda: kubeadm.base(spec["users"]),
         lambda: _host_containers(config, findings),
-        lambda: containers.bootstrap_containers(config[_BOOTSTRAP_CONTAINERS], findings),
+        lambda: containers.bootstrap_containers(config[BOOTSTRAP_CONTAINERS], findings),
         lambda: nested("kubernetes.pod-infra-container-image", containers.image(config["pause"], findings)),
-        lambda: kubeadm.kubelet(config["bottlerocket.kubernetes"], findings),
+        lambda: kubeadm.kubelet(config["bottlerocket.kubernetes"], layer),
         lambda: kubeadm.kernel(config["bottlerocket"]),
-        lambda: _kubelet_arguments(registration["kubeletExtraArgs"]),
+        lambda: _kubelet_arguments(arguments),
         # EKS Anywhere takes the taints from here in every phase.
-        lambda: kubeadm.taints(join["nodeRegistration.taints"]),
+        lambda: kubeadm.taints(spec["joinConfiguration.nodeRegistration.taints"]),
         lambda: kubeadm.proxy(config["proxy.httpsProxy"].word(), config["proxy.noProxy"].words()),
         lambda: kubeadm.registries(_mirrors(mirror), secret),
         lambda: kubeadm.certificates(config["certBundles"], _mirror_ca(mirror, findings), findings),
         lambda: nested("ntp.time-servers", spec["ntp.servers"].words() if spec["ntp.enabled"].flag() else []),
     )
-    return [Layer(spec.origin, settings, findings)]
+    return [layer]
+
+
+def _refusals(config: Part) -> Iterator[Finding]:
+    known = kubeadm.knowledge()
+    yield from shapes.refusals(known["bottlerocket"], config.peek("bottlerocket"), kubeadm.API_SERVER)
+    for item in (
+        item for name in (BOOTSTRAP_CONTAINERS, HOST_CONTAINERS) for item in config.peek(name).only_mappings()
+    ):
+        yield from shapes.refusals(known["container"], item, kubeadm.API_SERVER)
+        for name in containers.OUR_FIELDS:
+            if item.peek(name):
+                cause = "is no field of Cluster API, so it is refused or dropped"
+                yield shapes.refusal(item[name], cause, "Use only imageRepository, imageTag and userData in base64.")
 
 
 def _oversights(spec: Part, config: Part, other: Part, phase: str) -> Iterator[Finding]:
     if spec["format"].word() != "bottlerocket":
         cause = "is not bottlerocket, so Cluster API itself ignores the Bottlerocket fields"
         yield spec["format"].finding(codes.NO_EFFECT, cause, "Set it to bottlerocket.")
-    if other[_BOOTSTRAP_CONTAINERS] and not config[_BOOTSTRAP_CONTAINERS]:
+    if other[BOOTSTRAP_CONTAINERS] and not config[BOOTSTRAP_CONTAINERS]:
         fix = f"If these nodes need them, list them under {config.path} too, or set bottlerocket_phase."
-        yield other[_BOOTSTRAP_CONTAINERS].finding(codes.NO_EFFECT, f"is not read in the {phase} phase", fix)
-    sections = ((config, "bottlerocket", _OWN_FIELDS), (config["bottlerocket"], "", ("boot", "kernel", "kubernetes")))
-    for part, prefix, known in sections:
+        yield other[BOOTSTRAP_CONTAINERS].finding(codes.NO_EFFECT, f"is not read in the {phase} phase", fix)
+    tables = ((config, "bottlerocket", _OWN_FIELDS), (config["bottlerocket"], "", ("boot", "kernel", "kubernetes")))
+    for part, prefix, known in tables:
         for key in map(str, part.mapping()):
             if key.lower().startswith(prefix) and key not in known:
                 fix = did_you_mean(key, known) or f"Use only: {', '.join(known)}."
@@ -102,9 +142,7 @@ def _host_containers(config: Part, findings: list[Finding]) -> Table:
     }
     if control := containers.image(config["bottlerocketControl"], findings):
         tables["control"] = {"enabled": True, "superpowered": False, "source": control}
-    custom = containers.by_name(
-        config["bottlerocketCustomHostContainers"].items(), containers.host_container, findings, tables
-    )
+    custom = containers.by_name(config[HOST_CONTAINERS].items(), containers.host_container, findings, tables)
     return {"host-containers": custom | tables}
 
 

@@ -17,7 +17,9 @@ from ..settings.suggest import did_you_mean
 from ..userdata.layers import Layer
 from .candidate import gather
 
-_COMMON_FIELDS = ("name", "source", "imageRepository", "imageTag", "userData", "script", "command")
+OUR_FIELDS = ("source", "script", "command")
+"""Cluster API has none of these."""
+_COMMON_FIELDS = ("name", "imageRepository", "imageTag", "userData", *OUR_FIELDS)
 Reader = Callable[[Part, list[Finding]], Table]
 
 

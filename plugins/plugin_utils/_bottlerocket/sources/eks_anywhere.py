@@ -2,76 +2,152 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ..._core.findings import Finding
 from ..._manifests.documents import Document, api_group, name_of, source
 from ..._manifests.part import Part
+from ..._manifests.references import Reference, resolve
 from .. import codes
+from ..settings.image import Image
 from ..settings.keys import Table
 from ..userdata.layers import Layer
-from . import kubeadm
-from .candidate import Candidate, gather, settings_in
+from . import etcdadm, kubeadm
+from .candidate import NOTHING, Candidate, gather, settings_in, stated_namespace
 from .kubeadm import nested
 
 GROUP = "anywhere.eks.amazonaws.com"
+TOOL = "EKS Anywhere"
+_VSPHERE, _TINKERBELL, _SNOW = "VSphereMachineConfig", "TinkerbellMachineConfig", "SnowMachineConfig"
 # These two kinds are also the ones whose osFamily is Bottlerocket by default.
-_PLATFORMS = {"VSphereMachineConfig": "vmware", "TinkerbellMachineConfig": "metal"}
+_PLATFORMS = {_VSPHERE: "vmware", _TINKERBELL: "metal"}
 _NEVER_PROXIED = ("localhost", "127.0.0.1", ".svc")
-_NOTHING = Part(None, "", is_settings=True)
+_CONTROL_PLANE, _ETCD = "spec.controlPlaneConfiguration", "spec.externalEtcdConfiguration"
+_CONTROL_PLANE_TAINT = {"key": "node-role.kubernetes.io/control-plane", "effect": "NoSchedule"}
+_NO_OBJECT = Reference(NOTHING)
+_SYSTEM_NAMESPACE = "eksa-system"
+_KERNEL = ("bottlerocketConfiguration.kernel", "bottlerocketConfiguration.boot")
+_KUBELET, _BUNDLES, _NTP = "bottlerocketConfiguration.kubernetes", "certBundles", "ntpConfiguration"
+# What a provider leaves out of hostOSConfiguration, for nodes and for etcd machines.
+_IGNORED = {
+    (_SNOW, False): (_KUBELET, _BUNDLES, _NTP),
+    (_SNOW, True): (_KUBELET, _BUNDLES, _NTP),
+    (_VSPHERE, True): (_KUBELET,),
+    (_TINKERBELL, True): (_KUBELET, _BUNDLES, _NTP, *_KERNEL),
+}
 
 
 @dataclass(frozen=True)
 class _Nodes:
-    machine: Part
-    cluster: Part = _NOTHING
-    group: Part = _NOTHING
-    datacenter: Part = _NOTHING
-    secret: Part | None = None
+    machine: Reference
+    cluster: Part = NOTHING
+    group: Part = NOTHING
+    datacenter: Reference = _NO_OBJECT
+    secret: Reference = _NO_OBJECT
+
+    @property
+    def _kind(self) -> str:
+        return str(self.machine.found[0]["kind"])
+
+    @property
+    def _is_etcd(self) -> bool:
+        return self.group.path == _ETCD
+
+    def candidate(self, kind: str, name: str, document: Document) -> Candidate:
+        version = re.fullmatch(
+            r"1\.[0-9]{2}", str((self.group["kubernetesVersion"] or self.cluster["spec.kubernetesVersion"]).value)
+        )
+        machine = self.machine.found[0]
+        others = (*([] if document is machine else [document]), *self.datacenter.found, *self.secret.found)
+        return Candidate(
+            kind,
+            name,
+            source(document),
+            self.read,
+            phases=kubeadm.CONTROL_PLANE_PHASES if self.group.path == _CONTROL_PLANE else ("join",),
+            platform=_PLATFORMS.get(self._kind),
+            image=Image(None, "k8s", version[0] if version else None, nvidia=False),
+            uses_kubeadm=True,
+            namespace=stated_namespace(document),
+            tool=TOOL,
+            documents=(machine, *others),
+            part=settings_in(machine).peek("spec.hostOSConfiguration"),
+            is_etcd=self._is_etcd,
+        )
 
     def read(self, _phase: str) -> list[Layer]:
-        return [self._from_machine(), self._from_cluster()]
+        return [self._from_machine(settings_in(self.machine.get())), self._from_cluster()]
 
-    def _from_machine(self) -> Layer:
-        findings: list[Finding] = []
-        host = self.machine["spec.hostOSConfiguration"]
-        own = host["bottlerocketConfiguration"]
-        kubelet = own["kubernetes"]
-        if kubelet and self.group["kubeletConfiguration"]:
-            findings.append(kubelet.finding(codes.NO_EFFECT, "is replaced by the group's kubeletConfiguration"))
-            kubelet = _NOTHING
-        settings = gather(
-            findings,
-            lambda: kubeadm.base(self.machine["spec.users"]),
-            lambda: kubeadm.kubelet(kubelet, findings),
-            lambda: kubeadm.kernel(own),
-            lambda: kubeadm.certificates(host["certBundles"], None, findings),
-            lambda: nested("ntp.time-servers", host["ntpConfiguration.servers"].words()),
+    def _from_machine(self, machine: Part) -> Layer:
+        layer, host = Layer(machine.origin), machine["spec.hostOSConfiguration"]
+        ignored = set(_IGNORED.get((self._kind, self._is_etcd), ()))
+        for path in sorted(filter(lambda path: host[path], ignored)):
+            finding = host[path].finding(
+                codes.NO_EFFECT, "is not applied to etcd machines" if self._is_etcd else "is not applied on Snow"
+            )
+            # The same machine config often serves the control plane too.
+            layer.findings.append(replace(finding, severity="info") if self._is_etcd else finding)
+        if host[_KUBELET] and self._group_kubelet():
+            layer.findings.append(
+                host[_KUBELET].finding(codes.NO_EFFECT, "is replaced by the group's kubeletConfiguration")
+            )
+            ignored.add(_KUBELET)
+
+        def used(path: str) -> Part:
+            return NOTHING if path in ignored else host[path]
+
+        layer.settings = gather(
+            layer.findings,
+            lambda: kubeadm.base(machine["spec.users"]),
+            lambda: kubeadm.kubelet(used(_KUBELET), layer),
+            lambda: {} if ignored.issuperset(_KERNEL) else kubeadm.kernel(host["bottlerocketConfiguration"]),
+            lambda: kubeadm.certificates(used(_BUNDLES), None, layer.findings),
+            lambda: nested("ntp.time-servers", used(_NTP)["servers"].words()),
         )
-        return Layer(self.machine.origin, settings, findings)
+        return layer
+
+    def _group_kubelet(self) -> Part:
+        return self.group["kubeletConfiguration"] if self._kind not in (_TINKERBELL, _SNOW) else NOTHING
 
     def _from_cluster(self) -> Layer:
-        findings: list[Finding] = []
-        settings = gather(
-            findings,
-            lambda: kubeadm.kubelet(self.group["kubeletConfiguration"], findings),
+        layer = Layer(self.cluster.origin or source(self.machine.get()))
+        if self.group["kubeletConfiguration"] and not self._group_kubelet():
+            cause = f"is not applied to Bottlerocket nodes of a {self._kind}"
+            fix = f"Use the machine config's hostOSConfiguration.{_KUBELET}." if self._kind == _TINKERBELL else None
+            layer.findings.append(self.group["kubeletConfiguration"].finding(codes.NO_EFFECT, cause, fix))
+        layer.settings = gather(
+            layer.findings,
+            lambda: kubeadm.kubelet(self._group_kubelet(), layer),
             lambda: kubeadm.labels(self.group["labels"]),
-            lambda: kubeadm.taints(self.group["taints"]),
+            lambda: kubeadm.taints(self._taints()),
             lambda: self._proxy(),
-            lambda: self._mirror(findings),
+            lambda: self._mirror(layer.findings),
         )
-        return Layer(self.cluster.origin or self.machine.origin, settings, findings)
+        return layer
+
+    def _taints(self) -> Part:
+        """Only a list that is absent gets the default: an empty one is how to do without it."""
+        given = self.group["taints"]
+        if self.group.path != _CONTROL_PLANE:
+            return given
+        if self._kind == _TINKERBELL:
+            return given if self.cluster["spec.workerNodeGroupConfigurations"] else NOTHING
+        return self.group.below("taints", [_CONTROL_PLANE_TAINT]) if given.value is None else given
 
     def _proxy(self) -> Table:
         spec = self.cluster["spec"]
+        if not spec["proxyConfiguration.httpsProxy"]:
+            return {}
+        datacenter = settings_in(self.datacenter.get())
         direct = [
             *spec["clusterNetwork.pods.cidrBlocks"].words(),
             *spec["clusterNetwork.services.cidrBlocks"].words(),
             *spec["proxyConfiguration.noProxy"].words(),
             *_NEVER_PROXIED,
-            self.datacenter["spec.server"].word(),
-            self.datacenter["spec.tinkerbellIP"].word(),
+            datacenter["spec.server"].word(),
+            datacenter["spec.tinkerbellIP"].word(),
             spec["controlPlaneConfiguration.endpoint.host"].word(),
         ]
         return kubeadm.proxy(spec["proxyConfiguration.httpsProxy"].word(), [*filter(None, dict.fromkeys(direct))])
@@ -85,55 +161,55 @@ class _Nodes:
         mirrors = {
             entry["registry"].word(): [f"{api}/{entry['namespace'].word().strip('/')}".rstrip("/")]
             for entry in mirror["ociNamespaces"].items()
-        }
+        } or {kubeadm.CORE_REGISTRY: [api]}
         secret = self.secret if mirror["authenticate"].flag() else None
-        if mirror["authenticate"].flag() and not secret:
+        if secret and not secret.found:
             cause = f"is set, but the Secret {kubeadm.CREDENTIALS_SECRET} is not among the manifests"
-            fix = "To render the login too, add that Secret with its username and password."
+            fix = f"To render the login too, add that Secret to the Cluster's namespace or to {_SYSTEM_NAMESPACE}."
             findings.append(mirror["authenticate"].finding(codes.NO_EFFECT, cause, fix))
-        certificate = kubeadm.certificates(_NOTHING, mirror["caCertContent"], findings)
-        return kubeadm.registries(mirrors or {kubeadm.CORE_REGISTRY: [api]}, secret) | certificate
+        certificate = kubeadm.certificates(NOTHING, mirror["caCertContent"], findings)
+        if self._is_etcd:
+            return etcdadm.registry(mirrors.get(kubeadm.CORE_REGISTRY, [api])[0], secret) | certificate
+        return kubeadm.registries(mirrors, secret) | certificate
 
 
 def candidates(documents: Sequence[Document]) -> Iterator[Candidate]:
-    objects = {(str(item.get("kind")), name_of(item)): item for item in documents if api_group(item) == GROUP}
-    unused = {key: item for key, item in objects.items() if key[0].endswith("MachineConfig")}
-    for (kind, name), document in objects.items():
-        if kind != "Cluster":
-            continue
-        cluster = settings_in(document)
-        datacenter = settings_in(objects.get(_key(cluster["spec.datacenterRef"]), {}))
-        secret = kubeadm.credentials_for(document, documents)
-        # Machines for etcd run no kubelet, and get other user data.
-        unused.pop(_key(cluster["spec.externalEtcdConfiguration.machineGroupRef"]), None)
-        for group_name, group, phases in _groups(cluster):
-            key = _key(group["machineGroupRef"])
-            unused.pop(key, None)
-            if key in objects and _is_bottlerocket(objects[key]):
-                yield Candidate(
-                    kind,
-                    f"{name}/{group_name}",
-                    source(document),
-                    _Nodes(settings_in(objects[key]), cluster, group, datacenter, secret).read,
-                    aliases=(group_name, key[1], name),
-                    phases=phases,
-                    platform=_PLATFORMS.get(key[0]),
-                    uses_kubeadm=True,
+    objects = [item for item in documents if api_group(item) == GROUP]
+    used: set[int] = set()
+    for document in (item for item in objects if item.get("kind") == "Cluster"):
+        cluster, name = settings_in(document), name_of(document)
+        datacenter = _referred_to(document, cluster["spec.datacenterRef"], objects)
+        mirror = cluster["spec.registryMirrorConfiguration"]
+        secret = kubeadm.credentials_for(document, mirror, documents, _SYSTEM_NAMESPACE)
+        for group_name, group in _groups(cluster):
+            machine = _referred_to(document, group["machineGroupRef"], objects)
+            used.update(map(id, machine.found))
+            if any(map(_is_bottlerocket, machine.found)):
+                found = _Nodes(machine, cluster, group, datacenter, secret).candidate(
+                    "Cluster", f"{name}/{group_name}", document
                 )
-    for (kind, name), machine in unused.items():
-        if _is_bottlerocket(machine):
-            read = _Nodes(settings_in(machine)).read
-            yield Candidate(kind, name, source(machine), read, platform=_PLATFORMS.get(kind), uses_kubeadm=True)
+                yield replace(found, aliases=(group_name, name_of(machine.found[0]), name))
+    for item in objects:
+        if str(item.get("kind")).endswith("MachineConfig") and id(item) not in used and _is_bottlerocket(item):
+            yield _Nodes(Reference(NOTHING, (item,))).candidate(item["kind"], name_of(item), item)
 
 
-def _groups(cluster: Part) -> Iterator[tuple[str, Part, tuple[str, ...]]]:
-    yield "control-plane", cluster["spec.controlPlaneConfiguration"], kubeadm.CONTROL_PLANE_PHASES
+def _groups(cluster: Part) -> Iterator[tuple[str, Part]]:
+    yield "control-plane", cluster[_CONTROL_PLANE]
     for position, group in enumerate(cluster["spec.workerNodeGroupConfigurations"].items()):
-        yield group["name"].word() or f"md-{position}", group, ("join",)
+        yield group["name"].word() or f"md-{position}", group
+    yield "etcd", cluster[_ETCD]
 
 
-def _key(reference: Part) -> tuple[str, str]:
-    return reference["kind"].word(), reference["name"].word()
+def _referred_to(cluster: Document, reference: Part, objects: Sequence[Document]) -> Reference:
+    key = reference["kind"].word(), reference["name"].word()
+    named = [item for item in objects if (item.get("kind"), name_of(item)) == key]
+    return resolve(cluster, reference, named, _unstated(cluster, objects))
+
+
+def _unstated(cluster: Document, objects: Sequence[Document]) -> list[str]:
+    """An object without a namespace may get the Cluster's when it is applied, unless another Cluster could own it."""
+    return ["default"] if all(item is cluster for item in objects if item.get("kind") == "Cluster") else []
 
 
 def _is_bottlerocket(machine: Document) -> bool:

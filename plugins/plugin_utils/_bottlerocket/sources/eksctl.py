@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Sequence
 from functools import partial
 
@@ -9,14 +10,24 @@ from ..._core.findings import Finding
 from ..._manifests.documents import Document, group_and_kind, name_of, source
 from ..._manifests.part import Part
 from .. import codes
-from ..settings.keys import SettingFault, Table, table_at
+from ..settings.image import Image, version_in
+from ..settings.keys import SettingFault, Table, table_at, value_at
 from ..userdata.layers import Layer
-from . import kubeadm
+from . import kubeadm, shapes
 from .candidate import Candidate, gather, settings_in
 from .kubeadm import nested
 
-_GROUP_FIELDS = {"node-labels": "labels", "node-taints": "taints", "max-pods": "maxPodsPerNode"}
-_CLUSTER_KEYS = ("api-server", "cluster-certificate", "cluster-name")
+TOOL = "eksctl"
+ADMIN_SWITCH = ("host-containers", "admin", "enabled")
+CLUSTER_KEYS = ("api-server", "cluster-certificate", "cluster-name")
+GROUP_FIELDS = {
+    "node-labels": "labels",
+    "node-taints": "taints",
+    "max-pods": "maxPodsPerNode",
+    "cluster-dns-ip": "clusterDNS",
+}
+GROUP_SHAPE = {"labels": {"*": "text"}, "maxPodsPerNode": "integer"}
+_NOT_FOR_BOTTLEROCKET = ("kubeletExtraConfig", "overrideBootstrapCommand", "preBootstrapCommands")
 
 
 def candidates(documents: Sequence[Document]) -> Iterator[Candidate]:
@@ -25,45 +36,143 @@ def candidates(documents: Sequence[Document]) -> Iterator[Candidate]:
             continue
         config, cluster = settings_in(document), name_of(document)
         for group in (*config["nodeGroups"].items(), *config["managedNodeGroups"].items()):
-            if group["amiFamily"].word().lower().startswith("bottlerocket"):
-                name, read = group["name"].word(), partial(_read, group, cluster)
+            if _is_bottlerocket(group) or (group["bottlerocket"] and not is_managed(group)):
+                name = group["name"].word()
                 yield Candidate(
-                    "ClusterConfig", f"{cluster}/{name}", source(document), read, (name, cluster), platform="aws"
+                    "ClusterConfig",
+                    f"{cluster}/{name}",
+                    source(document),
+                    partial(_read, group, cluster),
+                    (name, cluster),
+                    platform="aws",
+                    image=_image(config, group),
+                    tool=TOOL,
+                    documents=(document,),
+                    part=group,
+                    marks=(("alpha.eksctl.io/cluster-name", cluster), ("alpha.eksctl.io/nodegroup-name", name)),
                 )
+
+
+def _is_bottlerocket(group: Part) -> bool:
+    return group["amiFamily"].word().lower().startswith("bottlerocket")
+
+
+def is_managed(group: Part) -> bool:
+    return group.path.startswith("managed")
+
+
+def has_own_template(group: Part) -> bool:
+    """Then eksctl writes no user data."""
+    return is_managed(group) and bool(group["launchTemplate"])
+
+
+def _image(config: Part, group: Part) -> Image:
+    if group["ami"].word() not in ("", "auto", "auto-ssm") or has_own_template(group):
+        return (Image.named(group["ami"].word()) or Image()).of_family("k8s")
+    types = [
+        group["instanceType"],
+        *group["instanceTypes"].items(),
+        *group["instancesDistribution.instanceTypes"].items(),
+    ]
+    # Only the G and P series have NVIDIA's GPUs, and not all of those.
+    may_have_gpu = group["instanceSelector"] or any(not re.match(r"[a-fh-oq-z]|$", each.word()) for each in types)
+    kubernetes = re.fullmatch(r"1\.[0-9]{2}", str(config.peek("metadata.version").value))
+    return Image(
+        version_in(str(group["releaseVersion"].value)),
+        "k8s",
+        kubernetes[0] if kubernetes else None,
+        None if may_have_gpu else False,
+        group["amiFamily"].word().lower().endswith("fips"),
+    )
+
+
+def admin_switch(group: Part) -> Part:
+    """The field that decides it. A key turns SSH on, and that the admin container."""
+    own, ssh = group["bottlerocket.enableAdminContainer"], group["ssh"]
+    if own:
+        return own
+    has_key = any(ssh[name] for name in ("publicKey", "publicKeyName", "publicKeyPath"))
+    return ssh.below("allow", (ssh["allow"].flag() if ssh["allow"] else has_key) or None)
 
 
 def _read(group: Part, cluster: str, _phase: str) -> list[Layer]:
     origin = f"{group.origin} (node group {group['name'].word()})"
-    given = group["bottlerocket.settings"].mapping()
-    admin = group["bottlerocket.enableAdminContainer"] or group["ssh.allow"]
+    settings = dict(group["bottlerocket.settings"].mapping())
     findings: list[Finding] = []
+    objections = [*_group_refusals(group), *(fault.finding(origin) for fault in _conflicts(group, settings))]
     derived = gather(
         findings,
-        lambda: nested("kubernetes.cluster-name", cluster),
         lambda: nested("kubernetes.max-pods", group["maxPodsPerNode"].value or None),
         lambda: nested("kubernetes.cluster-dns-ip", group["clusterDNS"].value),
         lambda: kubeadm.labels(group["labels"]),
-        lambda: _taints(group["taints"]),
+        lambda: _taints(group, objections),
     )
+    kubernetes = table_at(settings, "kubernetes")
+    unsent = {key: kubernetes[key] for key in CLUSTER_KEYS if key in kubernetes}
+    if unsent:
+        settings["kubernetes"] = {key: value for key, value in kubernetes.items() if key not in unsent}
     return [
-        Layer(origin, nested("host-containers.admin.enabled", admin.value)),
-        Layer(origin, given, [problem.finding(origin) for problem in _conflicts(given)], verbatim=True),
+        Layer(origin, nested(".".join(ADMIN_SWITCH), admin_switch(group).value)),
+        Layer(origin, nested("kubernetes", unsent), is_sent=False),
+        Layer(origin, settings, verbatim=True, objections=objections),
+        Layer(f"{group.origin} (metadata.name)", nested("kubernetes.cluster-name", cluster)),
         Layer(origin, derived, findings),
     ]
 
 
-def _taints(given: Part) -> Table:
+def _taints(group: Part, objections: list[Finding]) -> Table:
     """A list or, in the older form, keys with value:Effect."""
-    if not isinstance(given.value, dict):
-        return kubeadm.taints(given)
-    taints = {key: [taint if ":" in str(taint) else f":{taint}"] for key, taint in given.mapping().items()}
-    return nested("kubernetes.node-taints", taints)
+    given = group["taints"]
+    if isinstance(given.value, dict):
+        taints = {key: [taint if ":" in str(taint) else f":{taint}"] for key, taint in given.mapping().items()}
+        return nested("kubernetes.node-taints", taints)
+    settings = kubeadm.taints(given)
+    objections += shapes.refusals([{"value": "text"}], given, TOOL)
+    for key, of_key in table_at(settings, "kubernetes", "node-taints").items():
+        if of_key[1:] and not is_managed(group):
+            cause = f"has the key {key} more than once, and eksctl keeps only the last"
+            objections.append(given.finding(codes.TOOL_CONFLICT, cause, "Give each taint a key of its own."))
+            del of_key[:-1]
+    return settings
 
 
-def _conflicts(settings: Table) -> Iterator[SettingFault]:
+def _group_refusals(group: Part) -> Iterator[Finding]:
+    if not _is_bottlerocket(group):
+        cause = "is not Bottlerocket, so eksctl refuses the group's bottlerocket field"
+        yield shapes.refusal(group["amiFamily"], cause, "Set it to Bottlerocket, or remove that field.")
+    for name in _NOT_FOR_BOTTLEROCKET:
+        if group[name].value is not None:
+            fix = "Use bottlerocket.settings, with a bootstrap container for commands."
+            yield shapes.refusal(group[name], "will be refused by eksctl for a Bottlerocket group", fix)
+    if is_managed(group) and group["clusterDNS"]:
+        fix = "Remove it, or list the group under nodeGroups."
+        yield shapes.refusal(group["clusterDNS"], "will be refused by eksctl for a managed group", fix)
+    if has_own_template(group) and group["bottlerocket"]:
+        cause = "is not used, since the group has a launch template of its own"
+        yield group["bottlerocket"].finding(codes.NO_EFFECT, cause, "Put the settings in that template's user data.")
+    yield from shapes.refusals(GROUP_SHAPE, group, TOOL)
+
+
+def refused_keys(group: Part) -> tuple[str, ...]:
+    """Of settings.kubernetes."""
+    if is_managed(group):
+        return (*CLUSTER_KEYS, "cluster-dns-ip", "node-labels", "node-taints")
+    return ("max-pods", "node-labels", "node-taints", *(["cluster-dns-ip"] if group["clusterDNS"] else []))
+
+
+def _conflicts(group: Part, settings: Table) -> Iterator[SettingFault]:
+    kind = "managed" if is_managed(group) else "self-managed"
     for key in table_at(settings, "kubernetes"):
-        if key in _GROUP_FIELDS:
-            fix = f"Use the node group's {_GROUP_FIELDS[key]}."
-            yield SettingFault(codes.TOOL_CONFLICT, ("kubernetes", key), "will be refused by eksctl", fix)
-        elif key in _CLUSTER_KEYS:
-            yield SettingFault(codes.TOOL_CONFLICT, ("kubernetes", key), "is set by eksctl itself", "Remove it.")
+        path = ("kubernetes", key)
+        if key in refused_keys(group):
+            is_the_cluster_s = key in CLUSTER_KEYS or (key == "cluster-dns-ip" and is_managed(group))
+            fix = "Remove it: EKS sets it." if is_the_cluster_s else f"Use the node group's {GROUP_FIELDS[key]}."
+            yield SettingFault(codes.TOOL_CONFLICT, path, f"will be refused by eksctl for a {kind} group", fix, "error")
+        elif key in CLUSTER_KEYS:
+            yield SettingFault(codes.TOOL_CONFLICT, path, "is set by eksctl itself", "Remove it.")
+        elif key == "max-pods" and group["maxPodsPerNode"].value:
+            yield SettingFault(codes.TOOL_CONFLICT, path, "is replaced by maxPodsPerNode", "Keep one of the two.")
+    switch = admin_switch(group)
+    if is_managed(group) and switch and value_at(settings, ADMIN_SWITCH) is not None:
+        cause = f"will be refused by eksctl, since {switch.path} switches the admin container too"
+        yield SettingFault(codes.TOOL_CONFLICT, ADMIN_SWITCH, cause, "Keep one of the two.", "error")

@@ -5,74 +5,176 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Sequence
 from functools import partial
+from typing import Any
 
 from ..._core import data_files
+from ..._core.findings import Finding
 from ..._manifests.documents import Document, group_and_kind, name_of, source
 from ..._manifests.part import Part
+from ..._manifests.user_data import NODE_CLASS_LABEL
 from .. import codes
+from ..settings import advice
+from ..settings.coerce import coerce
+from ..settings.image import Image
 from ..settings.keys import SettingFault, Table, table_at
 from ..settings.model import rule_at
+from ..settings.suggest import for_unknown_key
+from ..settings.validate import accepts
 from ..userdata import layers
 from ..userdata.layers import Layer
+from . import shapes
 from .candidate import Candidate, settings_in
-from .kubeadm import nested
+from .kubeadm import kubelet_keys, nested
+
+TOOL = "Karpenter"
+_EXPRESSION = re.compile(r"[*/+(?]| - |^[a-z]+(_[a-z]+)+$|^vcpus$")
+
+
+def knowledge() -> dict[str, Any]:
+    known: dict[str, Any] = data_files.load(__file__, "karpenter.yml")
+    return known
 
 
 def candidates(documents: Sequence[Document]) -> Iterator[Candidate]:
     for document in documents:
         if group_and_kind(document) != ("karpenter.k8s.aws", "EC2NodeClass"):
             continue
-        spec = settings_in(document)["spec"]
-        alias = next((term["alias"].word() for term in spec["amiSelectorTerms"].items() if term["alias"]), "")
-        family = (spec["amiFamily"].word() or alias.partition("@")[0]).lower()
-        # With the Custom family, Karpenter passes the text on untouched.
-        is_custom = family == "custom" and re.search(r"^\s*\[+settings\b", spec["userData"].text(), re.MULTILINE)
-        if family == "bottlerocket" or is_custom:
-            version = re.fullmatch(r"bottlerocket@v?([0-9]{1,9}(?:\.[0-9]{1,9}){2})", alias)
+        spec, name = settings_in(document)["spec"], name_of(document)
+        family, images = family_of(spec), _images(spec)
+        is_meant = any(images) or (
+            family == "custom" and not _alias(spec) and layers.has_settings(spec["userData"].text())
+        )
+        if family == "bottlerocket" or is_meant:
             yield Candidate(
                 "EC2NodeClass",
-                name_of(document),
+                name,
                 source(document),
-                partial(_read, spec, name_of(document), not is_custom),
+                partial(_read, spec, name),
                 platform="aws",
-                version=version[1] if version else None,
-                reviews=() if is_custom else (_losses,),
+                image=Image.one_of([image or Image() for image in images]).of_family("k8s"),
+                reviews=(advice.reaching_cluster,) if family == "custom" else (),
+                tool=TOOL,
+                documents=(document,),
+                part=spec,
+                marks=((NODE_CLASS_LABEL, name),),
             )
 
 
-def _read(spec: Part, name: str, merges: bool, _phase: str) -> list[Layer]:
+def _alias(spec: Part) -> str:
+    return next((term["alias"].word() for term in spec["amiSelectorTerms"].items() if term["alias"]), "")
+
+
+def family_of(spec: Part) -> str:
+    return (spec["amiFamily"].word() or _alias(spec).partition("@")[0]).lower()
+
+
+def _images(spec: Part) -> list[Image | None]:
+    terms = spec["amiSelectorTerms"].items()
+    return [Image.named((term["alias"] or term["ssmParameter"] or term["name"]).word()) for term in terms]
+
+
+def user_data_of(spec: Part, origin: str) -> Layer:
     text = spec["userData"].text()
-    origin = f"{spec.origin} (spec.userData of {name})"
-    # Karpenter adds the settings table itself, so here comments alone are no fault.
-    is_blank = not re.search(r"^\s*[^#\s]", text, re.MULTILINE)
-    user_data = Layer(origin) if is_blank else layers.from_toml(text, origin, verbatim=True)
-    kubelet = _kubelet(spec["kubelet"]) if merges else {}
-    given = table_at(user_data.settings, "kubernetes")
-    for key in sorted(kubelet.keys() & given.keys()):
-        del given[key]
-        cause = "is replaced by the value in spec.kubelet"
-        problem = SettingFault(codes.TOOL_CONFLICT, ("kubernetes", key), cause, "Keep one of the two.")
-        user_data.findings.append(problem.finding(origin))
-    return [user_data, Layer(f"{spec.origin} (spec.kubelet of {name})", nested("kubernetes", kubelet))]
+    # Karpenter adds the settings table itself, so comments alone are no fault unless it passes them on.
+    is_blank = not re.search(r"\S" if family_of(spec) == "custom" else r"^\s*([^#\s]|#!)", text, re.MULTILINE)
+    return Layer(origin) if is_blank else layers.from_toml(text, origin, verbatim=True)
 
 
-def _kubelet(given: Part) -> Table:
-    text_only = data_files.load(__file__, "karpenter.yml")["text_only"]
-    settings = nested("cluster-dns-ip", next(iter(given["clusterDNS"].words()), None))
-    for name, key in data_files.load(__file__, "kubelet.yml")["fields"].items():
-        settings |= nested(key, given[name].word() if key in text_only else given[name].value)
-    return settings
+def _read(spec: Part, name: str, _phase: str) -> list[Layer]:
+    origin, family = f"{spec.origin} (spec.userData of {name})", family_of(spec)
+    if family not in ("bottlerocket", "custom"):
+        cause = "makes Karpenter write another OS's user data, but amiSelectorTerms names a Bottlerocket image"
+        raise spec["amiFamily"].invalid(cause, "Set it to Bottlerocket.")
+    user_data = user_data_of(spec, origin)
+    if family == "custom":
+        return [user_data]
+    kubelet = _kubelet(spec["kubelet"], f"{spec.origin} (spec.kubelet of {name})")
+    user_data.objections += (fault.finding(origin) for fault in _refusals(user_data.settings))
+    return [_take_unsent(user_data, table_at(kubelet.settings, "kubernetes")), user_data, kubelet]
 
 
-def _losses(settings: Table) -> Iterator[SettingFault]:
-    known = data_files.load(__file__, "karpenter.yml")
-    for key, value in table_at(settings, "kubernetes").items():
-        path = ("kubernetes", str(key))
-        if key in known["overwritten"]:
-            fix = "Put taints in the NodePool." if key == "node-taints" else "Remove it."
-            yield SettingFault(codes.TOOL_CONFLICT, path, "will be overwritten by Karpenter", fix)
-        elif key in known["text_only"] and not isinstance(value, str):
-            yield SettingFault(codes.TOOL_CONFLICT, path, "will be refused by Karpenter", "Give one value, in quotes.")
-        elif key not in known["kept"] and key in rule_at("kubernetes").fields:
-            cause = "will be dropped by Karpenter, which keeps only the Kubernetes keys that it knows"
-            yield SettingFault(codes.TOOL_CONFLICT, path, cause, "Set it with apiclient in a bootstrap command.")
+def _refusals(settings: Table) -> Iterator[SettingFault]:
+    for path, wanted in shapes.misfits(knowledge()["settings"], settings):
+        cause = "will be refused by Karpenter, which converts nothing, and no node is launched"
+        yield SettingFault(codes.TOOL_CONFLICT, path, cause, f"Write it as {wanted}.", "error")
+    for name, command in table_at(settings, "bootstrap-commands").items():
+        if isinstance(command, dict) and "mode" not in command:
+            path, fix = ("bootstrap-commands", name, "mode"), 'Set it to "always", "once" or "off".'
+            cause = "is missing, so Karpenter sends an empty one, which stops the boot"
+            yield SettingFault(codes.TOOL_CONFLICT, path, cause, fix, "error")
+
+
+def _take_unsent(user_data: Layer, replaced: Table) -> Layer:
+    """Move out what does not reach the node. Our own file keeps it, unless the OS would refuse it."""
+    given, unsent = table_at(user_data.settings, "kubernetes"), {}
+    for key in list(given):
+        if loss := _loss(key, key in replaced):
+            user_data.objections.append(
+                SettingFault(codes.TOOL_CONFLICT, ("kubernetes", key), *loss).finding(user_data.origin)
+            )
+            value, rule = given.pop(key), rule_at("kubernetes").fields.get(key)
+            if rule and key not in replaced and accepts(rule, coerce(rule, value)):
+                unsent[key] = value
+    return Layer(user_data.origin, nested("kubernetes", unsent), is_sent=False)
+
+
+def _loss(key: str, is_replaced: bool) -> tuple[str, str] | None:
+    """The cause and the fix."""
+    overwritten, rule = knowledge()["overwritten"], rule_at("kubernetes")
+    if is_replaced:
+        return "is replaced by the value in spec.kubelet", "Keep one of the two."
+    if key in overwritten:
+        return "will be overwritten by Karpenter", f"Use {overwritten[key]}." if overwritten[key] else "Remove it."
+    if key in knowledge()["settings"]["kubernetes"]:
+        return None
+    if key not in rule.fields:
+        return "is not a setting, and Karpenter drops it", for_unknown_key(key, rule) or "Remove it."
+    cause = "will be dropped by Karpenter, which keeps only the Kubernetes keys that it knows"
+    return cause, "Set it with apiclient in a bootstrap command."
+
+
+def kubelet_key(field: str) -> str:
+    return kubelet_keys()["clusterDNSIPs" if field == "clusterDNS" else field]
+
+
+def _kubelet(given: Part, origin: str) -> Layer:
+    applied, layer = knowledge()["kubelet"], Layer(origin)
+    values = {}
+    for name in map(str, given.mapping()):
+        if name in applied:
+            values[name] = _without_expressions(given[name], layer.objections)
+        elif given.value.get(name) is not None:
+            cause = "is not applied to Bottlerocket nodes, and some releases of Karpenter refuse the class for it"
+            key = kubelet_keys().get(name)
+            fix = f"Set settings.kubernetes.{key} in spec.userData." if key else "Remove it."
+            layer.objections.append(given[name].finding(codes.NO_EFFECT, cause, fix))
+    layer.objections += shapes.refusals(applied, Part(values, given.origin, given.path), TOOL)
+    addresses = shapes.fitted(["text"], values.get("clusterDNS")) or [None]
+    if addresses[1:]:
+        cause = "has several addresses. Karpenter applies only the first, and some of its releases refuse the class"
+        layer.objections.append(given["clusterDNS"].finding(codes.NO_EFFECT, cause, "Keep one address."))
+    for name, value in (values | {"clusterDNS": addresses[0]}).items():
+        key = kubelet_key(name)
+        is_percent = key.endswith("-percent")
+        layer.settings = layers.merge(
+            [layer.settings, nested(f"kubernetes.{key}", shapes.fitted("text", value) if is_percent else value)]
+        )
+    return layer
+
+
+def _without_expressions(field: Part, objections: list[Finding]) -> Any:
+    """Karpenter can work out these three for each instance type."""
+    if not field.path.endswith(("maxPods", "Reserved")):
+        return field.value
+    if isinstance(field.value, dict):
+        parts = {key: field.below(str(key), value) for key, value in field.value.items()}
+        return {key: part.value for key, part in parts.items() if not _is_expression(part, objections)}
+    return None if _is_expression(field, objections) else field.value
+
+
+def _is_expression(part: Part, objections: list[Finding]) -> bool:
+    if not (isinstance(part.value, str) and _EXPRESSION.search(part.value)):
+        return False
+    cause = "is an expression that Karpenter works out for each instance type, so it is not rendered"
+    objections.append(part.finding(codes.NOT_READ, cause, "See that Karpenter's gate NodeClassCEL is on."))
+    return True

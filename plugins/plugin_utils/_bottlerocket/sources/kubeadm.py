@@ -12,17 +12,22 @@ from ..._core import data_files
 from ..._core.findings import Finding
 from ..._manifests.documents import Document, name_of
 from ..._manifests.part import Part
+from ..._manifests.references import Reference, resolve
 from .. import codes
 from ..settings.advice import KUBEADM_CONTAINER
 from ..settings.keys import Table
 from ..settings.suggest import did_you_mean
-from .candidate import settings_in
+from ..userdata.layers import Layer
+from .candidate import settings_in, stated_namespace
 from .containers import by_name
 
 CONTROL_PLANE_PHASES = ("init", "join_control_plane")
 CORE_REGISTRY = "public.ecr.aws"
 CREDENTIALS_SECRET = "registry-credentials"
 MIRROR_CA = "registry-mirror-ca"
+CLUSTER_API = "Cluster API"
+API_SERVER = "the API server"
+_ANOTHER_WAY = "Set it with apiclient in a bootstrap container, or launch with the rendered file."
 
 
 def nested(path: str, value: Any) -> Table:
@@ -49,8 +54,19 @@ def base(users: Part) -> Table:
     }
 
 
-def kubelet(given: Part, findings: list[Finding]) -> Table:
-    fields = data_files.load(__file__, "kubelet.yml")["fields"]
+def knowledge() -> dict[str, Any]:
+    known: dict[str, Any] = data_files.load(__file__, "cluster_api.yml")
+    return known
+
+
+def kubelet_keys() -> dict[str, str]:
+    """For each of the kubelet's fields in an object, its key in settings.kubernetes."""
+    keys: dict[str, str] = data_files.load(__file__, "kubelet.yml")["fields"]
+    return keys
+
+
+def kubelet(given: Part, layer: Layer) -> Table:
+    fields = kubelet_keys()
     settings: Table = {}
     for name, value in given.mapping().items():
         if name == "cpuManagerPolicyOptions":
@@ -58,10 +74,23 @@ def kubelet(given: Part, findings: list[Finding]) -> Table:
             value = sorted(str(option) for option in options.mapping() if options[str(option)].flag())
         if name in fields:
             settings |= nested(fields[name], value)
+            if loss := template_loss(name, value):
+                layer.objections.append(given[name].finding(codes.TOOL_CONFLICT, loss, _ANOTHER_WAY))
         elif name not in ("apiVersion", "kind"):
             fix = did_you_mean(str(name), fields) or "Remove it, or give the OS's own key in bottlerocket_settings."
-            findings.append(given.finding(codes.KEY_UNKNOWN, f"has the unknown field {name}", fix))
+            layer.findings.append(given.finding(codes.KEY_UNKNOWN, f"has the unknown field {name}", fix))
     return nested("kubernetes", settings)
+
+
+def template_loss(name: str, value: Any) -> str | None:
+    """Why a field of the kubelet does not come through the template of EKS Anywhere's Cluster API."""
+    if name in knowledge()["unquoted"] and value:
+        return "is written without quotes by EKS Anywhere's Cluster API, so its user data may not be valid TOML"
+    if name == "cpuManagerPolicyOptions" and set(value) - {knowledge()["policy_option"]}:
+        return f"has options that EKS Anywhere's Cluster API drops: it knows only {knowledge()['policy_option']}"
+    if name == "providerID" or (type(value) is int and value == 0):
+        return f"is dropped by EKS Anywhere's Cluster API{', since it is 0' if value == 0 else ''}"
+    return None
 
 
 def kernel(given: Part) -> Table:
@@ -101,14 +130,11 @@ def certificates(bundles: Part, mirror_ca: Part | None, findings: list[Finding])
     return nested("pki", own | by_name(bundles.items(), lambda bundle, _: _trusted(bundle["data"]), findings, own))
 
 
-def credentials_for(document: Document, documents: Sequence[Document]) -> Part | None:
-    """The registry's Secret: the one in the object's namespace, or else the only one."""
-    secrets = [
-        settings_in(item) for item in documents if (item.get("kind"), name_of(item)) == ("Secret", CREDENTIALS_SECRET)
-    ]
-    namespace = settings_in(document)["metadata.namespace"].word()
-    beside = [secret for secret in secrets if secret["metadata.namespace"].word() == namespace]
-    return beside[-1] if beside else secrets[0] if len(secrets) == 1 else None
+def credentials_for(document: Document, mirror: Part, documents: Sequence[Document], *namespaces: str) -> Reference:
+    """The registry's Secret, in the object's namespace or those named. One that states none may be applied to any."""
+    secrets = [item for item in documents if (item.get("kind"), name_of(item)) == ("Secret", CREDENTIALS_SECRET)]
+    is_lone = len(secrets) == 1 and not (stated_namespace(secrets[0]) and stated_namespace(document))
+    return Reference(mirror, tuple(secrets)) if is_lone else resolve(document, mirror, secrets, namespaces)
 
 
 def _secret_value(secret: Part, key: str) -> str:
@@ -125,12 +151,12 @@ def _secret_value(secret: Part, key: str) -> str:
     return value
 
 
-def registries(mirrors: Mapping[str, Sequence[str]], secret: Part | None) -> Table:
+def registries(mirrors: Mapping[str, Sequence[str]], secret: Reference | None) -> Table:
     entries = [{"registry": registry, "endpoint": list(mirrors[registry])} for registry in sorted(mirrors)]
     endpoints = [endpoint for entry in entries for endpoint in entry["endpoint"]]
     credentials = []
-    if secret and endpoints:
-        login = {key: _secret_value(secret, key) for key in ("username", "password")}
+    if secret and endpoints and secret.get():
+        login = {key: _secret_value(settings_in(secret.get()), key) for key in ("username", "password")}
         hosts = [CORE_REGISTRY] if CORE_REGISTRY in mirrors else []
         hosts.append(re.sub(r"^\w+://", "", endpoints[0]).partition("/")[0])
         credentials = [{"registry": host, **login} for host in dict.fromkeys(hosts)]

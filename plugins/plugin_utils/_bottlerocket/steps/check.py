@@ -7,10 +7,16 @@ from collections.abc import Sequence
 from ..._core.findings import Finding, Refusal
 from ..._core.inputs import Inputs
 from ..._manifests.documents import Document
+from .. import codes, variables
 from ..settings.target import Target
-from ..sources.selection import find_candidates
+from ..sources import terraform
+from ..sources.candidate import Candidate
+from ..sources.selection import choose, find_candidates
 from ..userdata import delivery, layers
-from ..userdata.render import judge, render
+from ..userdata.render import judge
+from .compose import as_sent, compose
+from .from_variables import added_layers
+from .from_variables import has_variables as has_variables
 
 _ORIGIN = "The user data"
 
@@ -26,20 +32,34 @@ def check_text(text: str, target: Target) -> list[Finding]:
 
 
 def check_documents(documents: Sequence[Document], inputs: Inputs) -> list[Finding]:
-    """The findings of every Bottlerocket object among the documents, in each of its phases.
+    """The findings of every Bottlerocket object among the documents, in each of its phases, and of the variables.
 
     TOML files, Karpenter's user data and eksctl's settings reach the OS as they are written, so they are not converted.
     """
+    findings = terraform.notes(documents)
     try:
         candidates = find_candidates(documents)
+        composed = None
+        if has_variables(inputs):
+            composed, found = _with_variables(candidates, inputs)
+            findings += found
+        for candidate in candidates:
+            target = Target.of(inputs, candidate.platform, candidate.image)
+            phases = candidate.phases[1:] if candidate is composed else candidate.phases
+            findings += [finding for phase in phases for finding in as_sent(candidate, phase, target)]
     except Refusal as refusal:
-        return list(refusal.findings)
-    findings: list[Finding] = []
-    for candidate in candidates:
-        for phase in candidate.phases:
-            try:
-                target = Target.of(inputs, candidate.platform, candidate.version)
-                findings += render(candidate.read(phase), target, candidate.reviews, strict=True).findings
-            except Refusal as refusal:
-                findings += refusal.findings
+        findings += refusal.findings
     return list(dict.fromkeys(findings))
+
+
+def _with_variables(candidates: Sequence[Candidate], inputs: Inputs) -> tuple[Candidate | None, list[Finding]]:
+    """Over the object that site would choose. Where it has no choice to go by, the variables are judged alone."""
+    wanted = inputs[variables.OBJECT]
+    is_open = wanted is None and len([each for each in candidates if not each.is_etcd]) > 1
+    candidate = None if is_open else choose(candidates, wanted)
+    target = Target.of(inputs, candidate.platform, candidate.image) if candidate else Target.of(inputs)
+    findings = compose(candidate, inputs[variables.PHASE], target, added_layers(inputs)).findings
+    # A plan is for all machines, and the payload is one machine's.
+    return candidate, [
+        found for found in findings if found.severity == "error" or found.code != codes.WILL_NOT_JOIN.name
+    ]

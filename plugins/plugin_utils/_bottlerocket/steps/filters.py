@@ -20,6 +20,7 @@ from ..userdata import layers
 from ..userdata.layers import Layer
 from ..userdata.render import converted, errors, judge, render
 from .check import check_documents, check_text
+from .compose import compose
 
 
 def _unless_errors(findings: list[Finding]) -> list[Finding]:
@@ -66,11 +67,14 @@ def toml_text(value: object, options: Inputs) -> tuple[str, list[Finding]]:
     candidate = choose(find_candidates(objects), options[variables.OBJECT])
     if candidate is None:
         raise Refusal(codes.OBJECT_UNCLEAR("input", "No object in the input is for Bottlerocket", "Leave them out."))
-    stack = candidate.read(options[variables.PHASE] or candidate.phases[0])
-    stack += layers.from_value([None if _is_object(item) else item for item in items], "input")
-    target = Target.of(options, candidate.platform, candidate.version)
-    rendering = render(stack, target, [advice.joining, *candidate.reviews])
-    return rendering.text, _unless_errors(rendering.findings)
+    added = layers.from_value([None if _is_object(item) else item for item in items], "input")
+    result = compose(
+        candidate, options[variables.PHASE], Target.of(options, candidate.platform, candidate.image), added
+    )
+    _unless_errors(result.rendering.findings)
+    # The text is the filter's whole result, and a machine that kubeadm joins boots from it as it is.
+    unsaid = codes.NOT_CARRIED.name if candidate.uses_kubeadm else None
+    return result.rendering.text, [finding for finding in result.findings if finding.code != unsaid]
 
 
 def findings_of(value: object, options: Inputs) -> list[Finding]:

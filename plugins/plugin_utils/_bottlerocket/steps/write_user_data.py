@@ -3,36 +3,34 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 from urllib.parse import quote
 
 from ..._core import convert
 from ..._core import variables as core
-from ..._core.findings import Refusal
-from ..._core.inputs import Inputs, checked
+from ..._core.findings import Finding, Refusal
+from ..._core.inputs import checked
 from ..._steps.step import Host, Outcome
 from .. import codes, variables
 from ..report.facts import Container, UserDataFacts
-from ..settings import advice
 from ..settings.keys import Table, table_at
 from ..settings.target import Target
-from ..sources import containers
+from ..sources import terraform
 from ..sources.candidate import Candidate
 from ..sources.kubeadm import nested
 from ..sources.selection import choose, find_candidates
-from ..userdata import delivery, layers
+from ..userdata import delivery
 from ..userdata.layers import Layer
 from ..userdata.output import UserDataFiles, without_login
-from ..userdata.render import Rendering, errors, render
-
-Containers = Sequence[Mapping[str, Any]]
+from ..userdata.render import Rendering, errors
+from . import drift
+from .boots import boot_of
+from .compose import compose
+from .from_variables import Containers, added_layers
 
 
 def step(host: Host, extra_containers: Containers = ()) -> Outcome:
-    """`extra_containers` are bootstrap containers of our own, in the form of bottlerocket_bootstrap_containers."""
     inputs = host.inputs
     # A task that names a file wants it, whatever host it runs for.
     if not host.is_bottlerocket and not inputs.is_set(variables.DEST):
@@ -40,49 +38,42 @@ def step(host: Host, extra_containers: Containers = ()) -> Outcome:
     inputs.check(variables.VARIABLES)
     manifests = host.manifests()
     candidate = choose(manifests.extract(find_candidates), inputs[variables.OBJECT])
-    target = Target.of(inputs, candidate.platform, candidate.version) if candidate else Target.of(inputs)
-    stack = _from_candidate(host, candidate) if candidate else []
-    stack += _from_variables(inputs, extra_containers)
-    rendering = render(stack, target, [advice.joining, *(candidate.reviews if candidate else ())])
-    findings = [*rendering.findings, *delivery.check_guestinfo(target)]
+    target = Target.of(inputs, candidate.platform, candidate.image) if candidate else Target.of(inputs)
+    added = added_layers(inputs, extra_containers)
+    result = compose(candidate, inputs[variables.PHASE], target, added, _host_name(host, candidate))
+    rendering, guestinfo = result.rendering, list(delivery.check_guestinfo(target))
+    findings = [*result.findings, *guestinfo]
     if manifests.sources and not candidate:
         message = "No object among the manifests is for Bottlerocket, so only the variables are rendered"
-        findings.append(codes.NO_INPUT(core.MANIFESTS.name, message))
+        findings += [codes.NO_INPUT(core.MANIFESTS.name, message), *manifests.extract(terraform.notes)]
     elif not (candidate or rendering.settings or errors(findings)):
         findings.append(codes.NO_INPUT("settings", "There is nothing to render: the user data is empty"))
-    facts = _facts(rendering, target, candidate)
-    outcome = Outcome(findings, facts=facts, failed=bool(errors(findings)))
+    facts = replace(_facts(rendering, target, candidate), boot=boot_of(candidate, result.stack, is_host=True))
+    outcome = Outcome(findings, facts=facts, failed=bool(errors([*rendering.findings, *guestinfo])))
     if not outcome.failed:
-        _keep(UserDataFiles(_destination(host), rendering.text.encode(), target.encoding), host, outcome, facts)
+        patch = result.patch.encode() if result.patch else None
+        files = UserDataFiles(
+            _destination(host), rendering.text.encode(), target.encoding, patch, result.fragment.encode()
+        )
+        _keep(files, host, outcome, facts)
+        outcome.findings += _drift(host, rendering.settings)
     return outcome
 
 
-def _from_candidate(host: Host, candidate: Candidate) -> list[Layer]:
+def _host_name(host: Host, candidate: Candidate | None) -> list[Layer]:
+    if not (candidate and candidate.uses_kubeadm):
+        return []
+    origin = f"{core.NODE_NAME.name} (by default the inventory name)"
+    return [Layer(origin, nested("network.hostname", host.inputs[core.NODE_NAME] or host.name))]
+
+
+def _drift(host: Host, settings: Table) -> list[Finding]:
+    if not (host.inputs[variables.AUDIT] and host.inputs.is_set(variables.LIVE_SETTINGS)):
+        return []
     try:
-        stack = candidate.read(host.inputs[variables.PHASE] or candidate.phases[0])
+        return list(drift.differences(settings, drift.live_settings(host)))
     except Refusal as refusal:
-        return [Layer(candidate.source, {}, list(refusal.findings))]
-    if candidate.uses_kubeadm:
-        origin = f"{core.NODE_NAME.name} (by default the inventory name)"
-        stack.append(Layer(origin, nested("network.hostname", host.inputs[core.NODE_NAME] or host.name)))
-    return stack
-
-
-def _from_variables(inputs: Inputs, extra_containers: Containers) -> list[Layer]:
-    ours = containers.from_variable(extra_containers, variables.INSTALL_CNI.name)
-    taken = table_at(ours.settings, "bootstrap-containers")
-    stack = [
-        ours,
-        containers.from_variable(inputs[variables.BOOTSTRAP_CONTAINERS], variables.BOOTSTRAP_CONTAINERS.name, taken),
-    ]
-    if payload := inputs[variables.KUBEADM_PAYLOAD]:
-        stack.append(_payload_layer(payload))
-    return stack + layers.from_value(inputs[variables.SETTINGS], variables.SETTINGS.name)
-
-
-def _payload_layer(payload: str) -> Layer:
-    container = {"enabled": True, "superpowered": True, "user-data": payload}
-    return Layer(variables.KUBEADM_PAYLOAD.name, {"host-containers": {advice.KUBEADM_CONTAINER: container}})
+        return list(refusal.findings)
 
 
 def _destination(host: Host) -> Path:
@@ -98,17 +89,25 @@ def _keep(files: UserDataFiles, host: Host, outcome: Outcome, facts: UserDataFac
     """Bring the files up to date or, in an audit and under --check, say that they are not."""
     changes = [f"remove {path}" for path in files.leftovers()] + [f"write {path}" for path in files.outdated()]
     is_audit = host.inputs[variables.AUDIT]
-    if changes and is_audit:
-        if files.on_disk():
-            outcome.findings.append(codes.FILE_OUTDATED("file", "The rendered user data is not what the inputs give"))
+    if is_audit and files.are_misleading():
+        outcome.findings.append(codes.FILE_OUTDATED("file", "The rendered user data is not what the inputs give"))
         return
-    if changes:
+    if is_audit and not files.on_disk():
+        return
+    if changes and not is_audit:
         outcome.changes, outcome.diff = changes, files.diff()
         if host.check_mode:
             return
         files.write()
     encoded = None if files.encoding == "plain" else str(files.path_for(files.encoding))
-    outcome.facts = replace(facts, file=str(files.path), encoded_file=encoded)
+    patch, fragment = (str(path) if path.exists() else None for path in (files.patch_path, files.fragment_path))
+    outcome.facts = replace(
+        facts,
+        file=str(files.path),
+        encoded_file=encoded,
+        patch_file=patch if files.patch else None,
+        fragment_file=fragment,
+    )
 
 
 def _facts(rendering: Rendering, target: Target, candidate: Candidate | None) -> UserDataFacts:

@@ -12,6 +12,7 @@ from ..._core.codes import VARIABLE_INVALID
 from ..._core.findings import Finding
 from ..._core.parsing import ParseError, check_depth, decode, parse_toml
 from ..._manifests.documents import SOURCE_KEY
+from ..._manifests.user_data import foreign_format
 from .. import codes
 from ..settings.keys import KeyPath, Table, value_at
 from ..settings.suggest import closest
@@ -29,6 +30,10 @@ class Layer:
     """What was noticed while reading."""
     verbatim: bool = False
     """Others hand these values to the OS as they are."""
+    objections: list[Finding] = field(default_factory=list)
+    """What the user's tool makes of their object. It says nothing against the file that we render."""
+    is_sent: bool = True
+    """False for settings that our file has, and the user's tool leaves out."""
 
 
 def from_document(document: Mapping[Any, Any], origin: str, verbatim: bool = False) -> Layer:
@@ -37,20 +42,40 @@ def from_document(document: Mapping[Any, Any], origin: str, verbatim: bool = Fal
     outside = [str(key) for key in document if key not in ("settings", SOURCE_KEY)]
     if not isinstance(settings, dict):
         missing = codes.NO_SETTINGS("settings", f"{origin} has no settings table")
+        if is_containerd_configuration(document):
+            message = f"{origin} is containerd's own configuration, but Bottlerocket reads only its settings table"
+            fix = "Use the keys of settings.container-runtime and settings.container-registry instead."
+            missing = codes.NO_SETTINGS("settings", message, fix)
         is_blank = not outside and settings is None and not verbatim
         return Layer(origin, {}, [] if is_blank else [missing])
     findings = []
     for key in outside:
         name = key_text(key)
         fix = 'Did you mean "settings"?' if closest(key, ["settings"]) else f"Write settings.{name}, or remove it."
+        if key == "plugins" and is_containerd_configuration(document):
+            fix = "That is containerd's own configuration. Use the keys of settings.container-runtime instead."
         findings.append(codes.KEY_OUTSIDE(name, f"{origin}: {name} is outside settings, so the OS ignores it", fix))
     return Layer(origin, settings, findings, verbatim)
+
+
+def is_containerd_configuration(document: Mapping[Any, Any]) -> bool:
+    plugins = document.get("plugins")
+    return isinstance(plugins, dict) and any(re.match(r"cri$|io(\.containerd\.|$)", str(name)) for name in plugins)
+
+
+def has_settings(text: str) -> bool:
+    """Whether text that may not parse was meant as Bottlerocket's, and is not a script that writes some."""
+    return bool(re.search(r"^\s*(\[+\s*settings\b|settings\.\S+\s*=)", text, re.MULTILINE)) and not foreign_format(text)
 
 
 def from_toml(text: str, origin: str, verbatim: bool = False) -> Layer:
     try:
         return from_document(parse_toml(decode(text.encode(errors="surrogatepass"))), origin, verbatim)
     except ParseError as error:
+        if other := foreign_format(text):
+            message = f"{origin} is {other}, but Bottlerocket reads only TOML"
+            fix: str | None = "Write it as TOML under [settings], or use an image of the OS that it was made for."
+            return Layer(origin, {}, [codes.SYNTAX(SYNTAX_SUBJECT, message, fix)])
         is_file_name = re.fullmatch(r"\S+\.toml", text.strip())
         fix = "Give the file's content, as in \"{{ lookup('file', PATH) }}\"." if is_file_name else error.fix
         return Layer(origin, {}, [codes.SYNTAX(SYNTAX_SUBJECT, error.at(origin), fix)])

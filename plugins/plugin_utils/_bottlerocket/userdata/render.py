@@ -8,10 +8,11 @@ from dataclasses import dataclass, replace
 from ..._core.codes import MANIFEST_INVALID
 from ..._core.findings import Finding
 from .. import codes
+from ..settings import kubelet
 from ..settings.advice import advise
 from ..settings.coerce import coerce
 from ..settings.keys import SettingFault, Table
-from ..settings.model import ANY, settings_rule
+from ..settings.model import ANY, newest_version, settings_rule
 from ..settings.target import Target
 from ..settings.validate import accepts, validate
 from . import delivery
@@ -20,6 +21,7 @@ from .toml_writer import user_data
 
 Review = Callable[[Table], Iterable[SettingFault]]
 """A further look at the merged settings."""
+_UNREAD = (MANIFEST_INVALID.name, codes.SYNTAX.name, codes.NO_SETTINGS.name, codes.NOT_READ.name)
 
 
 @dataclass
@@ -34,6 +36,10 @@ def errors(findings: Iterable[Finding]) -> list[Finding]:
     return [finding for finding in findings if finding.severity == "error"]
 
 
+def is_read(layer: Layer) -> bool:
+    return all(finding.code not in _UNREAD for finding in layer.findings)
+
+
 def converted(layer: Layer) -> Layer:
     return replace(layer, settings=coerce(settings_rule(), layer.settings))
 
@@ -44,10 +50,15 @@ def judge(layers: Sequence[Layer], target: Target, reviews: Iterable[Review] = (
     findings = [finding for layer in layers for finding in layer.findings]
     problems = list(validate(settings, target))
     # What could not be read is absent from the settings, and advice to add it would mislead.
-    if all(finding.code != MANIFEST_INVALID.name for finding in findings):
-        problems += advise(settings, target)
+    if all(map(is_read, layers)):
+        problems += [*advise(settings, target), *kubelet.refusals(settings, target)]
         problems += [problem for review in reviews for problem in review(settings)]
     findings += [problem.finding(origin_of(problem.path, layers)) for problem in problems]
+    if target.is_newer_than_known:
+        message = (
+            f"Bottlerocket {target.version} is newer than {newest_version()}, whose settings were used to check it"
+        )
+        findings.append(codes.VERSION_UNKNOWN(str(target.version), message))
     return Rendering(settings, list(dict.fromkeys(findings)))
 
 

@@ -26,12 +26,17 @@ def value_text(value: Any) -> str:
     if isinstance(value, list):
         return "[" + ", ".join(map(value_text, value)) + "]"
     if isinstance(value, dict):
-        return "{" + ", ".join(_pair(key, value[key]) for key in sorted(value)) + "}"
+        return "{" + ", ".join(pair(key, value[key]) for key in sorted(value)) + "}"
     return json.dumps(value)
 
 
-def _pair(key: str, value: Any) -> str:
+def pair(key: str, value: Any) -> str:
     return f"{key_text(key)} = {value_text(value)}"
+
+
+def is_nested(value: object) -> bool:
+    """Whether it is written under a header of its own."""
+    return isinstance(value, dict) or _is_table_array(value)
 
 
 def _is_table_array(value: object) -> bool:
@@ -39,8 +44,8 @@ def _is_table_array(value: object) -> bool:
 
 
 def _sections(table: dict[str, Any], name: str, in_array: bool = False) -> Iterator[str]:
-    nested = {key: value for key, value in table.items() if isinstance(value, dict) or _is_table_array(value)}
-    pairs = [_pair(key, table[key]) for key in sorted(table) if key not in nested]
+    nested = {key: value for key, value in table.items() if is_nested(value)}
+    pairs = [pair(key, table[key]) for key in sorted(table) if key not in nested]
     if pairs or in_array or not nested:
         yield "\n".join([f"[[{name}]]" if in_array else f"[{name}]", *pairs, ""])
     for key, value in sorted(nested.items()):

@@ -1,0 +1,47 @@
+"""What the variables add, as text for the bootstrap_extra_args of terraform-aws-eks."""
+
+from __future__ import annotations
+
+import re
+import tomllib
+
+from ..settings.keys import Table, table_at
+from ..settings.spelling import differing
+from ..userdata.toml_writer import is_nested, pair, user_data
+
+_HEADING = "# Written by nodeready.k8s: what the variables add.\n"
+_MODULE_S_KEYS = ("api-server", "cluster-certificate", "cluster-dns-ip", "cluster-name")
+_MODULE_S_START = re.compile(r'\s*\[settings\.kubernetes\]\s*"cluster-name" = ')
+_CONTINUES = """\
+# These keys continue [settings.kubernetes], which terraform-aws-eks opens when it writes the cluster's address.
+# Anywhere else, put that header before them.
+"""
+
+
+def fragment(added: Table, written: str | None = None) -> str:
+    """`written` is the user data in Terraform's plan. Without it, the module is taken to write the cluster's address.
+
+    TOML cannot open a table twice, so no one text suits both.
+    """
+    if not added:
+        return ""
+    if written is not None and not _MODULE_S_START.match(written):
+        return _HEADING + user_data(added)
+    kubernetes = table_at(added, "kubernetes")
+    tables = {key: value for key, value in kubernetes.items() if is_nested(value)}
+    rest = {key: value for key, value in (added | {"kubernetes": tables}).items() if key != "kubernetes" or tables}
+    pairs = [pair(key, kubernetes[key]) + "\n" for key in sorted(kubernetes.keys() - {*tables, *_MODULE_S_KEYS})]
+    left_out = [
+        f"# Left out, since terraform-aws-eks writes it: {key}\n" for key in _MODULE_S_KEYS if key in kubernetes
+    ]
+    parts = [_CONTINUES + "".join(pairs) if pairs else "", user_data(rest) if rest else ""]
+    return _HEADING + "".join(left_out) + "\n".join(filter(None, parts))
+
+
+def lost_after(written: str, added: Table) -> list[tuple[str | int, ...]] | None:
+    """The keys that do not arrive when the fragment takes the place of an earlier one; None if that is no TOML."""
+    try:
+        joined = tomllib.loads(f"{written.partition(_HEADING)[0]}\n{fragment(added, written)}")
+    except tomllib.TOMLDecodeError:
+        return None
+    return list(differing(added, table_at(joined, "settings")))

@@ -1,0 +1,69 @@
+"""What user data says of the nodes that boot from it, for the domain that matches workloads."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+
+from ..._core.findings import Refusal
+from ..._manifests.documents import Document
+from ..._steps.boot import Boot
+from ..settings import advice, kubelet
+from ..settings.image import Image
+from ..settings.keys import Table, table_at, value_at
+from ..sources.candidate import Candidate
+from ..sources.selection import find_candidates
+from ..userdata.layers import Layer, merge
+from ..userdata.render import converted, is_read
+
+_LIMIT = "user.max_user_namespaces"
+_LINE = f'"{_LIMIT}" = "16384" under [settings.kernel.sysctl]'
+
+
+def described(documents: Sequence[Document]) -> tuple[Boot, ...]:
+    """Of each object whose nodes can be told by their labels. What is wrong with one is reported elsewhere."""
+    try:
+        found = find_candidates(documents)
+    except Refusal:
+        return ()
+    return tuple(boot_of(each, each.layers(each.phases[0])) for each in found if each.marks)
+
+
+def boot_of(candidate: Candidate | None, stack: Sequence[Layer], is_host: bool = False) -> Boot:
+    settings = merge(converted(layer).settings for layer in stack if layer.is_sent)
+    image = candidate.image if candidate else Image()
+    place = f"the user data of {candidate.label}" if candidate else "the host's user data"
+    origin = f"{place} in {candidate.source}" if candidate else place
+    means = " or to bottlerocket_settings" if is_host else ""
+    where = f"{origin}{means}" if candidate else "bottlerocket_settings"
+    written = _written_limit(settings)
+    is_known = (
+        (candidate or settings)
+        and all(map(is_read, stack))
+        and not advice.may_be_set_at_boot(settings, "max_user_namespaces")
+    )
+    labels = table_at(settings, "kubernetes", "node-labels")
+    return Boot(
+        origin,
+        candidate.source if candidate else "",
+        f"Add {_LINE} to {where}, and replace the nodes.",
+        candidate.marks if candidate else (),
+        tuple((str(key), value) for key, value in labels.items() if isinstance(value, str)),
+        tuple(kubelet.taints(table_at(settings, "kubernetes", "node-taints"))),
+        image.kubernetes,
+        tuple(image.shipped()),
+        _limit(written) if is_known or _limit(written) else None,
+        written is not None,
+    )
+
+
+def _written_limit(settings: Table) -> object:
+    found = (value_at(settings, ("kernel", "sysctl", name)) for name in (_LIMIT, _LIMIT.replace(".", "/")))
+    return next((value for value in found if value is not None), None)
+
+
+def _limit(written: object) -> int | None:
+    """The OS ships 0."""
+    if written is None:
+        return 0
+    return int(written) if isinstance(written, str) and re.fullmatch(r"\s*[0-9]{1,10}\s*", written) else None
