@@ -1,4 +1,12 @@
 ---
+- name: Read the inventory
+  hosts: "{{ 'all' if ansible_limit is defined else 'localhost' }}"
+  strategy: linear
+  gather_facts: false
+  tasks:
+    - name: Follow kubespray's groups
+      ansible.builtin.import_tasks: tasks/kubespray_groups.yml
+
 - name: Plan for new nodes
   # --limit drops localhost. The first host that it leaves lends its variables, and is not contacted.
   hosts: "{{ 'localhost,all' if ansible_limit is defined else 'localhost' }}"

@@ -11,6 +11,7 @@ from ..plugin_utils._ansible.step_action import StepAction
 from ..plugin_utils._ansible.values import TemplatedVariables
 from ..plugin_utils._core.findings import Refusal
 from ..plugin_utils._core.inputs import Inputs
+from ..plugin_utils._inputs.listing import list_inputs
 from ..plugin_utils._plan import step, text
 from ..plugin_utils._plan.facts import PlanFacts
 from ..plugin_utils._steps.step import Host, Outcome
@@ -24,6 +25,8 @@ class ActionModule(StepAction):
 
     def step(self, host: Host) -> Outcome:
         outcome = step.plan(host)
+        if inputs := list_inputs([host.manifests()]):
+            Display().display(f"\n{text.render_inputs(inputs)}\n")
         if isinstance(outcome.facts, PlanFacts):
             Display().display(f"\n{text.render(outcome.facts, host.name, host.check_mode)}\n\n")
         return outcome

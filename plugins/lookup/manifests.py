@@ -11,7 +11,7 @@ description:
   - Reads YAML, JSON and TOML, in UTF-8 or UTF-16, with any line ends. A file may be encrypted with Ansible Vault.
   - Use C(query), since C(lookup) unwraps a list of one.
   - C(List) kinds are flattened. Text in a file that looks like a Jinja template stays text.
-  - A path that matches nothing, or a file that cannot be read, is an error with the file, the line and the cause.
+  - A path that matches nothing, or a named file that cannot be read, is an error with the file, the line and the cause.
 options:
   _terms:
     description:
@@ -19,7 +19,8 @@ options:
       - A relative path is tried beside the inventory, in the working directory, beside your playbook, and then in
         C(files/) under each of these.
       - A directory gives its C(.yaml), C(.yml), C(.json), C(.conflist), C(.conf) and C(.toml) files at any depth,
-        without hidden ones.
+        without hidden ones. A file that a directory or a glob finds is passed over if it cannot be parsed, unless it
+        looks like a manifest that the collection reads.
     type: list
     elements: raw
     required: true
@@ -47,6 +48,7 @@ from ansible.plugins.lookup import LookupBase
 from ..plugin_utils._ansible.values import decrypt, literal, plain, run_store, search_dirs
 from ..plugin_utils._core.findings import Refusal
 from ..plugin_utils._manifests.reading import Manifests
+from ..plugin_utils._manifests.user_data import TERRAFORM_SOURCE
 
 
 class LookupModule(LookupBase):
@@ -55,6 +57,6 @@ class LookupModule(LookupBase):
             found = Manifests.find(
                 plain(terms), search_dirs(variables or {}), run_store(), partial(decrypt, self._loader)
             )
-            return list(literal(found.documents()))
+            return list(literal([dict(each) for each in found.as_written() if TERRAFORM_SOURCE not in each]))
         except Refusal as refusal:
             raise AnsibleLookupError(str(refusal)) from None

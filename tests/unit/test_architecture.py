@@ -16,7 +16,7 @@ FLOORS = [
     {"_core"},
     {"_cluster", "_manifests", "_network", "_runtime", "_kubelet", "_steps"},
     set(DOMAINS.values()),
-    {"_domains", "_plan", "_verdict", "_report"},
+    {"_domains", "_inputs", "_plan", "_verdict", "_report"},
     {"_ansible"},
 ]
 ROOMS = sorted(

@@ -88,3 +88,34 @@ NODE_CONDITION = Code(
     "A Node object has a condition that keeps new pods away: it is not Ready, has no network, or is under pressure.",
     "Mend what the condition names. If that is done, export the Nodes again.",
 )
+MANIFEST_UNCHECKED = Code(
+    "manifest-unchecked",
+    "unchecked",
+    "A value that we need is encrypted, is still a template, or lies in a file or an object that was not given.",
+    "Add what is missing to nodeready_manifests, or add the rendered result, such as the provider's ConfigMap.",
+)
+MANIFEST_KEY_REPEATED = Code(
+    "manifest-key-repeated",
+    "warning",
+    "A mapping in a YAML file has the same key twice, so the first value is lost.",
+    "Keep one of them.",
+)
+SEVERAL_CLUSTERS = Code(
+    "manifests-several-clusters",
+    "warning",
+    "One host's manifests describe several clusters, and what any of them needs is asked of the host.",
+    "Name one cluster's files in nodeready_manifests, or leave the others out with nodeready_exclude.",
+)
+PROVIDER_UNKNOWN = Code(
+    "manifests-no-provider",
+    "unchecked",
+    "Manifests were given, but none of them tells the network provider.",
+    "Add the provider's Helm values, release or ConfigMap to nodeready_manifests. The report's inputs tell what was"
+    " taken from each file.",
+)
+NO_KUBELET = Code(
+    "node-runs-no-kubelet",
+    "info",
+    "kubespray's inventory gives the host no kubelet, so it gets no plugins and is not examined.",
+    "If it is a node, put it in the group kube_node or kube_control_plane.",
+)

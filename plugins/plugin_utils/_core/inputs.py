@@ -86,6 +86,9 @@ class Inputs:
         """A variable of Ansible's or of another tool's, as it is; None where the host has none."""
         return self._variables.get(name)
 
+    def has(self, name: str) -> bool:
+        return name in self._variables
+
     def is_set(self, variable: Variable[Any]) -> bool:
         return self._given(variable) is not None
 

@@ -16,6 +16,13 @@ def _severities(value: object) -> tuple[str, ...]:
     return tuple(map(convert.choice(*SEVERITIES), convert.words(value)))
 
 
+def _globs(value: object) -> tuple[str, ...]:
+    """A list, or text with commas. A path may hold a space."""
+    items = convert.structure(value)
+    globs = items if isinstance(items, list | tuple) else convert.text(items).split(",")
+    return tuple(filter(None, map(convert.text, globs)))
+
+
 def _ignores(value: object) -> tuple[Ignore, ...]:
     entries = []
     for number, entry in enumerate(convert.items(value), 1):
@@ -34,6 +41,7 @@ _USER_CACHE = Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.ca
 
 _GROUP = Group("nodeready_")
 MANIFESTS: Variable[list[Any]] = _GROUP.add("manifests", [], convert.items, "raw")
+EXCLUDE: Variable[tuple[str, ...]] = _GROUP.add("exclude", (), _globs, "list")
 HOSTS = _GROUP.add("hosts", "all", convert.raw, "raw")
 SERIAL = _GROUP.add("serial", 0, convert.raw, "raw")
 FAIL_ON = _GROUP.add("fail_on", Policy.fail_on, _severities, "list")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -15,8 +16,29 @@ SOURCE_KEY = "__nodeready_source__"
 INLINE = "an inline document"
 
 
+class Found(dict[str, Any]):
+    """A document without an apiVersion, from a file that a directory or a glob found. It may be any tool's."""
+
+
+class Embedded(dict[str, Any]):
+    """A document that another one holds as text, at this path."""
+
+    def __init__(self, content: Mapping[str, Any], path: str) -> None:
+        super().__init__(content)
+        self.path = path
+
+
+def is_named(document: Mapping[str, Any]) -> bool:
+    return not isinstance(document, Found)
+
+
 def source(document: Mapping[str, Any]) -> str:
     return str(document.get(SOURCE_KEY) or INLINE)
+
+
+def file_of(origin: str) -> str:
+    """The place of something unwrapped goes on, in brackets, to the key or the file that held it."""
+    return re.sub(r"( \([^()]*(\([^()]*\)[^()]*)*\))+$", "", origin)
 
 
 def api_group(document: Mapping[str, Any]) -> str:
@@ -33,6 +55,11 @@ def name_of(document: Mapping[str, Any]) -> str:
 
 def namespace_of(document: Mapping[str, Any]) -> str:
     return _metadata(document, "namespace") or "default"
+
+
+def label(document: Mapping[str, Any]) -> str:
+    name = "/".join(filter(None, (_metadata(document, "namespace"), name_of(document))))
+    return f"{document.get('kind')} {name}".strip()
 
 
 def _metadata(document: Mapping[str, Any], key: str) -> str:

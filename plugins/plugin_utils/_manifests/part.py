@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any, Self, TypeVar
 
 from .._core import convert, vault
 from .._core.codes import MANIFEST_INVALID
 from .._core.findings import Code, Finding, Refusal
-from .documents import name_of, source
+from .documents import Embedded, name_of, source
 
 T = TypeVar("T")
 
@@ -37,32 +37,32 @@ class Part:
 
     @classmethod
     def of(cls, document: Mapping[str, Any], is_settings: bool = False) -> Part:
-        name = name_of(document)
-        return cls(document, source(document), "", name and f"{document.get('kind', 'Pod')} {name}", is_settings)
+        name, path = name_of(document), document.path if isinstance(document, Embedded) else ""
+        return cls(document, source(document), path, name and f"{document.get('kind', 'Pod')} {name}", is_settings)
 
     def __bool__(self) -> bool:
         return self.value not in (None, "", [], {})
 
-    def __getitem__(self, path: str) -> Part:
+    def __getitem__(self, path: str) -> Self:
         """The part at a dotted path, which is empty if nothing is there. Only mappings may be on the way."""
         part = self
         for key in path.split("."):
             part = part.below(key, part.mapping().get(key))
         return part
 
-    def peek(self, path: str) -> Part:
+    def peek(self, path: str) -> Self:
         """The same, but empty past anything that is no mapping: for a document that may not be what we look for."""
         value = self.value
         for key in path.split("."):
             value = value.get(key) if isinstance(value, Mapping) else None
         return self.below(path, value)
 
-    def below(self, path: str, value: object = None) -> Part:
+    def below(self, path: str, value: object = None) -> Self:
         """A place for a value that is at hand, or that no dotted path reaches."""
         return self._at(f"{self.path}.{path}".lstrip("."), value)
 
-    def _at(self, path: str, value: object) -> Part:
-        return Part(value, self.origin, path, self.owner, self.is_settings)
+    def _at(self, path: str, value: object) -> Self:
+        return type(self)(value, self.origin, path, self.owner, self.is_settings)
 
     def finding(self, code: Code, cause: str, fix: str | None = None) -> Finding:
         place = self.path if self.origin in ("", self.path) else f"{self.origin}: {self.path}"

@@ -1,190 +1,143 @@
-"""Finding and reading the operator's files, once for a whole run."""
+"""Reading the operator's files: each once for a whole run, whichever hosts name it."""
 
 from __future__ import annotations
 
-import glob
 import os
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, TypeVar
 
-from .._core.codes import MANIFEST_EMPTY, MANIFEST_NOT_FOUND, MANIFEST_UNREADABLE, VARIABLE_INVALID
-from .._core.convert import describe, nearest
 from .._core.findings import Finding, Refusal
-from .._core.parsing import ParseError, decode, parse_json_template, parse_toml
+from .._core.parsing import decode
 from .._core.run_store import RunStore, fingerprint
-from .._core.vault import Decrypt, opened
-from .._core.yaml_reader import parse_yaml
-from .documents import Document, flatten
+from .._core.vault import Decrypt
+from .documents import INLINE, Document, source
+from .files import strays
+from .files.finding import File, Finder, InlineText, LeftOut, Source, shown
+from .files.parsing import Parsed, parse_file, parse_text
+from .files.strays import Reading
+from .wrappers import kubespray
+from .wrappers.unwrap import Unwrapped, unwrap
 
 T = TypeVar("T")
-
-MAX_FILE_BYTES = 64 << 20
-SUFFIXES = (".yaml", ".yml", ".json", ".conflist", ".conf", ".toml")
 
 
 @dataclass(frozen=True)
 class Manifests:
     """One host's nodeready_manifests. Hosts with the same files have the same key."""
 
-    sources: tuple[str | Document, ...]
+    sources: tuple[Source, ...]
     key: str
     store: RunStore
-    warnings: tuple[Finding, ...] = ()
+    left_out: tuple[LeftOut, ...] = ()
     decrypt: Decrypt | None = None
 
     @classmethod
     def find(
-        cls, entries: Sequence[object], search_dirs: Sequence[Path], store: RunStore, decrypt: Decrypt | None = None
+        cls,
+        entries: Sequence[object],
+        search_dirs: Sequence[Path],
+        store: RunStore,
+        decrypt: Decrypt | None = None,
+        exclude: Sequence[str] = (),
+        output_dir: Path | None = None,
     ) -> Manifests:
-        sources = find_sources(entries, search_dirs)
-        # With the stamps, a file that an earlier task rewrote is read again.
-        stamped = [(item, _stamp(item)) for item in sources]
-        empty = [_shown(str(item)) for item, stamp in stamped if stamp and stamp[0] == 0]
-        return cls(
-            sources, fingerprint(stamped), store, tuple(MANIFEST_EMPTY(f, f"{f} is empty") for f in empty), decrypt
-        )
+        sources, left_out = Finder(search_dirs, exclude, output_dir).find(entries)
+        return cls(tuple(sources), fingerprint(sources), store, tuple(left_out), decrypt)
+
+    @classmethod
+    def joined(cls, several: Sequence[Manifests]) -> Manifests:
+        sources = {fingerprint(each): each for manifests in several for each in manifests.sources}
+        left_out = dict.fromkeys(each for manifests in several for each in manifests.left_out)
+        return cls(tuple(sources.values()), fingerprint(list(sources.values())), several[0].store, tuple(left_out))
 
     def __getstate__(self) -> dict[str, Any]:
-        """Vault's passwords are never stored. By then the documents are."""
-        return vars(self) | {"decrypt": None}
+        """Vault's passwords are never stored. By then the documents are, each file's on its own."""
+        return {name: getattr(self, name) for name in ("sources", "key", "store", "left_out")} | {"decrypt": None}
+
+    @property
+    def were_given(self) -> bool:
+        """kubespray's variables are among the sources, and are no manifests."""
+        return bool(self.left_out) or not all(map(kubespray.is_from_inventory, self.sources))
+
+    @cached_property
+    def readings(self) -> list[Reading]:
+        """What became of each file and inline document."""
+        return [reading for each in self.sources for reading in self._read(each)]
+
+    @cached_property
+    def unwrapped(self) -> Unwrapped:
+        return unwrap(_documents_of(self.readings), self._parse_referred)
 
     def documents(self) -> list[Document]:
-        return self.store.once(("documents", self.key), lambda: read_sources(self.sources, self.decrypt))
+        """Those of the files that could be read, and those that they wrap."""
+        return self.unwrapped.documents
+
+    def as_written(self) -> list[Document]:
+        """The files' own documents, or a refusal that names every file that cannot be read."""
+        return _all_or_refusal(self.readings)
 
     def extract(self, summarise: Callable[[list[Document]], T]) -> T:
         """What a module-level function makes of the documents, so that each host loads only that."""
         key = (summarise.__module__, summarise.__qualname__, self.key)
         return self.store.once(key, lambda: summarise(self.documents()))
 
+    def faults(self) -> list[Finding]:
+        """Of the files that could not be read, whole or in part."""
+        return self.store.once(("faults", self.key), self._faults) if self.sources else []
 
-def _stamp(item: str | Document) -> tuple[int, int] | None:
-    try:
-        status = os.stat(item) if isinstance(item, str) else None
-    except OSError:
-        return None
-    return None if status is None else (status.st_size, status.st_ctime_ns)
+    def _faults(self) -> list[Finding]:
+        # Where a found file holds a chart's values, it is for that chart's reader to say whether they are needed.
+        referred = self.unwrapped.referred
+        ours = (each for each in self.readings if each.is_named or each.documents or each.source not in referred)
+        return [*(finding for reading in ours for finding in reading.findings), *self.unwrapped.findings]
 
+    def _read(self, given: Source) -> list[Reading]:
+        if isinstance(given, InlineText):
+            return [self.store.once(given, partial(_read_inline, given))]
+        if not isinstance(given, tuple):
+            return [Reading(source(given), "read", documents=[given])]
 
-def find_sources(entries: Sequence[object], search_dirs: Sequence[Path]) -> tuple[str | Document, ...]:
-    """Files, each once, and inline documents, in the order given."""
-    found: dict[object, str | Document] = {}
-    for entry in _entries(entries):
-        if isinstance(entry, str):
-            found.update((path, path) for path in _files(entry, search_dirs))
-        else:
-            found[len(found)] = entry
-    return tuple(found.values())
+        def read_each() -> list[Reading]:
+            return [strays.read(file, self._parse) for file in given]
 
+        # A directory is also kept as a whole, which loads much faster than its files one by one.
+        is_many_small_files = len(given) > 1 and sum(file.stamp[0] for file in given if file.stamp) < len(given) << 16
+        return self.store.once(("files", given), read_each) if is_many_small_files else read_each()
 
-def _entries(entries: Sequence[object]) -> Iterator[str | Document]:
-    for entry in entries:
-        if isinstance(entry, list | tuple):
-            yield from _entries(entry)
-        elif isinstance(entry, Mapping):
-            yield from flatten(entry)
-        elif isinstance(entry, str) and "\n" in entry.strip():
-            yield from _documents(entry.encode(), "an inline document")
-        elif isinstance(entry, str) and entry.strip():
-            yield entry.strip()
-        else:
-            what = "empty" if entry is None or isinstance(entry, str) else describe(entry)
-            message = f"An entry of nodeready_manifests is {what}"
-            raise Refusal(VARIABLE_INVALID("nodeready_manifests", message, "Give paths, globs or documents."))
+    def _parse(self, file: File) -> Parsed:
+        key = ("file", file.path, file.stamp)
+        return self.store.once(key, partial(parse_file, file.path, shown(file.path), self.decrypt))
+
+    def _parse_referred(self, path: str) -> Parsed:
+        return self._parse(File.at(os.path.abspath(path), is_named=False))
 
 
-def _files(pattern: str, search_dirs: Sequence[Path]) -> list[str]:
-    wanted = os.path.expanduser(pattern)
-    bases = ["/"] if os.path.isabs(wanted) else list(dict.fromkeys(map(str, search_dirs)))
-    for base in bases:
-        literal = os.path.lexists(os.path.join(base, wanted))
-        matches = [wanted] if literal else sorted(glob.glob(wanted, root_dir=base, recursive=True))
-        files = [file for match in matches for file in _expand(os.path.normpath(os.path.join(base, match)))]
-        if files:
-            return files
-    tried = [os.path.join(base, wanted) for base in bases]
-    if any(map(os.path.isdir, tried)):
-        raise Refusal(MANIFEST_NOT_FOUND(pattern, f"The directory {pattern} has no {', '.join(SUFFIXES)} file"))
-    where = "" if os.path.isabs(wanted) else f" in {' or '.join(bases)}"
-    beside = [name for path in tried for name in glob.glob("*", root_dir=os.path.dirname(path))]
-    meant = nearest(os.path.basename(wanted), beside)
-    fix = f"Did you mean {os.path.join(os.path.dirname(pattern), meant)}?" if meant else None
-    raise Refusal(MANIFEST_NOT_FOUND(pattern, f"{pattern} matches no file{where}", fix))
+def _read_inline(given: InlineText) -> Reading:
+    return strays.of_named(INLINE, parse_text(decode(given.text.encode(errors="replace")), INLINE))
 
 
-def _expand(path: str) -> Iterator[str]:
-    """A file itself, or the manifests anywhere in a directory, without hidden ones."""
-    if not os.path.isdir(path):
-        yield path
-        return
-
-    def refuse(error: OSError) -> None:
-        raise Refusal(MANIFEST_UNREADABLE(error.filename, f"{error.filename}: {error.strerror}"))
-
-    visited = set()
-    for directory, inner, names in os.walk(path, onerror=refuse, followlinks=True):
-        visited.add(os.path.realpath(directory))
-        inner[:] = sorted(
-            name for name in inner if name[0] != "." and os.path.realpath(f"{directory}/{name}") not in visited
-        )
-        yield from (
-            f"{directory}/{name}" for name in sorted(names) if name[0] != "." and name.lower().endswith(SUFFIXES)
-        )
+def _documents_of(readings: Iterable[Reading]) -> list[Document]:
+    return [document for reading in readings for document in reading.documents]
 
 
-def read_sources(sources: Sequence[str | Document], decrypt: Decrypt | None = None) -> list[Document]:
-    """All the documents, or a refusal that names every file that cannot be read."""
-    documents: list[Document] = []
-    problems: list[Finding] = []
-    for item in sources:
-        try:
-            documents += _read(item, decrypt) if isinstance(item, str) else [item]
-        except Refusal as refusal:
-            problems += refusal.findings
-    if problems:
-        raise Refusal(*problems)
-    return documents
+def _all_or_refusal(readings: Sequence[Reading]) -> list[Document]:
+    if errors := [finding for reading in readings for finding in reading.findings if finding.severity == "error"]:
+        raise Refusal(*errors)
+    return _documents_of(readings)
 
 
-def _shown(path: str) -> str:
-    return path.removeprefix(os.path.join(os.getcwd(), ""))
+def _parse_now(path: str) -> Parsed:
+    return parse_file(path, shown(os.path.abspath(path)), None)
 
 
-def _read(path: str, decrypt: Decrypt | None) -> list[Document]:
-    shown = _shown(path)
-    try:
-        with open(path, "rb") as file:
-            content = file.read(MAX_FILE_BYTES + 1)
-    except OSError as error:
-        raise Refusal(MANIFEST_UNREADABLE(shown, f"{shown}: {error.strerror}")) from None
-    if len(content) > MAX_FILE_BYTES:
-        raise Refusal(MANIFEST_UNREADABLE(shown, f"{shown} is over {MAX_FILE_BYTES >> 20} MiB", "Split the file."))
-    try:
-        return _documents(opened(content, path, decrypt), shown)
-    except ParseError as error:
-        raise Refusal(MANIFEST_UNREADABLE(shown, error.at(shown), error.fix)) from None
+def read_sources(paths: Sequence[str]) -> list[Document]:
+    """The documents of these very files, outside any run."""
+    return _all_or_refusal([strays.of_named(shown(path), _parse_now(path)) for path in paths])
 
 
-def _documents(content: bytes, origin: str) -> list[Document]:
-    try:
-        return list(flatten(_parse(decode(content), origin.lower()), origin))
-    except ParseError as error:
-        raise Refusal(MANIFEST_UNREADABLE(origin, error.at(origin), error.fix)) from None
-
-
-def _parse(text: str, name: str) -> list[Any]:
-    if text.startswith("$ANSIBLE_VAULT"):
-        fix = "Give the path of the encrypted file, and encrypt it only once."
-        raise ParseError("it is encrypted with Ansible Vault", 1, fix)
-    if name.endswith(".toml"):
-        return [parse_toml(text)]
-    if name.endswith((".json", ".conflist")):
-        return parse_json_template(text)
-    if text.lstrip().startswith("{"):
-        try:
-            return parse_json_template(text)
-        except ParseError:
-            if not name.endswith((".yaml", ".yml")):
-                raise
-    return parse_yaml(text)
+def with_unwrapped(documents: Iterable[Document]) -> list[Document]:
+    """For a filter, whose documents are at hand."""
+    return unwrap(list(documents), _parse_now).documents

@@ -7,7 +7,7 @@ from .._core.findings import Code
 NOTHING_TO_CHECK = Code(
     "plan-nothing-to-check",
     "warning",
-    "The plan playbook was given no document about the network or Bottlerocket, so it knows no provider.",
+    "The plan playbook was given nothing that it checks, so it knows no provider.",
     "Give the cluster's files with -e nodeready_manifests=PATH, or take a host's variables with --limit HOST.",
 )
 NOT_PORTABLE = Code(

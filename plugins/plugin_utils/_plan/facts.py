@@ -18,6 +18,8 @@ class PlanFacts(Facts):
     bin_dir: str | None = None
     assets: list[Asset] = field(default_factory=list)
     files: list[str] = field(default_factory=list)
+    is_about_cni: bool = field(default=True, repr=False)
+    """False where the inputs are only about Bottlerocket, or about workloads."""
 
     def stored(self) -> dict[str, Any]:
         """Format 1 leaves out what describes a script, where there is none."""

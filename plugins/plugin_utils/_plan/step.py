@@ -2,16 +2,20 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 
-from .._bottlerocket.sources.selection import find_candidates
+from .._bottlerocket import variables as bottlerocket_variables
+from .._cluster.nodes import is_node
 from .._cni import variables as cni_variables
 from .._cni.needs.requirements import Requirements, combine
 from .._core import variables
 from .._core.findings import Refusal
 from .._core.inputs import Inputs
 from .._domains.registry import DOMAINS
-from .._network.claims.documents import read as read_claims
+from .._inputs.listing import taken_by_roles
+from .._steps.claims import network_claims
 from .._steps.step import Host, Outcome
 from . import codes
 from .facts import PlanFacts
@@ -29,16 +33,17 @@ VARIABLES = (
 def plan(host: Host) -> Outcome:
     inputs = host.inputs
     checks = filter(None, (domain.check_manifests for domain in DOMAINS))
-    outcome = Outcome(fleet_findings=[finding for check in checks for finding in check(host)])
-    try:
-        script = _plan_cni(host, outcome)
-    except Refusal as refusal:
-        # Beside the domains' findings, so that one run shows all that is wrong.
-        outcome.fleet_findings += refusal.findings
-        outcome.failed, script = True, None
+    outcome = Outcome(fleet_findings=list(host.manifests().faults()), failed=bool(host.unreadable_manifests()))
+    # One check's refusal stops no other, so that one run shows all that is wrong.
+    for check in checks:
+        with _noting_refusal(outcome):
+            outcome.fleet_findings += check(host)
+    contents: dict[str, str] = {}
+    with _noting_refusal(outcome):
+        contents = _plan_cni(host, outcome)
     findings = variables.policy(inputs).apply(outcome.fleet_findings)
     has_error = any(finding.severity == "error" and finding.ignored is None for finding in findings)
-    files = _files(inputs, None if has_error else script)
+    files = _files(inputs, {} if has_error else contents)
     outcome.changes, outcome.diff = files.changes(), files.diff()
     if not host.check_mode:
         files.write()
@@ -49,34 +54,50 @@ def plan(host: Host) -> Outcome:
 
 def discard_files(inputs: Inputs) -> None:
     """After a failure, an earlier plan's files must not pass for this one's."""
-    _files(inputs, None).write()
+    _files(inputs, {}).write()
 
 
-def _files(inputs: Inputs, script: str | None) -> FirstBootFiles:
-    return FirstBootFiles(inputs[variables.OUTPUT_DIR] / "first-boot", carriers(script) if script else {})
+@contextmanager
+def _noting_refusal(outcome: Outcome) -> Iterator[None]:
+    try:
+        yield
+    except Refusal as refusal:
+        outcome.fleet_findings += refusal.findings
+        outcome.failed = True
 
 
-def _plan_cni(host: Host, outcome: Outcome) -> str | None:
-    """Fill in the outcome, and give the script's text if the cluster needs one."""
+def _files(inputs: Inputs, contents: dict[str, str]) -> FirstBootFiles:
+    return FirstBootFiles(inputs[variables.OUTPUT_DIR] / "first-boot", contents)
+
+
+def _plan_cni(host: Host, outcome: Outcome) -> dict[str, str]:
+    """Fill in the outcome, and give the first-boot files that the cluster needs."""
     host.inputs.check(cni_variables.VARIABLES)
-    found = host.manifests().extract(read_claims)
+    found = network_claims(host)
     needs = combine(found, host.inputs[cni_variables.EXTRA])
-    if not found and not find_candidates(host.manifests().documents()):
-        cause = "holds nothing about the network or Bottlerocket" if host.inputs[variables.MANIFESTS] else "is not set"
+    documents = host.manifests().documents()
+    is_about_others = _has_variables_to_check(host) or any(taken_by_roles(documents)) or any(map(is_node, documents))
+    if not (found or is_about_others):
+        cause = "holds nothing that we check" if host.inputs[variables.MANIFESTS] else "is not set"
         message = f"nodeready_manifests {cause}, so nothing was checked, and the plan is for an unknown provider"
         outcome.fleet_findings.append(codes.NOTHING_TO_CHECK(variables.MANIFESTS.name, message))
     merge = "Merge first-boot/kops.yaml, which a plan without errors writes, into the Cluster."
     outcome.fleet_findings += [*needs.findings, *kops_hook.missing_hooks(host, merge)]
-    install = for_linux(host.inputs, needs)
+    is_asked_for = bool(found) or any(map(host.inputs.is_set, cni_variables.VARIABLES))
+    # Bottlerocket has the plugins in its image, and cannot run the script.
+    applies = not host.is_bottlerocket and (is_asked_for or not is_about_others)
+    install = for_linux(host.inputs, needs) if applies else None
     text = install.script.render() if install else None
     outcome.fleet_findings += [*(install.findings if install else ()), *kops_hook.outdated_hooks(host, text)]
-    outcome.facts = _describe(needs, install.script if install else None)
-    return text
+    outcome.facts = _describe(needs, install.script) if install else PlanFacts(needs.provider, is_about_cni=applies)
+    return carriers(text, has_kops_cluster=bool(needs.kops_clusters)) if text else {}
 
 
-def _describe(needs: Requirements, script: Script | None) -> PlanFacts:
-    if script is None:
-        return PlanFacts(needs.provider)
+def _has_variables_to_check(host: Host) -> bool:
+    return host.inputs.is_set(bottlerocket_variables.SETTINGS) or host.is_bottlerocket
+
+
+def _describe(needs: Requirements, script: Script) -> PlanFacts:
     reasons = {name: ["containerd runs it for every pod"] for name in needs.companions()} | needs.required
     names = script.plugins or needs.plugins_for_node()
     plugins = {name: reasons.get(name, []) for name in sorted(names)}

@@ -3,12 +3,16 @@
 from __future__ import annotations
 
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from .._core.findings import without_credentials
+from .._inputs.listing import Input
 from .._report.terminal import WIDTH
 from .._report.text import visible
 from .facts import PlanFacts
+
+_HEADINGS = {"read": "Read:", "skipped": "Skipped:", "unreadable": "Unreadable:"}
+_MOST_OTHERS = 15
 
 
 def render(plan: PlanFacts, host: str, dry_run: bool) -> str:
@@ -16,8 +20,27 @@ def render(plan: PlanFacts, host: str, dry_run: bool) -> str:
     lines.append(f"Provider: {plan.provider or 'not known'}")
     if plan.assets:
         lines += [*_plugins(plan), *_downloads(plan), *_files(plan, dry_run)]
-    else:
+    elif plan.is_about_cni:
         lines.append("This cluster needs no plugins from us, so there are no first-boot files.")
+    else:
+        lines.append("Nothing here asks for CNI plugins on a Linux node, so there are no first-boot files.")
+    return _safe(lines)
+
+
+def render_inputs(inputs: Sequence[Input]) -> str:
+    """Every object that was checked, and as many of the other files as a person would read."""
+    lines = []
+    for each in inputs:
+        lines += [f"  {each.source}", *(f"    {what}" for what in each.taken)] if each.taken else []
+    lines = ["Checked:", *lines] if lines else []
+    for status, heading in _HEADINGS.items():
+        others = [f"  {each.source}: {each.detail}" for each in inputs if each.status == status and not each.taken]
+        rest = [f"  and {len(others) - _MOST_OTHERS:,} more, which the report lists"] if others[_MOST_OTHERS:] else []
+        lines += [heading, *others[:_MOST_OTHERS], *rest] if others else []
+    return _safe(lines)
+
+
+def _safe(lines: Sequence[str]) -> str:
     return "\n".join(visible(without_credentials(line)) for line in lines)
 
 

@@ -11,12 +11,13 @@ from typing import Any, Protocol, TypeVar
 
 from ...module_utils._survey.survey import Parts
 from .._core import variables
-from .._core.findings import Finding
+from .._core.findings import Finding, Refusal
 from .._core.inputs import Inputs
 from .._core.run_store import RunStore
 from .._core.typed import from_json
 from .._core.vault import Decrypt
 from .._manifests.reading import Manifests
+from .._manifests.wrappers import kubespray
 from .facts import Facts
 
 T = TypeVar("T")
@@ -77,9 +78,34 @@ class Host:
 
     @cached_property
     def _manifests(self) -> Manifests:
-        found = Manifests.find(self.inputs[variables.MANIFESTS], self.search_dirs, self.store, self.decrypt)
-        self.warnings.extend(found.warnings)
+        inputs = self.inputs
+        # kubespray's variables come first, so that a manifest overrules them.
+        entries = [*kubespray.gather(inputs.foreign), *inputs[variables.MANIFESTS]]
+        output = inputs[variables.OUTPUT_DIR] if inputs[variables.MANIFESTS] else None
+        found = Manifests.find(entries, self.search_dirs, self.store, self.decrypt, inputs[variables.EXCLUDE], output)
+        self.warnings.extend(found.faults())
         return found
+
+    def with_inputs(self, outcome: Outcome) -> Outcome:
+        """A step's outcome, and what became of the manifests that it asked for."""
+        has_error = any(finding.severity == "error" for finding in self.warnings)
+        return replace(
+            outcome,
+            findings=list(dict.fromkeys([*outcome.findings, *self.warnings])),
+            manifests=vars(self).get("_manifests"),
+            # Only our playbooks are sure to have a report that fails the run.
+            failed=outcome.failed or (has_error and not self.playbook and bool(self.unreadable_manifests())),
+        )
+
+    def unreadable_manifests(self) -> list[Finding]:
+        """The errors that nodeready_ignore does not accept. The other files are read all the same."""
+        faults = variables.policy(self.inputs).apply(self.manifests().faults())
+        return [fault for fault in faults if fault.severity == "error" and fault.ignored is None]
+
+    def require_readable_manifests(self) -> None:
+        """For a step that writes: what it would write may be wrong without them."""
+        if errors := self.unreadable_manifests():
+            raise Refusal(*errors)
 
 
 @dataclass
@@ -104,6 +130,8 @@ class Outcome:
     """Those of the findings that were there before this run changed the node. They stop no later batch."""
     node_findings: dict[str, list[Finding]] = field(default_factory=dict)
     """By host: what a check of the whole fleet holds against one node."""
+    manifests: Manifests | None = field(default=None, repr=False, compare=False)
+    """Those that the step read, for the report's list of inputs."""
 
     def followed_by(self, later: Outcome) -> Outcome:
         """Two tasks of one role as one. The later describes the node, and takes nothing back."""
@@ -120,6 +148,7 @@ class Outcome:
                 for name in self.node_findings | later.node_findings
             },
             changes=[*self.changes, *later.changes],
+            manifests=later.manifests or self.manifests,
             facts=later.facts or self.facts,
             failed=self.failed or later.failed,
         )

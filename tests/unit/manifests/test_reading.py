@@ -77,7 +77,7 @@ def test_typed_lists_anchors_and_foreign_tags(find):
 def test_errors_name_file_line_and_cause_but_no_value(find, tmp_path, name, content, said):
     write(tmp_path / name, content)
     with pytest.raises(Refusal, match=said) as refusal:
-        find(name).documents()
+        find(name).as_written()
     assert name in str(refusal.value) and "hunter2" not in str(refusal.value)
 
 
@@ -96,12 +96,12 @@ def test_an_entry_that_gives_nothing(find, tmp_path, entry, said):
     (tmp_path / "m/empty").mkdir()
     (tmp_path / "m/dangling").symlink_to("nowhere")
     with pytest.raises(Refusal, match=said):
-        find(entry).documents()
+        find(entry).as_written()
 
 
 def test_an_empty_file_is_a_warning(find, tmp_path):
     write(tmp_path / "a.yaml", "")
-    assert (find("a.yaml").documents(), find("a.yaml").warnings[0].message) == ([], "a.yaml is empty")
+    assert (find("a.yaml").documents(), find("a.yaml").faults()[0].message) == ([], "a.yaml is empty")
 
 
 def test_hosts_share_one_reading_until_the_file_changes(find, tmp_path):
@@ -112,6 +112,6 @@ def test_hosts_share_one_reading_until_the_file_changes(find, tmp_path):
         return [document["kind"] for document in documents]
 
     write(tmp_path / "a.yaml", "kind: A")
-    assert find("a.yaml").extract(kinds) == find("*.yaml").extract(kinds) == ["A"]
+    assert find("a.yaml").extract(kinds) == find("./a.yaml").extract(kinds) == ["A"]
     write(tmp_path / "a.yaml", "kind: AB")
     assert (find("a.yaml").extract(kinds), len(readings)) == (["AB"], 2)

@@ -6,8 +6,7 @@ import posixpath
 from dataclasses import replace
 
 from ..._network.claims import conflists
-from ..._network.claims.model import Choice, Claim, Need, Placement
-from ..._network.providers import PROVIDERS
+from ..._network.claims.model import Choice, Claim, Need, Placement, names_the_provider
 from ..._steps.claims import network_claims
 from ..._steps.step import Host
 from .. import variables
@@ -34,7 +33,7 @@ def needs_of(host: Host, cluster: list[Claim], node: NodePlugins) -> Requirement
     if node.runtime.needs_loopback and (node.runtime.name or node.networks.wanted):
         own.append(Need("loopback", f"{node.runtime.name or 'containerd'} runs loopback for every pod"))
     seen = [[claim for claim in found if isinstance(claim, Choice)] for found in by_network]
-    if not any(map(_is_primary, cluster)):
+    if not any(map(names_the_provider, cluster)):
         # The node's first network that has a provider tells it; further ones are extra interfaces.
         own += next((found[:1] + _chained(found[1:]) for found in _without_secondary(seen) if found), [])
     needs = combine([*cluster, *own], host.inputs[variables.EXTRA])
@@ -47,12 +46,8 @@ def needs_of(host: Host, cluster: list[Claim], node: NodePlugins) -> Requirement
     )
 
 
-def _is_primary(claim: Claim) -> bool:
-    return isinstance(claim, Choice) and not PROVIDERS[claim.provider].secondary
-
-
 def _without_secondary(seen: list[list[Choice]]) -> list[list[Choice]]:
-    return [list(filter(_is_primary, found)) for found in seen]
+    return [list(filter(names_the_provider, found)) for found in seen]
 
 
 def _chained(choices: list[Choice]) -> list[Choice]:

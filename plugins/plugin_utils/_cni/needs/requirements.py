@@ -7,13 +7,18 @@ from dataclasses import dataclass
 
 from ..._core.convert import nearest
 from ..._core.findings import Finding, Refusal
-from ..._network.claims.model import Choice, Claim, KopsCluster, Need, Placement
+from ..._network.claims.model import Choice, Claim, Doubt, KopsCluster, Need, Placement
 from ..._network.providers import PROVIDERS
 from .. import codes
 from ..supply.releases import STANDARD
 
 _MESHES = {"istio", "linkerd"}
 """They add themselves to any network, and tell nothing about it."""
+
+_ONE_CLUSTER = (
+    "Give each host the manifests of one cluster: nodeready_manifests may differ from group to group, and"
+    " nodeready_exclude leaves files and directories out."
+)
 
 
 @dataclass(frozen=True)
@@ -60,19 +65,21 @@ def combine(claims: Sequence[Claim], extra: Iterable[str] = ()) -> Requirements:
     yielding = {placement.provider for placement in placements if placement.keeps_existing}
     overwriting = [PROVIDERS[name] for name in brought.keys() - yielding if PROVIDERS[name].overwrites]
     provided = set().union(*brought.values())
-    is_chained = any(choice.chaining_mode for choice in choices)
+    doubts = [claim for claim in claims if isinstance(claim, Doubt)]
+    is_chained = any(choice.chaining_mode for choice in choices) or any(doubt.hides_plugins for doubt in doubts)
     return Requirements(
         provider=provider,
         install_bundle=provider is None or is_chained or PROVIDERS[provider].bundle,
         required=required,
         provided=frozenset(provided),
         never_taken_over=frozenset(provided - STANDARD).union(
-            *({*brought[each.name], *each.may_bring} for each in overwriting)
+            *({*brought[each.name], *each.may_bring} for each in overwriting), *(choice.brings for choice in choices)
         ),
         choices=choices,
         placements=placements,
         kops_clusters=clusters,
         findings=(
+            *dict.fromkeys(doubt.finding for doubt in doubts),
             *(finding for choice in choices for finding in _unknown_mode(choice)),
             *exclusive_conflicts(choices, {choice.provider for choice in choices}),
             *(finding for claim in claims if isinstance(claim, Need) for finding in _misspelt_plugin(claim)),
@@ -95,7 +102,8 @@ def _brought(name: str, choices: Sequence[Choice], under_kops: bool) -> set[str]
     if any(choice.chaining_mode for choice in own) and provider.brings_when_chained is not None:
         brings = provider.brings_when_chained
     binaries = (binary for part in (name, *provider.includes) for binary in PROVIDERS[part].binaries)
-    return {*binaries, *brings}.difference(*(choice.withholds for choice in own))
+    everything = {*binaries, *brings}.union(*(choice.brings for choice in own))
+    return everything.difference(*(choice.withholds for choice in own))
 
 
 def exclusive_conflicts(choices: Sequence[Choice], present: Collection[str]) -> Iterator[Finding]:
@@ -123,7 +131,7 @@ def _top_provider(choices: Sequence[Choice]) -> str | None:
         message = f"There are {len(primary)} primary network providers: " + "; ".join(
             f"{name}, since {reasons[name]}" for name in primary
         )
-        raise Refusal(codes.PROVIDER_CONFLICT(", ".join(primary), message))
+        raise Refusal(codes.PROVIDER_CONFLICT(", ".join(primary), message, _ONE_CLUSTER))
     return next(iter([*sorted(on_top), *primary, *sorted(reasons.keys() - _MESHES)]), None)
 
 

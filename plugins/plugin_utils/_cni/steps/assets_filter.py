@@ -7,6 +7,7 @@ from typing import Any
 from ..._core import convert
 from ..._core.inputs import Inputs, checked
 from ..._manifests.documents import flatten
+from ..._manifests.reading import with_unwrapped
 from ..._network.claims.documents import read
 from .. import variables
 from ..needs.requirements import combine
@@ -22,7 +23,7 @@ def cni_assets(
 ) -> dict[str, Any]:
     inputs = Inputs({}, {"version": version, "mirror": mirror, "selection": selection})
     architectures = checked("arch", lambda value: list(map(variables.architecture, convert.words(value))), arch)
-    needs = combine(read(flatten(documents)))
+    needs = combine(read(with_unwrapped(flatten(documents))))
     release = Release.choose(inputs[variables.VERSION], inputs[variables.MIRROR], needs.kops_clusters)
     plugins = needs.plugins_for_node(release.plugins if needs.installs_everything(inputs[variables.SELECTION]) else ())
     findings = [*needs.findings, *(vulnerabilities(release.version) if plugins else ())]

@@ -10,6 +10,7 @@ from ....module_utils._survey.survey import Parts
 from ..._core.codes import NODE_FAILED
 from ..._core.findings import Refusal
 from ..._network.claims.model import Claim
+from ..._steps.kubespray import not_a_node
 from ..._steps.step import Host, Outcome
 from ..._steps.survey import absent_root, request_for
 from .. import codes, variables
@@ -24,6 +25,7 @@ from ..supply.choice import choose_source
 from ..supply.delivery import Supply
 from ..supply.releases import vulnerabilities
 from .evaluate import describe, evaluate, failures_before
+from .inspect import check
 
 _MAX_ATTEMPTS = 5
 Planner = Callable[[NodePlugins], tuple[Change, Supply | None]]
@@ -33,9 +35,16 @@ def converge(host: Host) -> Outcome:
     if host.is_bottlerocket:
         return Outcome(skipped=True)
     host.inputs.check(variables.VARIABLES)
+    is_install = host.inputs[variables.STATE] == "present"
+    if is_install and (skipped := not_a_node(host)):
+        return skipped
     outcome = Outcome()
     try:
-        if host.inputs[variables.STATE] == "present":
+        if is_install and (errors := host.unreadable_manifests()):
+            # Nothing is changed on part of the story, but what the other files ask of the node is still told.
+            outcome.findings += errors
+            outcome = replace(outcome.followed_by(check(host)), failed=True)
+        elif is_install:
             _install(host, cluster_claims(host), outcome)
         else:
             _undo(host, outcome)
@@ -99,6 +108,8 @@ def _undo(host: Host, outcome: Outcome) -> None:
         cluster = cluster_claims(host)
     except Refusal as refusal:
         cluster, outcome.aftermath = [], [replace(finding, severity="unchecked") for finding in refusal.findings]
+    outcome.aftermath += (replace(fault, severity="unchecked") for fault in host.warnings if fault.severity == "error")
+    host.warnings[:] = (fault for fault in host.warnings if fault.severity != "error")
     before = survey_plugins(host, True, provider_dirs(cluster))
     outcome.aftermath += absent_root(host, before.survey, is_audit=True)
     change, node = _carry_out(host, before, plan, outcome)

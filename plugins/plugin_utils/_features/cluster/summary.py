@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-import pickle
 from dataclasses import dataclass, field, replace
 
+from ..._cluster.node_list import NodeList, read_nodes
 from ..._core.findings import Finding, Refusal
 from ..._core.run_store import fingerprint
 from ..._kubelet.gates import Setting
@@ -12,7 +12,7 @@ from ..._manifests.documents import Document, group_and_kind, source
 from ..._manifests.kops import KopsSpec, is_kops_cluster
 from ..._manifests.part import Part
 from .control_plane import Stated, kops_gates, read_stated
-from .node_objects import NodeObject, is_node, read_node_object
+from .node_objects import NodeObject
 from .workloads import read_demands
 
 _KUBELET_CONFIGURATION = ("kubelet.config.k8s.io", "KubeletConfiguration")
@@ -26,18 +26,14 @@ class Cluster:
     kubelet_settings: tuple[Setting, ...] = ()
     """The gates that a kubelet will get once it is installed."""
     invalid: list[Finding] = field(default_factory=list)
-    # Each stays pickled, or every host would pay for unpickling all the others.
-    packed_nodes: dict[str, bytes] = field(default_factory=dict)
+    nodes: NodeList = field(default_factory=NodeList)
 
     def node(self, name: str) -> NodeObject | None:
-        found: NodeObject | None = pickle.loads(self.packed_nodes[name]) if name in self.packed_nodes else None
-        return found
+        found = self.nodes.get(name)
+        return NodeObject.of(found) if found else None
 
     def add(self, document: Document) -> None:
-        if is_node(document):
-            node = read_node_object(document)
-            self.packed_nodes[node.name] = pickle.dumps(node)
-        elif is_kops_cluster(document):
+        if is_kops_cluster(document):
             spec = KopsSpec(document)
             self.kubelet_settings += tuple(replace(each, is_flag=False) for each in kops_gates(spec, "kubelet"))
         elif group_and_kind(document) == _KUBELET_CONFIGURATION:
@@ -50,8 +46,9 @@ class Cluster:
 
 
 def read_cluster(documents: list[Document]) -> Cluster:
-    demands = read_demands(documents)
-    cluster = Cluster(fingerprint(demands.workloads) if demands.workloads else None, invalid=list(demands.invalid))
+    demands, nodes = read_demands(documents), read_nodes(documents)
+    key = fingerprint(demands.workloads) if demands.workloads else None
+    cluster = Cluster(key, invalid=[*demands.invalid, *nodes.invalid], nodes=nodes)
     for document in documents:
         try:
             cluster.add(document)

@@ -9,11 +9,12 @@ from functools import reduce
 from ..._core.findings import Finding
 from ..._core.versions import Version
 from ..._kubelet.gate_table import newest_version
-from ..._kubelet.gates import Gates
-from ..._steps.step import Outcome
-from .. import codes
+from ..._kubelet.gates import Gates, Setting
+from ..._steps.step import Host, Outcome
+from .. import codes, variables
 from ..cluster.control_plane import ControlPlane, Stated
-from ..cluster.summary import read_cluster
+from ..cluster.node_objects import NodeObject
+from ..cluster.summary import Cluster, read_cluster
 from ..cluster.workloads import Workload, read_demands
 from ..matching.matcher import Matcher
 from ..matching.node_index import NodeSet
@@ -28,17 +29,43 @@ def check_fleet(facts: Mapping[str, KubeletFacts], left_out: Sequence[str]) -> O
     seen = [each.member for each in facts.values()]
     taken = {member.node.name for member in seen}
     findings: list[Finding] = []
-    rows = []
+    rows: list[WorkloadFit] = []
     for stated, cluster in _clusters([member for member in seen if member.demands_key]):
         nodes, candidates = _candidates(cluster, taken)
-        matcher = Matcher(nodes, _control_plane(stated, nodes))
-        findings += _caveats(matcher.control_plane, nodes)
-        for written, among in candidates.items():
-            workload, objections = matcher.control_plane.admit(written)
-            judgement = Judgement(workload, matcher.match(workload, among), matcher, left_out)
-            findings += [*objections, *judgement.findings()]
-            rows.append(_row(judgement))
+        found, judgements = _judge(stated, nodes, candidates, left_out)
+        findings += found
+        rows += map(_row, judgements)
     return Outcome(fleet_findings=list(dict.fromkeys(findings)), facts=WorkloadFacts(rows))
+
+
+def check_workloads(host: Host) -> list[Finding]:
+    """With no node to ask: what the API server would refuse, and the workloads against the Node objects."""
+    cluster = host.manifests().extract(read_cluster)
+    objects = [NodeObject.of(each) for each in cluster.nodes]
+    findings = [*cluster.invalid, *(finding for each in objects for finding in each.condition_findings())]
+    if cluster.demands_key:
+        nodes = [ClusterNode.from_object(each) for each in objects]
+        candidates = dict.fromkeys(host.manifests().extract(read_demands).workloads, (1 << len(nodes)) - 1)
+        findings += _judge(stated_control_plane(host, cluster), nodes, candidates, ())[0]
+    return list(dict.fromkeys(findings))
+
+
+def stated_control_plane(host: Host, cluster: Cluster) -> Stated:
+    gates = host.inputs[variables.CONTROL_PLANE_GATES] or {}
+    settings = tuple(Setting(name, state, variables.CONTROL_PLANE_GATES.name) for name, state in gates.items())
+    return Stated(host.inputs[variables.CONTROL_PLANE_VERSION], settings).over(cluster.control_plane)
+
+
+def _judge(
+    stated: Stated, nodes: Sequence[ClusterNode], candidates: Mapping[Workload, NodeSet], left_out: Sequence[str]
+) -> tuple[list[Finding], list[Judgement]]:
+    matcher = Matcher(nodes, _control_plane(stated, nodes))
+    findings, judgements = list(_caveats(matcher.control_plane, nodes)), []
+    for written, among in candidates.items():
+        workload, objections = matcher.control_plane.admit(written)
+        judgements.append(Judgement(workload, matcher.match(workload, among), matcher, left_out))
+        findings += [*objections, *judgements[-1].findings()]
+    return findings, judgements
 
 
 def _clusters(seen: Sequence[Member]) -> Iterable[tuple[Stated, list[Member]]]:
@@ -64,7 +91,7 @@ def _candidates(cluster: Sequence[Member], taken: set[str]) -> tuple[list[Cluste
         by_demands[member.demands_key] |= 1 << position
     for member in {member.manifests.key: member for member in cluster}.values():
         described = member.manifests.extract(read_cluster)
-        for name in sorted(described.packed_nodes.keys() - taken):
+        for name in sorted(described.nodes.packed.keys() - taken):
             if name not in positions and (found := described.node(name)):
                 positions[name] = len(nodes)
                 nodes.append(ClusterNode.from_object(found))

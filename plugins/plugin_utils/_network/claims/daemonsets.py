@@ -5,10 +5,11 @@ from __future__ import annotations
 import posixpath
 from collections.abc import Iterator
 
+from ..._core.codes import MANIFEST_UNCHECKED
 from ..._manifests.documents import Document, name_of, source
 from ..._manifests.part import Part
 from ..providers import BY_DAEMONSET, PROVIDERS
-from .model import Choice, Claim, Placement, switch
+from .model import Choice, Claim, Doubt, Placement, switch
 
 _CONTAINERS = ("initContainers", "containers")
 
@@ -39,6 +40,18 @@ def read(document: Document, name: str) -> Iterator[Claim]:
     yield Placement(name, reason, bin_dir, conf_dir, keeps_existing=switch(updates) is False)
     if provider.secondary or not provider.configmaps:
         yield Choice(name, reason, is_tentative=True)
+
+
+def choices(documents: list[Document]) -> Iterator[Claim]:
+    """Of the providers that their ConfigMap would have told. One that installs nothing only enforces policy."""
+    found = [(each, name) for each in documents if (name := provider_of(each)) and not PROVIDERS[name].secondary]
+    installing = [(each, name) for each, name in found if _host_path(each, PROVIDERS[name].conf_volume)]
+    for document, name in installing or found:
+        reason = f"{source(document)} has the DaemonSet {name_of(document)}"
+        yield Choice(name, reason)
+        if PROVIDERS[name].chaining:
+            message = f"{reason}, but not the ConfigMap {PROVIDERS[name].configmaps[0]}, which tells what it runs"
+            yield Doubt(MANIFEST_UNCHECKED(source(document), message), hides_plugins=True)
 
 
 def reads_multus_example(document: Document) -> bool:

@@ -4,22 +4,92 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 
-from ..._manifests.documents import Document, name_of, source
+from ..._core.findings import Finding, Refusal
+from ..._manifests.documents import Document, group_and_kind, label, name_of, source
 from ..._manifests.kops import KopsSpec, is_kops_cluster, refuse_misspelt_header
 from ..._manifests.part import Part
+from ..._manifests.values import ChartValues, Values
+from ..._manifests.wrappers.kubespray import KIND as KUBESPRAY
+from ..._manifests.wrappers.kubespray import is_from_inventory
 from .. import conflist
 from ..providers import BY_CONFIGMAP, PROVIDERS
-from . import conflists, daemonsets, helm_values, kops
-from .model import Choice, Claim, Need, switch
+from . import conflists, daemonsets, helm_values, kops, kubespray, tigera
+from .model import Choice, Claim, Doubt, Need, Placement, names_the_provider, switch
 
 _MULTUS_EXAMPLE = "multus-cni-config"
 
 
 def read(documents: Iterable[Document]) -> list[Claim]:
+    """kubespray's variables count only where the manifests name no provider."""
     documents = list(documents)
-    claims = [claim for document in documents for claim in _claims(document)]
+    manifests = [document for document in documents if not is_from_inventory(document)]
+    claims = _read_all(manifests)
+    return claims if len(manifests) == len(documents) or any(map(names_the_provider, claims)) else _read_all(documents)
+
+
+def _read_all(documents: list[Document]) -> list[Claim]:
+    claims: list[Claim] = []
+    guesses: list[list[Claim]] = []
+    errors: list[Finding] = []
+    for document in documents:
+        try:
+            found = list(_claims(document))
+        except Refusal as refusal:
+            errors += refusal.findings
+            continue
+        errors += (each.finding for each in found if isinstance(each, Doubt) and each.finding.severity == "error")
+        if isinstance(document, ChartValues) and document.doubt:
+            guesses.append(found)
+        else:
+            claims += found
+    if errors:
+        raise Refusal(*dict.fromkeys(errors))
+    claims += [claim for guess in guesses for claim in _without_settled_doubts(guess, claims)]
+    if not any(map(names_the_provider, claims)):
+        claims += daemonsets.choices(documents)
     return list(dict.fromkeys([*claims, *_multus_example(documents, claims)]))
+
+
+def _without_settled_doubts(guess: list[Claim], known: list[Claim]) -> list[Claim]:
+    """A repository often installs its provider twice: once to bootstrap, from a template, and then by GitOps."""
+    providers = {claim.provider for claim in known if isinstance(claim, Choice)}
+    is_settled = all(claim.provider in providers for claim in guess if isinstance(claim, Choice))
+    return [claim for claim in guess if not (is_settled and isinstance(claim, Doubt))]
+
+
+def taken(documents: Iterable[Document]) -> Iterator[tuple[str, str]]:
+    """For each document that says something about the network: its source, and what that is."""
+    documents = list(documents)
+    with suppress(Refusal):
+        if any(map(names_the_provider, _read_all([each for each in documents if not is_from_inventory(each)]))):
+            documents = [each for each in documents if not is_from_inventory(each)]
+    for document in documents:
+        try:
+            claims = list(_claims(document))
+        except Refusal:
+            yield source(document), f"{_name(document)}, which has an error"
+        else:
+            said = ", ".join(dict.fromkeys(filter(None, map(_in_words, claims))))
+            yield from [(source(document), f"{_name(document)}: {said}" if said else _name(document))] if claims else []
+
+
+def _name(document: Document) -> str:
+    if isinstance(document, ChartValues):
+        return f"the chart {document.chart}" + (f" in {document.merged.owner}" if document.merged.owner else "")
+    if is_from_inventory(document):
+        return "variables"
+    return label(document) if "kind" in document else "a network" if conflist.is_network(document) else "Helm values"
+
+
+def _in_words(claim: Claim) -> str | None:
+    if isinstance(claim, Choice | Placement):
+        mode = isinstance(claim, Choice) and claim.chaining_mode
+        return PROVIDERS[claim.provider].title + (f" in the chaining mode {mode}" if mode else "")
+    if isinstance(claim, Need):
+        return f"runs {claim.plugin}"
+    return "not all resolved" if isinstance(claim, Doubt) else None
 
 
 def _claims(document: Document) -> Iterable[Claim]:
@@ -27,6 +97,11 @@ def _claims(document: Document) -> Iterable[Claim]:
     refuse_misspelt_header(document)
     if is_kops_cluster(document):
         return kops.read(KopsSpec(document), source(document))
+    if group_and_kind(document) == ("operator.tigera.io", "Installation"):
+        root = Part.of(document)
+        return tigera.read(Values.merged(root, [root])["spec"])
+    if kind == KUBESPRAY:
+        return kubespray.read(document)
     if kind == "ConfigMap":
         return _configmap(document)
     if provider := daemonsets.provider_of(document):
@@ -37,7 +112,7 @@ def _claims(document: Document) -> Iterable[Claim]:
         return (claim for claim in conflists.embedded(document, "spec.config", text) if isinstance(claim, Need))
     if conflist.is_network(document):
         return conflists.read(document, document, source(document))
-    return () if kind else helm_values.read(document)
+    return helm_values.read(document)
 
 
 def _configmap(document: Document) -> Iterator[Claim]:
@@ -47,8 +122,8 @@ def _configmap(document: Document) -> Iterator[Claim]:
     mode = None
     if provider == "cilium" or "cni-chaining-mode" in data:
         is_exclusive = bool(switch(data.get("cni-exclusive")))
-        chaining = root["data.cni-chaining-mode"], root["data.cni-chaining-target"]
-        yield helm_values.cilium_setting(*chaining, is_exclusive=is_exclusive)
+        keys = "data.cni-chaining-mode", "data.cni-chaining-target"
+        yield from helm_values.cilium_setting(Values.merged(root, [root]), *keys, is_exclusive=is_exclusive)
     elif provider == "antrea":
         setting = re.search(r"(?m)^trafficEncapMode: *[\"']?(\w+)", str(data.get("antrea-agent.conf")))
         mode = helm_values.antrea_mode(setting and setting[1])
@@ -75,7 +150,7 @@ def _multus_example(documents: list[Document], others: list[Claim]) -> Iterator[
     """Multus's stock ConfigMap holds a network with Flannel, which counts only if its DaemonSet is told to read it."""
     runners = [document for document in documents if daemonsets.provider_of(document) == "multus"]
     is_read = any(map(daemonsets.reads_multus_example, runners))
-    has_provider = any(isinstance(claim, Choice) and not PROVIDERS[claim.provider].secondary for claim in others)
+    has_provider = any(map(names_the_provider, others))
     for document in documents if is_read or not (runners or has_provider) else ():
         if document.get("kind") == "ConfigMap" and name_of(document) == _MULTUS_EXAMPLE:
             found = _networks_in(document, is_providers=True)

@@ -1,81 +1,91 @@
-"""Helm values have no kind, so a chart is told by its keys; an umbrella chart puts them under the chart's name."""
+"""What the values of a provider's chart say about the network."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterator
+from dataclasses import replace
 from typing import Any
 
-from ..._manifests.documents import Document
+from ..._manifests.documents import SOURCE_KEY, Document
 from ..._manifests.part import Part
+from ..._manifests.values import ChartValues, Values
 from ..providers import PROVIDERS
-from . import conflists
-from .model import Choice, Claim, Need, cilium, switch
+from . import conflists, tigera
+from .charts import Chart, charts_in
+from .model import Choice, Claim, Doubt, Need, cilium, doubts, switch
 
-_CILIUM_CNI_KEYS = {"chainingMode", "chainingTarget", "exclusive", "customConf", "binPath", "confPath", "install"}
-_CILIUM_KEYS = {"kubeProxyReplacement", "k8sServiceHost", "routingMode", "tunnelProtocol", "hubble", "bpf"}
-_ANTREA_CNI_KEYS = {"plugins", "skipBinaries", "hostBinPath"}
-_ANTREA_KEYS = {"trafficEncapMode", "antreaProxy"}
-_FLANNEL_KEYS = {"backend", "cniConf", "cniBinDir", "cniConfDir", "flannel_cni", "args", "image"}
-# Charts that are told by their directories alone: the table that holds them, and the two keys.
-_BY_DIRECTORIES = (
-    ("istio", "", "cniBinDir", "cniConfDir"),
-    ("istio", "cni", "cniBinDir", "cniConfDir"),
-    ("linkerd", "", "destCNIBinDir", "destCNINetDir"),
-    ("kube-ovn", "cni_conf", "CNI_BIN_DIR", "CNI_CONF_DIR"),
-    ("kube-ovn", "cni", "binaryDirectory", "configDirectory"),
-)
-
-
-def _has_any(part: Part, keys: Iterable[str]) -> bool:
-    return not part.only(dict).keys().isdisjoint(keys)
+# By provider: the keys for its two directories, in each layout that its charts have had.
+_DIRECTORIES = {
+    "flannel": [("flannel.cniBinDir", "flannel.cniConfDir")],
+    "istio": [("cniBinDir", "cniConfDir"), ("cni.cniBinDir", "cni.cniConfDir")],
+    "linkerd": [("destCNIBinDir", "destCNINetDir")],
+    "kube-ovn": [("cni_conf.CNI_BIN_DIR", "cni_conf.CNI_CONF_DIR"), ("cni.binaryDirectory", "cni.configDirectory")],
+}
 
 
 def read(document: Document) -> Iterator[Claim]:
-    root = Part.of(document)
-    for values in (root, root["cilium"], root["antrea"]):
-        if _has_any(values.peek("cni"), _CILIUM_CNI_KEYS) or _has_any(values, _CILIUM_KEYS):
-            yield _cilium(values["cni"])
-        elif _has_any(values.peek("cni"), _ANTREA_CNI_KEYS) or _has_any(values, _ANTREA_KEYS):
-            yield from _antrea(values)
-    if _has_any(root["flannel"], _FLANNEL_KEYS) or "podCidr" in document:
-        yield _with_directories(root["flannel"], "flannel", "cniBinDir", "cniConfDir")
-        yield from conflists.embedded(document, "flannel.cniConf", root["flannel.cniConf"].get(str) or "")
-    for provider, name, *keys in _BY_DIRECTORIES:
-        table = root[name] if name else root
-        if _has_any(table, keys):
-            yield _with_directories(table, provider, *keys)
+    gives_way = isinstance(document, ChartValues) and document.gives_way
+    for chart, values in charts_in(document):
+        for claim in _READERS.get(chart.provider, _by_directories)(chart, values):
+            if isinstance(claim, Choice):
+                # Cilium's chart for RKE2 installs portmap only while it is chained to it.
+                brings = () if chart.provider == "cilium" and claim.chaining_mode != "portmap" else chart.brings
+                claim = replace(claim, brings=frozenset(brings), is_tentative=claim.is_tentative or gives_way)
+            yield claim
+        if isinstance(document, ChartValues) and document.doubt:
+            yield Doubt(document.doubt)
 
 
-def _with_directories(table: Part, provider: str, *keys: str) -> Choice:
-    bin_dir, conf_dir = (table[key].get(str) for key in keys)
-    reason = f"{table.origin} configures {PROVIDERS[provider].title}"
-    # Istio's chart has other defaults for some platforms.
-    tells_dirs, is_tentative = provider != "istio", provider == "kube-ovn"
-    return Choice(
-        provider, reason, bin_dir=bin_dir, conf_dir=conf_dir, tells_dirs=tells_dirs, is_tentative=is_tentative
+def _by_directories(chart: Chart, values: Values) -> Iterator[Claim]:
+    layouts = _DIRECTORIES.get(chart.provider, [])
+    named = ([values[key].get(str) for key in keys] for keys in layouts)
+    bin_dir, conf_dir = next(filter(any, named), (None, None))
+    unresolved = doubts(values, *(key for keys in layouts for key in keys))
+    yield from unresolved
+    yield Choice(
+        chart.provider,
+        f"{values.origin} configures {PROVIDERS[chart.provider].title}",
+        bin_dir=bin_dir,
+        conf_dir=conf_dir,
+        # Istio's chart has other defaults for some platforms.
+        tells_dirs=bool(layouts) and chart.provider != "istio" and not unresolved,
+        is_tentative=chart.provider in ("kube-ovn", "kuberouter"),
     )
 
 
-def cilium_setting(mode: Part, target: Part, **more: Any) -> Choice:
+def _flannel(chart: Chart, values: Values) -> Iterator[Claim]:
+    yield from _by_directories(chart, values)
+    yield from doubts(values, "flannel.cniConf")
+    own = values["flannel.cniConf"]
+    yield from conflists.embedded({SOURCE_KEY: own.origin}, own.path, own.get(str) or "")
+
+
+def cilium_setting(values: Values, mode_key: str, target_key: str, **more: Any) -> Iterator[Claim]:
+    mode, target = values[mode_key], values[target_key]
+    yield from doubts(values, mode_key, *([] if mode else [target_key]), hides_plugins=True)
     if mode.get(str):
-        return cilium(f"{mode.origin} sets {mode.path} to {mode.value}", mode.value, **more)
-    if target.get(str):
-        return cilium(f"{target.origin} sets {target.path} to {target.value}", "generic-veth", **more)
-    return cilium(f"{mode.origin} configures Cilium", None, **more)
+        yield cilium(f"{mode.origin} sets {mode.path} to {mode.value}", mode.value, **more)
+    elif target.get(str):
+        yield cilium(f"{target.origin} sets {target.path} to {target.value}", "generic-veth", **more)
+    else:
+        yield cilium(f"{values.origin} configures Cilium", None, **more)
 
 
-def _cilium(cni: Part) -> Choice:
-    provider = PROVIDERS["cilium"]
+def _cilium(_chart: Chart, values: Values) -> Iterator[Claim]:
+    provider, cni = PROVIDERS["cilium"], values["cni"]
     installs = switch(cni["install"].value) is not False
     # With a conflist of the operator's own, the chart leaves the directory alone.
     writes_conflist = not switch(cni["customConf"].value)
-    return cilium_setting(
-        cni["chainingMode"],
-        cni["chainingTarget"],
+    about_directories = doubts(values, "cni.binPath", "cni.confPath")
+    yield from (*about_directories, *doubts(values, "cni.install", "cni.exclusive", "cni.customConf"))
+    yield from cilium_setting(
+        values,
+        "cni.chainingMode",
+        "cni.chainingTarget",
         withholds=frozenset(() if installs else (*provider.binaries, *provider.brings)),
         bin_dir=cni["binPath"].get(str),
         conf_dir=cni["confPath"].get(str),
-        tells_dirs=True,
+        tells_dirs=not about_directories,
         is_exclusive=switch(cni["exclusive"].value) if writes_conflist else False,
     )
 
@@ -84,13 +94,30 @@ def antrea_mode(traffic_mode: str | None) -> str | None:
     return "networkpolicyonly" if (traffic_mode or "").lower() == "networkpolicyonly" else None
 
 
-def _antrea(values: Part) -> Iterator[Claim]:
-    file, cni = values.origin, values["cni"]
-    mode = antrea_mode(values["trafficEncapMode"].get(str))
-    skipped = frozenset(map(str, cni["skipBinaries"].get(list) or ()))
-    yield Choice("antrea", f"{file} configures Antrea", mode, skipped, cni["hostBinPath"].get(str), tells_dirs=True)
+def _antrea(_chart: Chart, values: Values) -> Iterator[Claim]:
+    cni, mode = values["cni"], antrea_mode(values["trafficEncapMode"].get(str))
+    yield from doubts(values, "trafficEncapMode", "cni.skipBinaries", "cni.hostBinPath")
+    skipped: Part = cni["skipBinaries"]
+    names, tells_dirs = frozenset(map(str, skipped.get(list) or ())), not values.is_unresolved("cni.hostBinPath")
+    reason = f"{values.origin} configures Antrea"
+    yield Choice("antrea", reason, mode, names, cni["hostBinPath"].get(str), tells_dirs=tells_dirs)
     if mode is None:
         for plugin in ("portmap", "bandwidth"):
-            if switch(cni["plugins"][plugin].value) is not False:
-                yield Need(plugin, f"{file} leaves {cni.path}.plugins.{plugin} on")
-        yield from (Need(plugin, f"{file} lists it in {cni.path}.skipBinaries") for plugin in sorted(skipped))
+            if switch((setting := cni["plugins"][plugin]).value) is not False:
+                yield Need(plugin, f"{setting.origin} leaves {setting.path} on")
+        yield from (Need(plugin, f"{skipped.origin} lists it in {skipped.path}") for plugin in sorted(names))
+
+
+def _calico(chart: Chart, values: Values) -> Iterator[Claim]:
+    if chart.name == "calico":
+        yield from _by_directories(chart, values)
+    elif switch(values["installation.enabled"].value) is not False:
+        yield from tigera.read(values.under("installation"))
+
+
+_READERS: dict[str, Callable[[Chart, Values], Iterator[Claim]]] = {
+    "antrea": _antrea,
+    "calico": _calico,
+    "cilium": _cilium,
+    "flannel": _flannel,
+}

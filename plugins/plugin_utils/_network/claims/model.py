@@ -5,6 +5,10 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Any
 
+from ..._core.findings import Finding
+from ..._manifests.values import Values
+from ..providers import PROVIDERS
+
 
 @dataclass(frozen=True)
 class Choice:
@@ -25,6 +29,8 @@ class Choice:
     is_tentative: bool = False
     """It may as well run beside another provider, so it gives way to one."""
     from_conflist: bool = False
+    brings: frozenset[str] = frozenset()
+    """Standard plugins that this build of the provider installs besides."""
 
 
 @dataclass(frozen=True)
@@ -52,7 +58,24 @@ class KopsCluster:
     file_repository: str | None
 
 
-Claim = Choice | Placement | Need | KopsCluster
+@dataclass(frozen=True)
+class Doubt:
+    """A value that we need could not be had."""
+
+    finding: Finding
+    hides_plugins: bool = False
+    """It decides which plugins the provider runs."""
+
+
+Claim = Choice | Placement | Need | KopsCluster | Doubt
+
+
+def doubts(values: Values, *paths: str, hides_plugins: bool = False) -> list[Doubt]:
+    return [Doubt(finding, hides_plugins) for path in paths for finding in values.doubts(path)]
+
+
+def names_the_provider(claim: Claim) -> bool:
+    return isinstance(claim, Choice) and not PROVIDERS[claim.provider].secondary
 
 
 def cilium(reason: str, mode: str | None, **more: Any) -> Choice:

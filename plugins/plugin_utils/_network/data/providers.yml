@@ -149,6 +149,8 @@ linkerd:
   secondary: true
 lyftvpc:
   kops: [lyftvpc]
+macvlan:
+  requires: [host-local, macvlan]
 multus:
   title: Multus
   daemonsets: [kube-multus-ds]

@@ -38,11 +38,12 @@ def _cloud_config(text: str) -> dict[str, Any]:
     }
 
 
-def carriers(text: str) -> dict[str, str]:
+def carriers(text: str, has_kops_cluster: bool) -> dict[str, str]:
     """By file name."""
+    for_kops = _yaml("# Add these entries to the same lists in your kops Cluster.", kops_hook.fragment(text))
     return {
         script.NAME: text,
-        "kops.yaml": _yaml("# Add these entries to the same lists in your kops Cluster.", kops_hook.fragment(text)),
+        **({"kops.yaml": for_kops} if has_kops_cluster else {}),
         "cloud-init.yaml": _yaml("#cloud-config", _cloud_config(text)),
     }
 

@@ -1,0 +1,49 @@
+"""Reading what can be read of YAML that is still a Go template, and telling a value that another tool fills in."""
+
+from __future__ import annotations
+
+import re
+
+MARK = "__nodeready_template__"
+"""Stands for what an action prints. As a key, it stands for any number of keys."""
+
+_ACTION = re.compile(r"\{\{.*?\}\}", re.DOTALL)
+_OPENS = re.compile(r"\{\{-?\s*(if|range|with|define|block)\b")
+_CLOSES = re.compile(r"\{\{-?\s*end\b")
+_PRINTS_NOTHING = re.compile(r"\{\{-?\s*((if|range|with|define|block|else|end)\b|/\*|\$\w+\s*:?=)")
+_KEY_WITH_A_VALUE = re.compile(r"""(\s*(?:- +)?["']?[\w./-]+["']?: +)[^\s|>#&].*""")
+_FILLED_IN_LATER = {
+    "is a template": rf"{MARK}|\{{\{{",
+    "is a variable that is filled in later": r"\$\{\w|\$\(\w+\)",
+    "is encrypted with SOPS": r"^ENC\[",
+    "refers to a store of secrets": r"^ref\+\w+://|<path:",
+}
+_PLACEHOLDER = re.compile("|".join(f"({pattern})" for pattern in _FILLED_IN_LATER.values()))
+
+
+def why_unresolved(value: object) -> str | None:
+    """The rest of a sentence about a value that is not yet the real one. A file held as text is no such value."""
+    found = _PLACEHOLDER.search(value) if isinstance(value, str) and "\n" not in value.strip() else None
+    return list(_FILLED_IN_LATER)[found.lastindex - 1] if found and found.lastindex else None
+
+
+def without_actions(text: str) -> str:
+    """YAML in which MARK replaces what actions print, and each value that is set only under a condition."""
+    lines, depth = [], 0
+    for line in _ACTION.sub(lambda action: action[0].replace("\n", " "), text).split("\n"):
+        actions = _ACTION.findall(line)
+        if not actions or _ACTION.sub("", line).strip():
+            marked = _ACTION.sub(MARK, line)
+            setting = _KEY_WITH_A_VALUE.fullmatch(marked) if depth else None
+            lines.append(setting[1] + MARK if setting else marked)
+        elif all(map(_PRINTS_NOTHING.match, actions)):
+            lines.append("")
+        else:
+            lines.append(f"{' ' * _indentation(line)}{MARK}: {MARK}")
+        depth = max(0, depth + sum(bool(_OPENS.match(each)) - bool(_CLOSES.match(each)) for each in actions))
+    return "\n".join(lines)
+
+
+def _indentation(line: str) -> int:
+    given = re.search(r"\bn?indent +([0-9]{1,2})\b", line)
+    return int(given[1]) if given else len(line) - len(line.lstrip())

@@ -1,0 +1,73 @@
+"""Which documents are the values of a provider's chart: by the chart's name, or else by keys that only it has."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from ..._core.data_files import load
+from ..._manifests.documents import Document, is_named, source
+from ..._manifests.part import Part
+from ..._manifests.values import ChartValues, Values
+from .. import conflist
+
+
+@dataclass(frozen=True)
+class Chart:
+    """One entry of data/charts.yml, which explains the fields."""
+
+    name: str
+    provider: str
+    own_keys: Sequence[str] = ()
+    common_keys: Sequence[str] = ()
+    defaults: Mapping[str, Any] = field(default_factory=dict)
+    brings: Sequence[str] = ()
+
+    def is_told_by(self, values: Part, is_trusted: bool) -> bool:
+        common = sum(_has(values, key) for key in self.common_keys)
+        return common >= (1 if is_trusted else 2) or any(_has(values, key) for key in self.own_keys)
+
+
+CHARTS = {name: Chart(name, **facts) for name, facts in load(__file__, "charts.yml").items()}
+_TOLD_BY_KEYS = [chart for chart in CHARTS.values() if chart.own_keys]
+
+
+def _has(values: Part, path: str) -> bool:
+    value = values.value
+    for key in path.split("."):
+        if not (isinstance(value, dict) and key in value):
+            return False
+        value = value[key]
+    return True
+
+
+def charts_in(document: Document) -> Iterator[tuple[Chart, Values]]:
+    if not isinstance(document, ChartValues):
+        is_values = not (document.get("kind") or conflist.is_network(document) or source(document).endswith(".toml"))
+        yield from _bare(document) if is_values else ()
+    elif chart := CHARTS.get(document.chart):
+        values = document.merged
+        defaults = Part(chart.defaults, f"{values.origin} (by the default of {chart.name})")
+        yield chart, Values.merged(values, [defaults, *values.layers])
+    elif document.chart == "cni" and CHARTS["istio-cni"].is_told_by(document.merged, is_trusted=True):
+        # That is the name of Istio's chart, and of many others.
+        yield CHARTS["istio-cni"], document.merged
+
+
+def _bare(document: Document) -> Iterator[tuple[Chart, Values]]:
+    """An umbrella chart, or a role of Ansible's, keeps the values under a key that starts with the chart's name."""
+    root = Part.of(document)
+    place = os.path.join(*source(document).lower().split("/")[-2:])
+    for chart in _TOLD_BY_KEYS:
+        if chart.is_told_by(root, is_trusted=is_named(document) or chart.name in place):
+            yield chart, Values.merged(root, [root])
+        for key in (key for key in document if str(key).partition("_")[0] == chart.name):
+            inner = root.below(key, document[key])
+            if chart.is_told_by(inner, is_trusted=True) and inner.peek("enabled").value is not False:
+                yield chart, Values.merged(inner, [inner])
+
+
+def provider_values(documents: Iterable[Document]) -> Iterator[tuple[str, Values]]:
+    return ((chart.provider, values) for document in documents for chart, values in charts_in(document))
