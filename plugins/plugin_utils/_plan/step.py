@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 
-from .._bottlerocket import variables as bottlerocket_variables
+from .._bottlerocket.steps.check import has_variables
 from .._cluster.nodes import is_node
 from .._cni import variables as cni_variables
 from .._cni.needs.requirements import Requirements, combine
@@ -32,12 +32,13 @@ VARIABLES = (
 
 def plan(host: Host) -> Outcome:
     inputs = host.inputs
-    checks = filter(None, (domain.check_manifests for domain in DOMAINS))
     outcome = Outcome(fleet_findings=list(host.manifests().faults()), failed=bool(host.unreadable_manifests()))
     # One check's refusal stops no other, so that one run shows all that is wrong.
-    for check in checks:
+    for domain in DOMAINS:
         with _noting_refusal(outcome):
-            outcome.fleet_findings += check(host)
+            outcome.fleet_findings += domain.check_manifests(host) if domain.check_manifests else []
+            if (tell := getattr(domain, "plan_facts", None)) and (facts := tell(host)):
+                outcome.overall[domain.role] = facts
     contents: dict[str, str] = {}
     with _noting_refusal(outcome):
         contents = _plan_cni(host, outcome)
@@ -76,7 +77,7 @@ def _plan_cni(host: Host, outcome: Outcome) -> dict[str, str]:
     found = network_claims(host)
     needs = combine(found, host.inputs[cni_variables.EXTRA])
     documents = host.manifests().documents()
-    is_about_others = _has_variables_to_check(host) or any(taken_by_roles(documents)) or any(map(is_node, documents))
+    is_about_others = has_variables(host.inputs) or any(taken_by_roles(documents)) or any(map(is_node, documents))
     if not (found or is_about_others):
         cause = "holds nothing that we check" if host.inputs[variables.MANIFESTS] else "is not set"
         message = f"nodeready_manifests {cause}, so nothing was checked, and the plan is for an unknown provider"
@@ -91,10 +92,6 @@ def _plan_cni(host: Host, outcome: Outcome) -> dict[str, str]:
     outcome.fleet_findings += [*(install.findings if install else ()), *kops_hook.outdated_hooks(host, text)]
     outcome.facts = _describe(needs, install.script) if install else PlanFacts(needs.provider, is_about_cni=applies)
     return carriers(text, has_kops_cluster=bool(needs.kops_clusters)) if text else {}
-
-
-def _has_variables_to_check(host: Host) -> bool:
-    return host.inputs.is_set(bottlerocket_variables.SETTINGS) or host.is_bottlerocket
 
 
 def _describe(needs: Requirements, script: Script) -> PlanFacts:

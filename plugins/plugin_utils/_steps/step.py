@@ -130,6 +130,8 @@ class Outcome:
     """Those of the findings that were there before this run changed the node. They stop no later batch."""
     node_findings: dict[str, list[Finding]] = field(default_factory=dict)
     """By host: what a check of the whole fleet holds against one node."""
+    overall: dict[str, Facts] = field(default_factory=dict)
+    """By role: what a plan tells of the whole cluster, as a check of the fleet does in other playbooks."""
     manifests: Manifests | None = field(default=None, repr=False, compare=False)
     """Those that the step read, for the report's list of inputs."""
 

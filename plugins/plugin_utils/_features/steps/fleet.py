@@ -121,7 +121,9 @@ def _caveats(control_plane: ControlPlane, nodes: Sequence[ClusterNode]) -> Itera
         for version in (control_plane.version, *_kubelet_versions(nodes)):
             yield from coverage.caveats(version)
         for problem in control_plane.gates.problems():
-            yield codes.CONTROL_PLANE_GATE(problem.gate, f"For the control plane, {problem.cause}", problem.fix)
+            # The manifests' own gates are checked with the kubelets'.
+            if problem.origin == variables.CONTROL_PLANE_GATES.name:
+                yield codes.CONTROL_PLANE_GATE(problem.gate, f"For the control plane, {problem.cause}", problem.fix)
 
 
 def _row(judgement: Judgement) -> WorkloadFit:
