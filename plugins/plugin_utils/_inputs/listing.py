@@ -55,8 +55,9 @@ def _taken(manifests: Manifests, sources: set[str]) -> dict[str, list[str]]:
     told = [*taken_for_the_network(documents), *_nodes(documents), *taken_by_roles(documents)]
     for origin, what in told:
         taken[origin if origin in sources else file_of(origin)].append(what)
+    used = set(taken)
     for file, wrappers in manifests.unwrapped.referred.items():
-        taken[file] += (f"values for {wrapper}" for wrapper in wrappers if wrapper in taken and wrapper != file)
+        taken[file] += (f"values for {wrapper}" for wrapper in wrappers if wrapper in used and wrapper != file)
     return {name: list(dict.fromkeys(map(without_credentials, what))) for name, what in taken.items() if what}
 
 

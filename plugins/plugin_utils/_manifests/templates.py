@@ -13,7 +13,7 @@ _CLOSES = re.compile(r"\{\{-?\s*end\b")
 _PRINTS_NOTHING = re.compile(r"\{\{-?\s*((if|range|with|define|block|else|end)\b|/\*|\$\w+\s*:?=)")
 _KEY_WITH_A_VALUE = re.compile(r"""(\s*(?:- +)?["']?[\w./-]+["']?: +)[^\s|>#&].*""")
 _FILLED_IN_LATER = {
-    "is a template": rf"{MARK}|\{{\{{",
+    "is a template": rf"{MARK}|\{{\{{|\}}\}}$",
     "is a variable that is filled in later": r"\$\{\w|\$\(\w+\)",
     "is encrypted with SOPS": r"^ENC\[",
     "refers to a store of secrets": r"^ref\+\w+://|<path:",
