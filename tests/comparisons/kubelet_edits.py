@@ -235,10 +235,30 @@ stray
 """
 FLAGS = [line.split() for line in ARGUMENTS.strip().splitlines()]
 
+# Lines as an editor leaves them at the end of a file.
+TEXTS = [
+    "maxPods:50\n",
+    "maxPods 50\n",
+    "maxPods: 50\nmaxPods: 60\n",
+    "maxPods: 050 # octal\n",
+    "evictionHard:\n\tmemory.available: 100Mi\n",
+    "evictionHard:\n    memory.available: 100Mi\n  nodefs.available: 1%\n",
+    "evictionHard: {memory.available: 100Mi\n",
+    "  maxPods: 50\n",
+    "clusterDNS:\n- 10.96.0.10\n",
+    "failSwapOn: no\r\n",
+    "failSwapOn: n\n",
+    'cpuManagerPolicy: "none\n',
+    "kubeReserved: &kept {cpu: 100m}\nsystemReserved: *kept\n",
+    "---\nmaxPods: -1\n",
+]
+
 # Files of the node. What the kubelet sees of swap and of its sysctls are stand-ins for the machine's.
 MACHINES = [
     {"/run/swaps": "Filename\tType\tSize\tUsed\tPriority\n/swap.img\tfile\t2097148\t0\t-2\n"},
     {"/run/sysctl/vm.overcommit_memory": "0\n"},
     {"/run/sysctl/kernel.panic": "0\n"},
     {"/run/sysctl/kernel.keys.root_maxbytes": "50000000\n"},
+    {"/var/lib/kubelet/cpu_manager_state": '{"policyName":"none","defaultCpuSet":"","checksum":1353318690}'},
+    {"/var/lib/kubelet/memory_manager_state": '{"policyName":"None","machineState":{},"checksum":4236770233}'},
 ]

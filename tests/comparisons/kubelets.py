@@ -15,7 +15,7 @@ from ansible_collections.nodeready.k8s.plugins.plugin_utils._steps.step import H
 
 from ..lab import cgroups, runtime
 from ..support import lab_steps, tools
-from .kubelet_edits import FIELDS, FLAGS, MACHINES
+from .kubelet_edits import FIELDS, FLAGS, MACHINES, TEXTS
 
 PROGRAMS = {
     "1.31": tools.LAB / "kubelets/1.31.4",
@@ -46,6 +46,8 @@ class Start:
     files: dict = field(default_factory=dict)
     flags: list = field(default_factory=list)
     machine: dict = field(default_factory=dict)
+    appended: str = ""
+    """To the main file."""
 
     def edit(self, path, content):
         earlier = self.files.get(path, {})
@@ -63,11 +65,15 @@ class Start:
 def generate(random):
     """One to three edits, each in any layer. One gate may be set in several, and so be mended too late."""
     start = Start()
-    for kind in random.choices(["field", "flag", "gate", "machine"], [9, 5, 5, 2], k=random.choice([1, 1, 2, 2, 3])):
+    for kind in random.choices(
+        ["field", "flag", "gate", "machine", "text"], [9, 5, 5, 2, 1], k=random.choice([1, 1, 2, 2, 3])
+    ):
         if kind == "field":
             start.edit(random.choice([MAIN, MAIN, *DROP_INS]), random.choice(FIELDS))
         elif kind == "flag":
             start.flags += random.choice(FLAGS)
+        elif kind == "text":
+            start.appended = random.choice(TEXTS)
         elif kind == "machine":
             start.machine |= random.choice(MACHINES)
             start.edit(MAIN, random.choice([{}, {"failSwapOn": False}, {"protectKernelDefaults": True}]))
@@ -89,7 +95,8 @@ class Result:
 
     @property
     def agrees(self):
-        return bool(self.ours) == bool(self.real)
+        """An unchecked is no verdict."""
+        return {finding.severity for finding in self.ours} == ({"error"} if self.real else set())
 
 
 class Bench:
@@ -106,6 +113,7 @@ class Bench:
     def lay(self, start):
         command = shlex.join(start.arguments).replace("%", "%%")
         files = {path: yaml.safe_dump(HEADER | content) for path, content in ({MAIN: {}} | start.files).items()}
+        files[MAIN] += start.appended
         files["/etc/systemd/system/kubelet.service"] = f"[Service]\nExecStart=/usr/bin/kubelet {command}\n"
         archive = io.BytesIO()
         with tarfile.open(fileobj=archive, mode="w") as tar:
@@ -122,7 +130,7 @@ class Bench:
             return json.loads(self.node.run(*code, stdin=json.dumps(request)).stdout)
 
         findings = examine(Host("node", Inputs({}), self._store, (), survey)).findings
-        return [str(finding) for finding in findings if finding.severity in ("error", "unchecked")]
+        return [finding for finding in findings if finding.severity in ("error", "unchecked")]
 
     def real_error(self, start):
         """The end of its log, if the kubelet exits."""

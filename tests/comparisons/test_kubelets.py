@@ -8,7 +8,7 @@ import pytest
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._kubelet.gate_table import gates_of, minor_of
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._kubelet.stops import table
 
-from .kubelet_edits import FIELDS, FLAGS
+from .kubelet_edits import FIELDS, FLAGS, TEXTS
 from .kubelets import MAIN, PROGRAMS, Bench, Start, generate
 
 pytestmark = [pytest.mark.lab, pytest.mark.long]
@@ -38,6 +38,7 @@ def test_we_say_that_it_exits_exactly_when_it_does(node, minor):
 
 def test_each_edit_alone(node, minor):
     starts = [*(Start().edit(MAIN, content) for content in FIELDS), *(Start(flags=flags) for flags in FLAGS)]
+    starts += [Start(appended=text) for text in TEXTS]
     chosen = starts if IS_FULL else random.Random(minor).sample(starts, 4)
     assert [result for result in map(node.compare, chosen) if not result.agrees] == []
 

@@ -8,7 +8,7 @@ import subprocess
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
-from .._node.excerpts import read_text, top_level
+from .._node.excerpts import Malformed, read_text, top_level
 from .._node.launch import Flag, Launch
 from .._node.root import Root, shown
 from . import disclosed, rancher
@@ -31,6 +31,7 @@ class ConfigFile:
     is_drop_in: bool = False
     error: str | None = None
     is_absent: bool = False
+    is_malformed: bool = False
 
 
 @dataclass
@@ -152,4 +153,4 @@ def _excerpt(root: Root, path: str) -> ConfigFile:
     except OSError as error:
         return ConfigFile(shown(path), error=error.strerror, is_absent=isinstance(error, FileNotFoundError))
     except ValueError as error:
-        return ConfigFile(shown(path), error=str(error))
+        return ConfigFile(shown(path), error=str(error), is_malformed=isinstance(error, Malformed))

@@ -51,7 +51,15 @@ def upcoming(root: Root, running: Launch | None) -> Launch | None:
     installer = installer_of(running) if running else None
     if installer in rancher.UNITS:
         return rancher.launch(root, str(installer)) or running
-    return _from_unit(root) or running or _from_files(root)
+    unit = _from_unit(root)
+    # kubeadm's packages may lie unused on a node of k3s or RKE2.
+    if unit and not any(map(root.exists, filter(None, map(unit.path, ("kubeconfig", "config"))))):
+        return _from_rancher(root) or unit
+    return unit or running or _from_files(root)
+
+
+def _from_rancher(root: Root) -> Launch | None:
+    return next(filter(None, (rancher.launch(root, name) for name in rancher.UNITS)), None)
 
 
 def _from_unit(root: Root) -> Launch | None:
@@ -72,9 +80,8 @@ def _from_files(root: Root) -> Launch | None:
             places = {"config": installer.config, "config-dir": installer.config_dir}
             usual = [Flag(name, path, installer.name) for name, path in places.items() if path and root.glob(path)]
             return Launch(installer.name, program, [*usual, *_flags_in(root, installer.environment_files)])
-    for name in rancher.UNITS:
-        if launch := rancher.launch(root, name):
-            return launch
+    if launch := _from_rancher(root):
+        return launch
     flags = _flags_in(root, tuple(path for installer in _INSTALLERS for path in installer.environment_files))
     return Launch(None, program, flags) if program or flags else None
 

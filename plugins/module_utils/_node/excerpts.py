@@ -22,6 +22,10 @@ _SCALAR = re.compile(rf"{_COMMENT}|({_QUOTED})|(?:-\s+|[>|][+-]?\s+)?([^\s#\"'-]
 _FLOW_SCALAR = re.compile(rf"{_COMMENT}|({_QUOTED})|([^][\s,]+)")
 
 
+class Malformed(ValueError):
+    """No parser would take the text, as against one that only we cannot follow."""
+
+
 def read_text(root: Root, path: str) -> str:
     """A file as people save it. Raises OSError."""
     content = root.read(path)
@@ -46,7 +50,7 @@ def _flow_entries(text: str, start: int) -> Iterator[tuple[int, int]]:
             return
         if depth == 1 and token[0] in "{,":
             start = token.end()
-    raise ValueError("its braces do not match")
+    raise Malformed("its braces do not match")
 
 
 def _block_entries(text: str, start: int) -> Iterator[tuple[int, int]]:
@@ -72,13 +76,16 @@ def top_level(text: str, keys: Collection[str]) -> dict[str, dict[str, Any]]:
     found = {}
     for begin, end in (_flow_entries if is_flow else _block_entries)(text, start):
         key = _KEY.match(text, begin, end)
+        if key and not is_flow and text[key.end() : end][:1].strip():
+            key = None
         if key and key[2] in keys:
             value = re.sub(rf"({_QUOTED})|{_COMMENT}", lambda match: match[1] or "", text[key.end() : end])
             line = text.count("\n", 0, key.end()) + 1
             found[key[2]] = {"line": line, "text": re.sub(r"\s*\n\s*", " ", value) if is_flow else value}
         elif not key and re.sub(_COMMENT, "", text[begin:end]).strip():
             line = text.count("\n", 0, begin) + 1
-            raise ValueError(f"line {line} is not a key with a value")
+            has_other_key = re.search(r":(?!\S)|^\s*\?", text[begin:end])
+            raise (ValueError if has_other_key else Malformed)(f"line {line} is not a key with a value")
     return found
 
 

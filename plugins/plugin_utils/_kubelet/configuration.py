@@ -38,7 +38,9 @@ class KubeletConfig:
         config = cls(launch)
         defaults = about(launch.installer).get("defaults")
         # An installer has yet to write the main file of a node that has not joined.
-        files = [file for file in launch.files if is_running or has_joined or file.is_drop_in or not file.is_absent]
+        files = [file for file in launch.files if has_joined or file.is_drop_in or not file.is_absent]
+        if is_running and len(files) < len(launch.files):
+            config.unread = "its configuration file does not exist"
         flags_alone = not launch.files and any(flag.origin != launch.installer for flag in launch.flags)
         config.is_present = bool(is_running or files or flags_alone)
         layers = [File(f"{launch.installer}'s defaults", defaults)] if defaults else []
@@ -88,7 +90,11 @@ class KubeletConfig:
             content = _parse(file.keys)
         except ParseError as error:
             self.unread = f"{path} could not be read"
-            self.findings.append(codes.KUBELET_UNREADABLE(path, error.at(path), error.fix))
+            # An alias may point to a key that stayed on the node.
+            if file.is_malformed or ("not valid YAML" in error.cause and "alias" not in error.cause):
+                self.stops.append(Stop("value", path, error.at(path), error.fix or "Correct the file.", path))
+            else:
+                self.findings.append(codes.KUBELET_UNREADABLE(path, error.at(path), error.fix))
             return File(path, None, file.is_drop_in)
         if any(content.get(key) != value for key, value in HEADER.items()):
             fix = f"Start the file with {' and '.join(f'{key}: {value}' for key, value in HEADER.items())}."

@@ -43,6 +43,17 @@ def is_provisional(minor: Minor) -> bool:
     return any(minor_of(name) == minor and about.get("provisional") for name, about in _data()["minors"].items())
 
 
+def announced(minor: Minor, name: str, value: bool | None) -> str | None:
+    """What the previews of the next minor say against a setting, for that minor and later ones."""
+    plans = _data()["announced"]
+    if minor < minor_of(plans["minor"]):
+        return None
+    change = (
+        "remove it" if name in plans["removed"] else "lock it on" if name in plans["locked_on"] and not value else ""
+    )
+    return f"the previews of {plans['minor']} {change}" if change else None
+
+
 def existed_in(name: str) -> list[Minor]:
     return [minor for minor in known_minors() if name in gates_of(minor)]
 

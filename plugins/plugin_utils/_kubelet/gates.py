@@ -9,7 +9,7 @@ from typing import Literal
 
 from .._core.convert import nearest
 from .._core.versions import Minor, Version, dotted
-from .gate_table import existed_in, gates_of, known_minors
+from .gate_table import announced, existed_in, gates_of, known_minors
 from .stops.types import GO_BOOLEANS
 
 _WHOLE_STAGE = {"alpha": "AllAlpha", "beta": "AllBeta"}
@@ -114,11 +114,15 @@ class Gates:
         name, release = setting.name, dotted(self.minor)
         gate = gates_of(self.minor).get(name)
         if gate is None:
-            return None if self.minor > known_minors()[-1] else self._unknown(setting, is_vendors)
+            is_maybe_new = self.minor > known_minors()[-1] and not existed_in(name)
+            return None if is_maybe_new else self._unknown(setting, is_vendors)
         if gate.locked and setting.value is (not gate.default):
             state = "on" if gate.default else "off"
             cause = f"{name} is {str(setting.value).lower()} in {setting.origin}, but is locked {state} in {release}"
             return GateFault("locked", name, cause, f"Remove {name} from {setting.origin}.", setting.origin)
+        if change := announced(self.minor, name, setting.value):
+            cause, fix = f"{name} is set in {setting.origin}, and {change}", f"Remove {name} from {setting.origin}."
+            return GateFault("unknown", name, cause, fix, setting.origin, certain=False)
         return None
 
     def _unknown(self, setting: Setting, is_vendors: bool) -> GateFault:

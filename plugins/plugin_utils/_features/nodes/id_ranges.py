@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from ....module_utils._kubelet.user_namespaces import IdRanges
 from ..._kubelet.setup import Stop
@@ -11,11 +12,14 @@ from ..rules.feature import Gap
 
 _UNIT = 65536
 _ID_COUNT = 1 << 32
+_GETSUBIDS_OPTIONAL_SINCE = (1, 38)
 _FILES = "/etc/subuid and /etc/subgid"
 
 
 def id_range_stops(facts: IdRanges, settings: Settings) -> list[Stop]:
     """The first rule that is broken, since that is where the kubelet stops."""
+    if not facts.has_getsubids and settings.minor >= _GETSUBIDS_OPTIONAL_SINCE:
+        facts = replace(facts, has_account=False)
     gaps = _gaps(facts, int(settings["userNamespaces.idsPerPod"] or _UNIT), int(settings["maxPods"]))
     return [Stop("ids", "kubelet", gap.reason, gap.fix, certain=gap.certain) for gap in gaps][:1]
 

@@ -41,7 +41,8 @@ class Startup:
         found = self._stops_at(self.version, self._node.machine) if self.version else []
         # A kubelet that is running with these very settings knows better than our tables.
         found = [stop for stop in found if not (self._is_proven and _is_fixed_at_start(stop))]
-        return [*self._config.stops, *found]
+        files = self._config.stops
+        return [*(replace(s, certain=False) if self._is_proven and s.subject == s.origin else s for s in files), *found]
 
     @cached_property
     def blockers(self) -> list[Blocker]:
