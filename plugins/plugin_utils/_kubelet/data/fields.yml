@@ -4,6 +4,7 @@
 #   type        a name in stops/types.py, a list of one, {"*": type} for a mapping, or the keys of a list's items
 #   default     also replaces 0 or "" in a file, unless the field has keeps_zero
 #   since       the first minor that has it; an older kubelet passes over the field
+#   defaulted_with   it gets a default only while this gate is on, and must then have a value
 #   checks      each may hold from `since` and before `before`, and only `with_gate`. See stops/values.py
 fields:
   address: {type: text, flag: address, flag_type: address}
@@ -51,6 +52,7 @@ fields:
     type: duration
     since: "1.32"
     keeps_zero: true
+    defaulted_with: KubeletCrashLoopBackOffMax
     checks: [{needs_gate: KubeletCrashLoopBackOffMax}, {min: 1s, max: 300s}]
   defaultPodSysctls: {type: {"*": text}, since: "1.37", checks: [{needs_gate: DefaultPodSysctls}]}
   enableContentionProfiling: {type: boolean, flag: contention-profiling}
@@ -106,6 +108,7 @@ fields:
   imagePullCredentialsVerificationPolicy:
     type: text
     since: "1.33"
+    defaulted_with: KubeletEnsureSecretPulledImages
     checks:
       - {needs_gate: KubeletEnsureSecretPulledImages}
       - {one_of: [NeverVerify, NeverVerifyPreloadedImages, NeverVerifyAllowlistedImages, AlwaysVerify]}

@@ -10,8 +10,9 @@ from ..._core.convert import describe
 from ..._core.versions import Minor, Version
 from ..gates import GateFault, Gates, Setting, has_vendor, parse_flag
 from ..setup import File, Setup, Stop
+from .drop_ins import DEFAULTS_AFTER_MERGING_SINCE, as_merged
 
-_FILES_CHECKED_SINCE = (1, 32)
+_TOO_LATE = "The kubelet checks that file before a drop-in or flag can correct it."
 
 
 def file_settings(files: Iterable[File]) -> tuple[Setting, ...]:
@@ -37,26 +38,37 @@ def flag_settings(setup: Setup) -> tuple[Setting, ...]:
 
 def final_gates(minor: Minor, setup: Setup) -> Gates:
     unread = next((f"{file.origin} could not be read" for file in setup.files if file.content is None), setup.unread)
-    return Gates(minor, file_settings(setup.files) + flag_settings(setup), unread)
+    kept = file_settings(_main(setup)) if minor < DEFAULTS_AFTER_MERGING_SINCE and not unread else ()
+    return Gates(minor, kept + file_settings(setup.files) + flag_settings(setup), unread)
+
+
+def earlier_gates(minor: Minor, setup: Setup) -> list[Gates]:
+    """Those in force each time that the kubelet fills in defaults. There a file's gates beat the flags'."""
+    final, flags = final_gates(minor, setup), flag_settings(setup)
+    steps = [_main(setup), setup.files] if _main(setup) else [setup.files]
+    return [replace(final, settings=flags + file_settings(files)) for files in steps]
+
+
+def _main(setup: Setup) -> list[File]:
+    return [file for file in setup.files if not file.is_drop_in]
 
 
 def stops(version: Version, setup: Setup) -> Iterator[Stop]:
-    final, flags = final_gates(version.minor, setup), flag_settings(setup)
-    faults = {(fault.kind, fault.gate, fault.origin): fault for fault in final.problems(has_vendor(version))}
-    for file in setup.files:
+    final, is_vendors = final_gates(version.minor, setup), has_vendor(version)
+    faults = {_identity(fault): fault for fault in final.problems(is_vendors)}
+    for file in as_merged(setup.files):
         gates = (file.content or {}).get("featureGates")
         if not isinstance(gates, Mapping | None) and gates != WITHHELD:
             cause = f"{file.origin}: featureGates must be a mapping, but is {describe(gates)}"
             yield Stop("value", "featureGates", cause, "Write it as a mapping.", file.origin, fields=("featureGates",))
         alone = replace(final, settings=file_settings([file])).problems()
-        faults |= {(fault.kind, fault.gate, fault.origin): fault for fault in alone if fault.kind == "syntax"}
-    main = [file for file in setup.files if not file.is_drop_in]
-    for files in (main, setup.files) if version.minor >= _FILES_CHECKED_SINCE and setup.files else ():
-        for fault in replace(final, settings=flags + file_settings(files)).problems(has_vendor(version)):
-            faults.setdefault((fault.kind, fault.gate, fault.origin), _not_mended(fault))
+        faults |= {_identity(fault): fault for fault in alone if fault.kind == "syntax"}
+    for earlier in earlier_gates(version.minor, setup) if version.minor >= DEFAULTS_AFTER_MERGING_SINCE else ():
+        for fault in earlier.problems(is_vendors):
+            faults.setdefault(_identity(fault), replace(fault, fix=f"{fault.fix} {_TOO_LATE}"))
     for fault in faults.values():
         yield Stop("gate", fault.gate, fault.cause, fault.fix, fault.origin, fault.certain, ("featureGates",))
 
 
-def _not_mended(fault: GateFault) -> GateFault:
-    return replace(fault, fix=f"{fault.fix} The kubelet checks that file before a drop-in or flag can correct it.")
+def _identity(fault: GateFault) -> object:
+    return fault.kind, fault.gate, fault.origin

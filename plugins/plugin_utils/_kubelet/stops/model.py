@@ -20,6 +20,7 @@ def stops(version: Version, setup: Setup) -> list[Stop]:
         return list(gate_layers.stops(version, setup))
     settings, gates = Settings.of(version.minor, setup), gate_layers.final_gates(version.minor, setup)
     checked = [*values.stops(settings, gates), *relations.stops(settings), *managers.stops(settings, gates)]
+    checked += values.late_gates(settings, gates, gate_layers.earlier_gates(version.minor, setup))
     checked += machine.stops(settings, setup.machine)
     found = [*gate_layers.stops(version, setup), *settings.refused, *_first_causes(checked, settings)]
     return list(dict.fromkeys(found))

@@ -13,9 +13,9 @@ from ..._core.versions import Minor, dotted
 from ..gate_table import known_minors, minor_of
 from ..setup import File, Setup, Stop
 from . import table, types
+from .drop_ins import DEFAULTS_AFTER_MERGING_SINCE, as_merged, has_directory
 
 _EARLY_DEFAULTS = "the main file's defaults"
-_DEFAULTS_AFTER_MERGING_SINCE = (1, 32)
 
 
 class Value(NamedTuple):
@@ -40,13 +40,16 @@ class Settings:
 
     @classmethod
     def of(cls, minor: Minor, setup: Setup) -> Settings:
-        settings = cls(minor, bool(setup.unread), any(flag.name == "config-dir" and flag.value for flag in setup.flags))
+        settings = cls(minor, bool(setup.unread), has_directory(setup))
         for file in (each for each in setup.files if not each.is_drop_in):
             settings._add_file(file)
         if settings.merges:
             settings._apply_defaults_early()
-        for file in (each for each in setup.files if each.is_drop_in):
+        main = dict(settings.given)
+        for file in (each for each in as_merged(setup.files) if each.is_drop_in):
             settings._add_file(file)
+        if settings.merges and minor < DEFAULTS_AFTER_MERGING_SINCE and not settings.is_partial:
+            settings.given = main | settings.given
         for flag in setup.flags:
             settings._add_flag(flag)
         return settings
@@ -76,7 +79,7 @@ class Settings:
         if (self["maxParallelImagePulls"] or 0) <= 1 and not self.is_partial:
             self.given.setdefault("serializeImagePulls", Value(True, _EARLY_DEFAULTS, "serializeImagePulls"))
         # It then writes the result as JSON, which leaves an empty list out.
-        if self.minor >= _DEFAULTS_AFTER_MERGING_SINCE:
+        if self.minor >= DEFAULTS_AFTER_MERGING_SINCE:
             self.given = {name: found for name, found in self.given.items() if found.value != []}
 
     def _add_file(self, file: File) -> None:
@@ -108,7 +111,7 @@ class Settings:
             empty = "" if entry["type"] == ["text"] else {}
             value = [empty if item is None else item for item in value]
         is_zero = not value or (entry["type"] == "duration" and not types.duration(value))
-        is_final = file.is_drop_in and self.merges and self.minor < _DEFAULTS_AFTER_MERGING_SINCE
+        is_final = file.is_drop_in and self.merges and self.minor < DEFAULTS_AFTER_MERGING_SINCE
         if value is None or (is_zero and not (is_final or entry.get("keeps_zero"))):
             self.given.pop(name, None)
         else:

@@ -31,6 +31,20 @@ def stops(settings: Settings, gates: Gates) -> Iterator[Stop]:
                 yield settings.stop((name,), f"{settings.place(name)} {cause}", fix)
 
 
+def late_gates(settings: Settings, gates: Gates, earlier: list[Gates]) -> Iterator[Stop]:
+    """A gate that a later layer turns the other way, once the kubelet has filled in its field or has not."""
+    for name, entry in table.fields_of(settings.minor).items():
+        gate = entry.get("defaulted_with")
+        if not gate or name in settings.given or name in settings.unknown or not (setting := gates.setting(gate)):
+            continue
+        states = [each.enabled(gate) for each in earlier]
+        if None not in states and any(states) != gates.enabled(gate):
+            state = "on" if gates.enabled(gate) else "off"
+            cause = f"{gate} is {state} {gates.why(gate)}, after the other value has decided the default of {name}"
+            fix = f"Give {gate} one value, in the main configuration file."
+            yield Stop("gate", gate, cause, fix, setting.origin, fields=("featureGates",))
+
+
 def _without_gate(settings: Settings, gates: Gates, name: str, gate: str, kind: Any) -> Iterator[Stop]:
     value, default = _comparable(settings[name], kind), _comparable(table.default_of(name, settings.minor), kind)
     if value != default and (value or default):
