@@ -36,7 +36,8 @@ class Boots:
     described: tuple[Boot, ...] = ()
     """Those of the objects among its manifests, as they stand."""
 
-    def of_node(self, labels: Mapping[str, str]) -> Boot | None:
-        """Nothing where the labels suit several."""
-        found = [boot for boot in self.described if boot.marks and dict(boot.marks).items() <= labels.items()]
-        return found[0] if len(found) == 1 else None
+    def of_node(self, labels: Mapping[str, str], source: str | None = None) -> Boot | None:
+        """Nothing where the labels suit several, and no file is named that tells them apart."""
+        marked = (boot for boot in self.described if dict(boot.marks).items() <= labels.items())
+        found = {boot for boot in marked if source in (None, boot.source)}
+        return found.pop() if len(found) == 1 else None

@@ -2,17 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Collection, Iterator, Sequence
 from functools import partial
 from pathlib import PurePath
 
 from ..._core.convert import nearest
-from ..._manifests.documents import SOURCE_KEY, Document, source
+from ..._manifests.documents import SOURCE_KEY, Document, is_named, source
+from ..settings.keys import Table, table_at
 from ..settings.model import settings_rule
 from ..settings.suggest import closest
 from ..userdata import layers
 from ..userdata.layers import Layer
 from .candidate import Candidate
+
+_NAMED_AS_USER_DATA = re.compile(r"(?i)user[-_]?data")
 
 
 def candidates(documents: Sequence[Document]) -> Iterator[Candidate]:
@@ -25,8 +29,23 @@ def candidates(documents: Sequence[Document]) -> Iterator[Candidate]:
 def _is_user_data(document: Document) -> bool:
     """Also when its `settings` level is misspelt or left out; not when it is containerd's configuration, say."""
     keys = [key for key in document if key != SOURCE_KEY]
-    strangers = [key for key in keys if not nearest(key, settings_rule().fields)]
-    return not keys or any(closest(key, ["settings"]) for key in keys) or 2 * len(strangers) < len(keys)
+    if _NAMED_AS_USER_DATA.search(PurePath(source(document)).name):
+        return True
+    if is_named(document):
+        return not keys or any(closest(key, ["settings"]) for key in keys) or _are_mostly_ours(keys)
+    # Other tools have a settings table too, and names such as network or metrics.
+    tables = [document[key] for key in keys if closest(key, ["settings"]) and isinstance(document[key], dict)]
+    return any(map(_are_mostly_ours, tables)) or any(_has_our_keys(table) for table in tables or [document])
+
+
+def _are_mostly_ours(keys: Collection[str]) -> bool:
+    return 2 * len([key for key in keys if not nearest(key, settings_rule().fields)]) < len(keys)
+
+
+def _has_our_keys(table: Table) -> bool:
+    """Whether it has one of the OS's tables, and most keys in that are the OS's too."""
+    known = ((table_at(table, name), rule.fields) for name, rule in settings_rule().fields.items())
+    return any(2 * len(inner.keys() & fields.keys()) > len(inner) for inner, fields in known)
 
 
 def _read(document: Document, _phase: str) -> list[Layer]:

@@ -7,17 +7,39 @@ from collections.abc import Sequence
 
 from ..._core.findings import Refusal
 from ..._manifests.documents import Document
-from ..._steps.boot import Boot
+from ..._steps.boot import Boot, Boots
+from ..._steps.ledger import Ledger
+from ..._steps.step import Host
+from .. import variables
+from ..report.facts import UserDataFacts
 from ..settings import advice, kubelet
 from ..settings.image import Image
 from ..settings.keys import Table, table_at, value_at
 from ..sources.candidate import Candidate
-from ..sources.selection import find_candidates
+from ..sources.selection import choose, find_candidates
 from ..userdata.layers import Layer, merge
 from ..userdata.render import converted, is_read
+from .from_variables import added_layers
 
 _LIMIT = "user.max_user_namespaces"
 _LINE = f'"{_LIMIT}" = "16384" under [settings.kernel.sysctl]'
+
+
+def read_boots(host: Host) -> Boots:
+    return Boots(_own(host) if host.is_bottlerocket else None, host.manifests().extract(described))
+
+
+def _own(host: Host) -> Boot | None:
+    """What the role rendered or, where it has not run, what it would. Its faults are that role's to report."""
+    outcomes = Ledger(host.store).read(host.name).outcomes.values()
+    if facts := next((each.facts for each in outcomes if isinstance(each.facts, UserDataFacts)), None):
+        return facts.boot
+    try:
+        candidate = choose(host.manifests().extract(find_candidates), host.inputs[variables.OBJECT])
+        own = candidate.layers(host.inputs[variables.PHASE] or candidate.phases[0]) if candidate else []
+        return boot_of(candidate, [*own, *added_layers(host.inputs)], is_host=True)
+    except Refusal:
+        return None
 
 
 def described(documents: Sequence[Document]) -> tuple[Boot, ...]:

@@ -36,6 +36,7 @@ def step(host: Host, extra_containers: Containers = ()) -> Outcome:
     if not host.is_bottlerocket and not inputs.is_set(variables.DEST):
         return Outcome(skipped=True)
     inputs.check(variables.VARIABLES)
+    host.require_readable_manifests()
     manifests = host.manifests()
     candidate = choose(manifests.extract(find_candidates), inputs[variables.OBJECT])
     target = Target.of(inputs, candidate.platform, candidate.image) if candidate else Target.of(inputs)
