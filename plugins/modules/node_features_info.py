@@ -36,7 +36,8 @@ options:
   runtime_features:
     description:
       - What the runtime reports, as a list or a mapping of CRI's names, such as V(user_namespaces_host_network).
-        V(user_namespaces) stands for its default handler's.
+        V(user_namespaces) stands for its default handler's. Set it to false, or give an empty list, for a runtime
+        without it.
       - Variable C(node_features_runtime_features).
     type: raw
   kernel_version:

@@ -58,7 +58,7 @@ argument_specs:
       node_features_runtime_features:
         description:
           - What the runtime reports, as a list or a mapping of CRI's names. By default the runtime is asked.
-          - V(user_namespaces) stands for its default handler's.
+          - V(user_namespaces) stands for its default handler's. Set it to false, or give an empty list, for a runtime without it.
           - Type C(raw).
         type: raw
       node_features_kernel_version:

@@ -64,11 +64,9 @@ def test_every_form_gives_the_same_gates_and_no_secret_leaves_the_node(box, form
 @pytest.mark.parametrize(
     ("content", "said"),
     [
-        (json.dumps(CONTENT)[:-2], "braces do not match"),
-        (HEADER_TEXT + "featureGates:\n\tMemoryQoS: true\n", "line 4"),
         (HEADER_TEXT + "featureGates:\n  MemoryQoS: true\n  MemoryQoS: false\n", "line 5: the key 'MemoryQoS' appears"),
         (HEADER_TEXT + f"other: &gates {{token: {SECRET}}}\nfeatureGates: *gates\n", "undefined alias"),
-        (HEADER_TEXT + f"token {SECRET}\n", "line 3 is not a key"),
+        (HEADER_TEXT + f"a/token: {SECRET}\n", "line 3 is not a key"),
         (CLEAN + "\0", "not text"),
         (b"#" * (2 << 20), "Larger than 1 MiB"),
     ],
@@ -82,6 +80,22 @@ def test_a_file_that_cannot_be_read_leaves_the_gates_unknown(box, content, said)
     assert SECRET not in finding.message
     assert outcome.facts.returned()["declared"] == []
     assert "RestartAllContainersOnContainerExits" in outcome.facts.returned()["undetermined"]
+
+
+@pytest.mark.parametrize(
+    ("content", "said"),
+    [
+        (json.dumps(CONTENT)[:-2], "braces do not match"),
+        (HEADER_TEXT + "featureGates:\n\tMemoryQoS: true\n", "line 4"),
+        (HEADER_TEXT + f"token {SECRET}\n", "line 3 is not a key"),
+        (HEADER_TEXT + "maxPods:50\n", "line 3 is not a key"),
+    ],
+    ids=["braces", "tab", "no colon", "no space"],
+)
+def test_a_file_that_no_parser_takes_stops_the_kubelet(box, content, said):
+    [finding] = box.kubelet().put(CONFIG, content).examine().findings
+    assert (finding.code, finding.severity, said in finding.message) == ("kubelet-config-invalid", "error", True)
+    assert SECRET not in str(finding)
 
 
 @pytest.mark.parametrize(

@@ -118,7 +118,7 @@ def test_precedence_is_file_then_drop_ins_in_walk_order_then_flags(box):
 
 
 def test_an_unreadable_drop_in_hides_what_is_below_it_but_not_the_flags(box):
-    box.kubelet().config({"ExtendWebSocketsToKubelet": False}).put("/etc/k.d/1.conf", "{")
+    box.kubelet().config({"ExtendWebSocketsToKubelet": False}).put("/etc/k.d/1.conf", "\0")
     gates = (
         box.process(f"--config={CONFIG}", "--config-dir=/etc/k.d", FLAG).examine().facts.returned()["effective_gates"]
     )

@@ -6,10 +6,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
 from ....module_utils._kubelet.user_namespaces import Kernel
+from ..._cluster.placement import Taint
 from ..._kubelet.gates import Gates
 from ..cluster.control_plane import ControlPlane
 from ..cluster.node_objects import NodeObject
-from ..cluster.placement import Taint
 from ..rules.feature import FRAMEWORK_GATE, Feature, Gap, Kubelet, RuntimeFeatures, holds
 
 RESTART = "Restart the kubelet, which discovers features only when it starts."

@@ -79,14 +79,16 @@ class Startup:
         return tuple(Gap(f"the kubelet cannot start, since {stop.cause}", self._fix(stop)) for stop in certain)
 
     def _stops_at(self, version: Version, machine: Machine) -> list[Stop]:
-        found = []
+        by_cause: dict[str, Stop] = {}
         for setup in self._setups:
-            found += stops(version, replace(setup, machine=machine))
+            for stop in stops(version, replace(setup, machine=machine)):
+                by_cause.setdefault(stop.cause, stop)
+        found = list(by_cause.values())
         setup = self._setups[-1]
         is_on = final_gates(version.minor, setup).enabled(USER_NAMESPACES_GATE) is not False
         if self._node.survey and is_on and not self._config.unread and not any(s.kind == "ids" for s in found):
             found += id_range_stops(self._node.survey.id_ranges, Settings.of(version.minor, setup))
-        return list(dict.fromkeys(found))
+        return found
 
     def _stops_after_upgrade(self, version: Version) -> Iterator[Stop]:
         machine = self._node.machine

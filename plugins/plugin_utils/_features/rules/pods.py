@@ -1,17 +1,15 @@
-"""Finding the pod in a workload of any kind."""
+"""The parts of a pod that the rules read."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping
 from typing import Any
 
-from ..._manifests.documents import api_group
+from ..._cluster.pods import pod_template
 from ..._manifests.part import EVERY_KEY, Part
 from .feature import PodSpec
 from .resources import quantity
 
-_TEMPLATE_PATHS = ("spec.template.spec", "spec.jobTemplate.spec.template.spec", "template.spec")
-_BUILT_IN_GROUPS = ("", "apps", "batch")
 _CONTAINER_LISTS = ("containers", "initContainers", "ephemeralContainers")
 
 _CONTAINER = {"restartPolicyRules": [{"action": str}], "volumeMounts": [{"bindMountOptions": list}]}
@@ -29,14 +27,8 @@ RESIZING = {
 
 def pod_spec(document: Mapping[str, Any], shape: Mapping[str, Any]) -> PodSpec | None:
     """The spec of the pods that a document makes, checked against a shape; None if it makes none."""
-    root, built_in = Part.of(document), api_group(document) in _BUILT_IN_GROUPS
-    for spec in map(root.peek, _TEMPLATE_PATHS):
-        # Many custom resources have a template, and only one with containers makes pods.
-        if isinstance(spec.value, Mapping) and (built_in or isinstance(spec.value.get("containers"), list)):
-            return spec.shaped(shape)
-    spec = root.peek("spec")
-    is_pod = document.get("kind") == "Pod" or ("kind" not in document and isinstance(spec.value, Mapping))
-    return spec.shaped(shape) if built_in and is_pod and spec.value is not None else None
+    template = pod_template(document)
+    return None if template is None else template.peek("spec").shaped(shape)
 
 
 def containers(spec: PodSpec, ephemeral: bool = True) -> list[dict[str, Any]]:

@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 from ....module_utils._survey.survey import Parts
-from ..._core import variables as core
 from ..._core.findings import Finding
 from ..._kubelet.codes import CONFIG_INVALID
 from ..._kubelet.gate_table import gates_of, is_provisional
-from ..._kubelet.gates import Gates, Setting
+from ..._kubelet.gates import Gates
+from ..._steps.own_node import own_node
 from ..._steps.step import Host, Outcome
 from ..._steps.survey import absent_root, survey
 from .. import codes, variables
-from ..cluster.control_plane import USER_NAMESPACES_GATE, Stated
-from ..cluster.summary import Cluster, read_cluster
+from ..cluster.control_plane import USER_NAMESPACES_GATE
+from ..cluster.summary import read_cluster
 from ..nodes import restart
 from ..nodes.abilities import Abilities, ClusterNode
 from ..nodes.examination import Examination
@@ -20,6 +20,7 @@ from ..nodes.startup import Startup
 from ..report.facts import KubeletFacts, Member, RuntimeFacts
 from ..rules import coverage, registry
 from ..rules.feature import FRAMEWORK_GATE
+from .fleet import stated_control_plane
 
 WANTED = Parts(kubelet=True)
 # No change of ours causes these, so they fail their node and stop no later batch.
@@ -30,8 +31,8 @@ def examine(host: Host) -> Outcome:
     host.inputs.check(variables.VARIABLES)
     manifests = host.manifests()
     cluster = manifests.extract(read_cluster)
-    name = host.inputs[core.NODE_NAME] or host.name
-    found = cluster.node(name)
+    own = own_node(host)
+    name, found = own.name, cluster.node(own.name)
     if host.is_bottlerocket:
         # Its gates are built in, whatever the manifests ask of other kubelets.
         node, about_root = Examination(None, host.inputs, found, ()), []
@@ -47,17 +48,13 @@ def examine(host: Host) -> Outcome:
     member = ClusterNode(host.name, name, abilities, found.labels if found else None, found.taints if found else ())
     stops = list(startup.findings())
     return Outcome(
-        findings=[*about_root, *node.findings(), *stops, *restart.findings(node, in_doubt)],
+        findings=[*about_root, *own.findings, *node.findings(), *stops, *restart.findings(node, in_doubt)],
         standing=[finding for finding in stops if finding.code in _STANDING],
         fleet_findings=[*cluster.invalid, *_caveats(node)],
-        facts=_facts(node, Member(member, manifests, cluster.demands_key, _control_plane(host, cluster)), startup),
+        facts=_facts(
+            node, Member(member, manifests, cluster.demands_key, stated_control_plane(host, cluster)), startup
+        ),
     )
-
-
-def _control_plane(host: Host, cluster: Cluster) -> Stated:
-    gates = host.inputs[variables.CONTROL_PLANE_GATES] or {}
-    settings = tuple(Setting(name, state, variables.CONTROL_PLANE_GATES.name) for name, state in gates.items())
-    return Stated(host.inputs[variables.CONTROL_PLANE_VERSION], settings).over(cluster.control_plane)
 
 
 def _caveats(node: Examination) -> list[Finding]:

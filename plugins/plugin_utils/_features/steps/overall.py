@@ -34,4 +34,5 @@ def check_manifests(host: Host) -> Outcome:
     overview, asked = Overview(), Asked.of(host.inputs)
     overview.add(host.manifests(), asked, {}, set())
     upgrade = overview.upgrade(filter(None, [asked.target]))
-    return Outcome(fleet_findings=list(dict.fromkeys(overview.findings)), facts=WorkloadFacts([], upgrade))
+    findings = list(dict.fromkeys([*fleet.check_workloads(host), *overview.findings]))
+    return Outcome(fleet_findings=findings, facts=WorkloadFacts([], upgrade))

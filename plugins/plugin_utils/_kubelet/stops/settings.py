@@ -185,10 +185,12 @@ def _unknown(flag: Flag, minor: Minor) -> Iterator[Stop]:
     origin = flag.origin
     if not flag.name:
         cause = f"{origin} gives it an argument that is no flag"
-        yield Stop("flag", "arguments", cause, f"Write each argument in {origin} as --name=value.", origin)
+        yield Stop(
+            "flag", "arguments", cause, f"Write each argument in {origin} as --name=value.", origin, fields=("--",)
+        )
     elif minor <= known_minors()[-1]:
         written = flag.name if flag.name.startswith("-") else f"--{flag.name}"
         meant = nearest(flag.name.lstrip("-"), table.flags(), 0.9)
         fix = f"Did you mean --{meant}?" if meant else f"Remove {written} from {origin}."
         cause = f"{written} is set in {origin}, but {dotted(minor)} has no such flag"
-        yield Stop("flag", written, cause, fix, origin)
+        yield Stop("flag", written, cause, fix, origin, fields=(written,))

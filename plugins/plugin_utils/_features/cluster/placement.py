@@ -1,3 +1,0 @@
-"""Placement, as this domain imports it."""
-
-from ..._cluster.placement import Taint as Taint
