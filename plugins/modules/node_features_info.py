@@ -9,8 +9,9 @@ short_description: Report which features a node's kubelet declares, and what tha
 version_added: 1.0.0
 author: The nodeready.k8s maintainers (!UNKNOWN)
 description:
-  - Reads the kubelet's version and gates from its process, or else from its systemd unit or the files of kubeadm,
-    kubespray, kops, EKS or k3s. Asks the container runtime on its CRI socket. Needs only Python on the node.
+  - Reads the kubelet's version and settings from its process, or else from its systemd unit or the files of kubeadm,
+    kubespray, kops, EKS, k3s or RKE2. Asks the container runtime on its CRI socket. Needs only Python on the node.
+  - Its findings name the gates, flags and values, and the facts of the machine, that would stop the kubelet.
   - What could not be read is null, never false. A node without a kubelet or a runtime is no error.
   - An option that describes the node is used in place of what the node says.
   - A host whose C(nodeready_os) is V(bottlerocket) is not contacted; the options and its Node object describe it.
@@ -55,7 +56,9 @@ options:
     description: The API server's gates, over those in the manifests. Variable C(node_features_control_plane_gates).
     type: raw
   target_version:
-    description: Also check the kubelet's gates against this coming version. Variable C(node_features_target_version).
+    description:
+      - Also check what would stop the kubelet in each minor on the way to this version.
+      - Variable C(node_features_target_version).
     type: str
 """
 

@@ -83,6 +83,6 @@ argument_specs:
         type: raw
       node_features_target_version:
         description:
-          - Also check the kubelet's gates against this coming version.
+          - Also check what would stop the kubelets or the control plane on the way to this version, and version skew.
           - Type C(str).
         type: raw

@@ -6,8 +6,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
 from ....module_utils._kubelet.user_namespaces import Kernel
+from ..._cluster.node_pools import PossibleLabels
 from ..._cluster.placement import Taint
 from ..._kubelet.gates import Gates
+from ..._steps.boot import Boot
 from ..cluster.control_plane import ControlPlane
 from ..cluster.node_objects import NodeObject
 from ..rules.feature import FRAMEWORK_GATE, Feature, Gap, Kubelet, RuntimeFeatures, holds
@@ -29,6 +31,9 @@ class Abilities:
     """Features that the running kubelet may have discovered otherwise than we do now."""
     fatal: tuple[Gap, ...] = ()
     """Why its kubelet cannot start."""
+    is_bottlerocket: bool = False
+    boot: Boot | None = None
+    """What its user data says."""
 
     def discovery_gaps(self, feature: Feature) -> tuple[Gap, ...]:
         """Why the kubelet that runs, or will, does not declare a feature."""
@@ -79,6 +84,8 @@ class ClusterNode:
     labels: Mapping[str, str] | None = None
     """None without a Node object."""
     taints: tuple[Taint, ...] = ()
+    possible_labels: PossibleLabels | None = None
+    """What user data or a pool says of its labels, where no Node object does."""
 
     @classmethod
     def from_object(cls, found: NodeObject) -> ClusterNode:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from ....module_utils._kubelet.user_namespaces import Kernel
 from ..._manifests.reading import Manifests
+from ..._steps.boot import Boots
 from ..._steps.facts import Facts
 from ..cluster.control_plane import Stated
 from ..nodes.abilities import ClusterNode
@@ -20,6 +21,7 @@ class Member:
     manifests: Manifests
     demands_key: str | None
     control_plane: Stated
+    boots: Boots = field(default_factory=Boots)
 
 
 @dataclass(frozen=True)
