@@ -35,7 +35,8 @@ def _is_user_data(document: Document) -> bool:
         return not keys or any(closest(key, ["settings"]) for key in keys) or _are_mostly_ours(keys)
     # Other tools have a settings table too, and names such as network or metrics.
     tables = [document[key] for key in keys if closest(key, ["settings"]) and isinstance(document[key], dict)]
-    return any(map(_are_mostly_ours, tables)) or any(_has_our_keys(table) for table in tables or [document])
+    is_bare = len(keys) == 1 and tables == [{}]
+    return is_bare or any(map(_are_mostly_ours, tables)) or any(map(_has_our_keys, tables or [document]))
 
 
 def _are_mostly_ours(keys: Collection[str]) -> bool:
