@@ -233,7 +233,7 @@ ARGUMENTS = """
 -v=high
 stray
 """
-FLAGS = [line.split() for line in ARGUMENTS.strip().splitlines()]
+FLAGS = [line.split() for line in ARGUMENTS.strip().splitlines()] + [[""]]
 
 # Lines as an editor leaves them at the end of a file.
 TEXTS = [

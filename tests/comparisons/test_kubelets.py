@@ -8,6 +8,7 @@ import pytest
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._kubelet.gate_table import gates_of, minor_of
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._kubelet.stops import table
 
+from ..support import tools
 from .kubelet_edits import FIELDS, FLAGS, TEXTS
 from .kubelets import MAIN, PROGRAMS, Bench, Start, generate
 
@@ -50,3 +51,15 @@ def test_our_flags_and_gates_are_those_of_its_help(node, minor):
     gates = {name: on == "true" for name, on in re.findall(r"(\w+)=true\|false \(\w+ - default=(\w+)", said)}
     assert len(gates) > 90
     assert gates == {name: gates_of(version)[name].default for name in gates}
+
+
+@pytest.mark.parametrize("program", ["kube-apiserver", "kube-controller-manager", "kube-scheduler"])
+def test_the_control_plane_has_the_kubelets_gates(node, program):
+    said = node.node.run(tools.in_node(tools.KUBERNETES / program), "--help").stdout
+    listed = set(re.findall(r"kube:(\w+)=true\|false", said))
+    ours = gates_of((1, 34))
+    assert (
+        {name for name, gate in ours.items() if gate.stage in ("alpha", "beta") and not gate.locked}
+        <= listed
+        <= set(ours)
+    )

@@ -124,6 +124,11 @@ def test_what_a_tool_fills_in_later_is_not_judged(plan):
     assert told(plan(template({PAUSE: "${PAUSE}"}), version="1.35")) == [(f"--{PAUSE}", "error")]
 
 
+def test_a_template_in_user_data_is_still_read(plan):
+    text = yaml.safe_dump(node_config(flags=["--no-such"], config={"maxPods": 1})).replace("s: 1", "s: {{ .Pods }}")
+    assert told(plan(node_class(text), version="1.35")) == [("--no-such", "error")]
+
+
 def test_a_space_in_a_value_becomes_an_argument(plan):
     assert told(plan(template({"node-labels": "a=b, c=d"}), version="1.34")) == [("arguments", "error")]
 

@@ -52,7 +52,7 @@ k3s:
   field: kubelet-arg of /etc/rancher/k3s/config.yaml
   flag: kubelet-arg of /etc/rancher/k3s/config.yaml
   restart: systemctl restart k3s (k3s-agent on an agent)
-  defaults: {failSwapOn: false}
+  defaults: {failSwapOn: false, serializeImagePulls: false}
   has_runtime: true
 rke2:
   name: RKE2
@@ -61,7 +61,7 @@ rke2:
   field: kubelet-arg of /etc/rancher/rke2/config.yaml
   flag: kubelet-arg of /etc/rancher/rke2/config.yaml
   restart: systemctl restart rke2-server (rke2-agent on an agent)
-  defaults: {failSwapOn: false}
+  defaults: {failSwapOn: false, serializeImagePulls: false}
   has_runtime: true
 k0s:
   rewrites: [/run/k0s/*, "*/k0s/kubelet-config.yaml"]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import email
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
@@ -13,7 +14,7 @@ from ..._core.yaml_reader import parse_yaml
 from ..._manifests.documents import Document, group_and_kind
 from ..._manifests.part import Part
 from ..setup import File, Setup
-from .model import Planned, file_of, flags_of, place, version_in
+from .model import Others, Planned, file_of, flags_of, place, version_in
 
 NODE_CONFIG = ("node.eks.aws", "NodeConfig")
 NODE_CLASS = ("karpenter.k8s.aws", "EC2NodeClass")
@@ -31,17 +32,17 @@ _DEFAULTS = File(
 )
 
 
-def read_node_config(document: Document, others: Sequence[Document]) -> Iterator[Planned]:
+def read_node_config(document: Document, others: Others) -> Iterator[Planned]:
     root = Part.of(document)
     return _kubelet([root], f"NodeConfig in {root.origin}", None)
 
 
-def read_node_class(document: Document, others: Sequence[Document]) -> Iterator[Planned]:
+def read_node_class(document: Document, others: Others) -> Iterator[Planned]:
     root = Part.of(document)
     return _kubelet(_embedded(root.peek("spec.userData")), place(root), None)
 
 
-def read_eksctl(document: Document, others: Sequence[Document]) -> Iterator[Planned]:
+def read_eksctl(document: Document, others: Others) -> Iterator[Planned]:
     root = Part.of(document)
     for group in (*root["nodeGroups"].only_mappings(), *root["managedNodeGroups"].only_mappings()):
         configs = _embedded(group["overrideBootstrapCommand"])
@@ -49,7 +50,8 @@ def read_eksctl(document: Document, others: Sequence[Document]) -> Iterator[Plan
 
 
 def _embedded(user_data: Part) -> list[Part]:
-    text = user_data.only(str)
+    # Unquoted, a template's braces would be taken for a mapping.
+    text = re.sub(r"\{\{.*?\}\}", "$LATER", user_data.only(str))
     if f"{NODE_CONFIG[0]}/" not in text:
         return []
     message = email.message_from_string(text.lstrip())

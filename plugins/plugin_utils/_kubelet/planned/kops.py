@@ -8,13 +8,14 @@ from typing import Any
 
 from ....module_utils._node.launch import Flag
 from ..._core.data_files import load
-from ..._manifests.documents import Document, api_group, name_of
-from ..._manifests.kops import is_kops_cluster
+from ..._manifests.documents import Document, name_of
 from ..._manifests.part import Part
 from ..setup import File, Setup
-from .model import Planned, as_text, file_of, flags_of, place, version_in
+from .model import Others, Planned, as_text, file_of, flags_of, place, version_in
 
-GROUPS = ("kops.k8s.io", "kops")
+_API_GROUPS = ("kops.k8s.io", "kops")
+CLUSTERS = [(group, "Cluster") for group in _API_GROUPS]
+INSTANCE_GROUPS = [(group, "InstanceGroup") for group in _API_GROUPS]
 _COMPONENTS = {
     "kubeAPIServer": "API server",
     "kubeControllerManager": "controller manager",
@@ -28,7 +29,7 @@ def _data() -> Any:
     return load(__file__, "kops.yml")
 
 
-def read_cluster(document: Document, others: Sequence[Document]) -> Iterator[Planned]:
+def read_cluster(document: Document, others: Others) -> Iterator[Planned]:
     """Its kubelet's settings are checked alone only for a role that has no group among the manifests."""
     root = Part.of(document)
     version = version_in(root["spec.kubernetesVersion"])
@@ -36,13 +37,13 @@ def read_cluster(document: Document, others: Sequence[Document]) -> Iterator[Pla
         if gates := root["spec"][key]["featureGates"]:
             flags = flags_of([f"--feature-gates={as_text(gates.mapping())}"], place(gates))
             yield Planned(place(root), Setup(flags=tuple(flags)), version, component)
-    groups = [each for each in others if _is_group(each) and _cluster_of(each, others) is document]
+    groups = [each for each in others.of_kinds(*INSTANCE_GROUPS) if _cluster_of(each, others) is document]
     for is_control_plane in sorted({False, True} - set(map(_is_control_plane, groups))):
         if own := _kubelet_of(root, is_control_plane):
             yield Planned(place(root), _setup(root, [own]), version)
 
 
-def read_group(document: Document, others: Sequence[Document]) -> Iterator[Planned]:
+def read_group(document: Document, others: Others) -> Iterator[Planned]:
     root, cluster = Part.of(document), _cluster_of(document, others)
     own = root["spec.kubelet"]
     if cluster is None:
@@ -55,17 +56,13 @@ def read_group(document: Document, others: Sequence[Document]) -> Iterator[Plann
         yield Planned(place(root), setup, version)
 
 
-def _is_group(document: Document) -> bool:
-    return document.get("kind") == "InstanceGroup" and api_group(document) in GROUPS
-
-
 def _is_control_plane(group: Document) -> bool:
     return Part.of(group).peek("spec.role").only(str).lower().replace("-", "") in _CONTROL_PLANE_ROLES
 
 
-def _cluster_of(group: Document, others: Sequence[Document]) -> Document | None:
+def _cluster_of(group: Document, others: Others) -> Document | None:
     named = Part.of(group).peek("metadata.labels").only(dict).get(_CLUSTER_LABEL)
-    clusters = [each for each in others if is_kops_cluster(each) and named in (None, name_of(each))]
+    clusters = [each for each in others.of_kinds(*CLUSTERS) if named in (None, name_of(each))]
     return clusters[0] if len(clusters) == 1 else None
 
 

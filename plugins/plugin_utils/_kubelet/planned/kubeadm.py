@@ -9,7 +9,7 @@ from ..._core.versions import Version
 from ..._manifests.documents import Document, group_and_kind, name_of, namespace_of, source
 from ..._manifests.part import Part
 from ..setup import Setup
-from .model import Planned, as_text, file_of, flags_of, place, version_in
+from .model import Others, Planned, as_text, file_of, flags_of, place, version_in
 
 CONFIGURATION = ("kubelet.config.k8s.io", "KubeletConfiguration")
 CLUSTER = ("kubeadm.k8s.io", "ClusterConfiguration")
@@ -21,23 +21,19 @@ CLUSTER_API = {
     ("bootstrap.cluster.x-k8s.io", "KubeadmConfig"): "spec",
     ("bootstrap.cluster.x-k8s.io", "KubeadmConfigTemplate"): "spec.template.spec",
 }
-MACHINES = {
-    ("cluster.x-k8s.io", "Machine"): "spec",
-    **{("cluster.x-k8s.io", kind): "spec.template.spec" for kind in ("MachineDeployment", "MachinePool", "MachineSet")},
-}
 _COMPONENTS = {"apiServer": "API server", "controllerManager": "controller manager", "scheduler": "scheduler"}
 
 
-def read_configuration(document: Document, others: Sequence[Document]) -> Iterator[Planned]:
+def read_configuration(document: Document, others: Others) -> Iterator[Planned]:
     """Beside kubeadm's flags it is checked with those, which may complete it."""
-    if not any(_configuration_for(other, others) is document for other in _of_kinds(others, *REGISTRATIONS)):
+    if not any(_configuration_for(other, others) is document for other in others.of_kinds(*REGISTRATIONS)):
         root = Part.of(document)
         yield Planned(
             f"KubeletConfiguration in {root.origin}", Setup((file_of(root),)), _version_beside(document, others)
         )
 
 
-def read_registration(document: Document, others: Sequence[Document]) -> Iterator[Planned]:
+def read_registration(document: Document, others: Others) -> Iterator[Planned]:
     root, configuration = Part.of(document), _configuration_for(document, others)
     flags = tuple(_extra_args(root["nodeRegistration.kubeletExtraArgs"]))
     files = (file_of(Part.of(configuration)),) if configuration else ()
@@ -48,12 +44,12 @@ def read_registration(document: Document, others: Sequence[Document]) -> Iterato
         yield Planned(f"{document['kind']} in {root.origin}", setup, _version_beside(document, others))
 
 
-def read_cluster(document: Document, others: Sequence[Document]) -> Iterator[Planned]:
+def read_cluster(document: Document, others: Others) -> Iterator[Planned]:
     root = Part.of(document)
     return _control_plane(root, f"ClusterConfiguration in {root.origin}", version_in(root["kubernetesVersion"]))
 
 
-def read_cluster_api(document: Document, others: Sequence[Document]) -> Iterator[Planned]:
+def read_cluster_api(document: Document, others: Others) -> Iterator[Planned]:
     root = Part.of(document)
     spec = root[CLUSTER_API[group_and_kind(document)]]
     for version in _versions_of_users(document, others) or [version_in(root["spec.version"])]:
@@ -65,37 +61,28 @@ def read_cluster_api(document: Document, others: Sequence[Document]) -> Iterator
                 yield Planned(place(root), Setup(flags=flags, unread=unread), version)
 
 
-def _of_kinds(documents: Sequence[Document], *kinds: tuple[str, str]) -> list[Document]:
-    return [document for document in documents if group_and_kind(document) in kinds]
-
-
 def _companion(document: Document, candidates: Sequence[Document]) -> Document | None:
     """The one in the same file, or else the only one."""
     found = [each for each in candidates if source(each) == source(document)] or candidates
     return found[0] if len(found) == 1 else None
 
 
-def _configuration_for(document: Document, others: Sequence[Document]) -> Document | None:
-    return _companion(document, _of_kinds(others, CONFIGURATION))
+def _configuration_for(document: Document, others: Others) -> Document | None:
+    return _companion(document, others.of_kinds(CONFIGURATION))
 
 
-def _version_beside(document: Document, others: Sequence[Document]) -> Version | None:
-    cluster = _companion(document, [each for each in _of_kinds(others, CLUSTER) if source(each) == source(document)])
+def _version_beside(document: Document, others: Others) -> Version | None:
+    cluster = _companion(document, [each for each in others.of_kinds(CLUSTER) if source(each) == source(document)])
     return version_in(Part.of(cluster)["kubernetesVersion"]) if cluster else None
 
 
-def _versions_of_users(document: Document, others: Sequence[Document]) -> list[Version | None]:
+def _versions_of_users(document: Document, others: Others) -> list[Version | None]:
     """A bootstrap configuration has no version; the machines that name it do."""
-    versions: list[Version | None] = []
-    for machine in _of_kinds(others, *MACHINES):
-        spec = Part.of(machine).peek(MACHINES[group_and_kind(machine)])
-        named = tuple(spec.peek(f"bootstrap.configRef.{key}").value for key in ("kind", "name"))
-        if named == (document["kind"], name_of(document)) and namespace_of(machine) == namespace_of(document):
-            versions.append(version_in(spec["version"]))
-    return list(dict.fromkeys(versions))
+    named = others.machine_versions.get((namespace_of(document), document["kind"], name_of(document)), ())
+    return list(dict.fromkeys(map(version_in, named)))
 
 
-def arguments(part: Part) -> list[tuple[str, str]]:
+def _arguments(part: Part) -> list[tuple[str, str]]:
     """kubeadm's extra arguments are a mapping up to v1beta3, and then a list of names and values."""
     if isinstance(part.value, list):
         return [(each["name"].text(), _value(each["value"])) for each in part.items() if each]
@@ -107,13 +94,13 @@ def _value(part: Part) -> str:
 
 
 def _extra_args(part: Part) -> Iterator[Flag]:
-    return flags_of((f"--{name}={value}" for name, value in arguments(part)), place(part))
+    return flags_of((f"--{name}={value}" for name, value in _arguments(part)), place(part))
 
 
 def _control_plane(configuration: Part, name: str, version: Version | None) -> Iterator[Planned]:
     for key, component in _COMPONENTS.items():
         part = configuration[key]["extraArgs"]
-        given = arguments(part)
+        given = _arguments(part)
         # These go into a static pod's command, where a space splits nothing.
         lists = [f"--feature-gates={''.join(value.split())}" for flag, value in given if flag == "feature-gates"]
         unread = "it emulates another version" if "emulated-version" in dict(given) else None

@@ -3,18 +3,26 @@
 from __future__ import annotations
 
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from ....module_utils._kubelet.disclosed import WITHHELD
 from ....module_utils._node.launch import Flag, Word, parse_flags
 from ....module_utils._node.systemd import split
 from ..._core.versions import Version
+from ..._manifests.documents import Document, group_and_kind, namespace_of
 from ..._manifests.part import Part
 from ..setup import File, Setup
 
 KUBELET = "kubelet"
+# Where each of Cluster API's kinds has a machine's spec.
+MACHINES = {
+    ("cluster.x-k8s.io", "Machine"): "spec",
+    **{("cluster.x-k8s.io", kind): "spec.template.spec" for kind in ("MachineDeployment", "MachinePool", "MachineSet")},
+}
 # What clusterctl, cloud-init, Terraform or a shell fills in later.
 _PLACEHOLDER = re.compile(r"\$\{[^}]*\}|\$\([^)]*\)|\$\w+|\{\{.*?\}\}")
 
@@ -27,6 +35,28 @@ class Planned:
     version: Version | None = None
     component: str = KUBELET
     """Of another component the setup has only the flag feature-gates."""
+
+
+class Others:
+    """The documents that one may refer to. An export of a management cluster has thousands."""
+
+    def __init__(self, documents: Iterable[Document]) -> None:
+        self._by_kind: dict[tuple[str, str], list[Document]] = defaultdict(list)
+        for document in documents:
+            self._by_kind[group_and_kind(document)].append(document)
+
+    def of_kinds(self, *kinds: tuple[str, str]) -> list[Document]:
+        return [document for kind in kinds for document in self._by_kind.get(kind, ())]
+
+    @cached_property
+    def machine_versions(self) -> dict[tuple[str, str, str], list[Part]]:
+        """By the namespace, kind and name of the bootstrap configuration that the machines use."""
+        found: dict[tuple[str, str, str], list[Part]] = defaultdict(list)
+        for machine in self.of_kinds(*MACHINES):
+            spec = Part.of(machine).peek(MACHINES[group_and_kind(machine)])
+            kind, name = (str(spec.peek(f"bootstrap.configRef.{key}").value) for key in ("kind", "name"))
+            found[namespace_of(machine), kind, name].append(spec.peek("version"))
+        return found
 
 
 def place(part: Part) -> str:

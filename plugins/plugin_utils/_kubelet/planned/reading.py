@@ -8,15 +8,15 @@ from dataclasses import dataclass, field
 from ..._core.findings import Finding, Refusal
 from ..._manifests.documents import Document, group_and_kind
 from . import eks, kops, kubeadm
-from .model import Planned
+from .model import MACHINES, Others, Planned
 
-_READERS: dict[tuple[str, str], Callable[[Document, Sequence[Document]], Iterator[Planned]]] = {
+_READERS: dict[tuple[str, str], Callable[[Document, Others], Iterator[Planned]]] = {
     kubeadm.CONFIGURATION: kubeadm.read_configuration,
     kubeadm.CLUSTER: kubeadm.read_cluster,
     **dict.fromkeys(kubeadm.REGISTRATIONS, kubeadm.read_registration),
     **dict.fromkeys(kubeadm.CLUSTER_API, kubeadm.read_cluster_api),
-    **{(group, "Cluster"): kops.read_cluster for group in kops.GROUPS},
-    **{(group, "InstanceGroup"): kops.read_group for group in kops.GROUPS},
+    **dict.fromkeys(kops.CLUSTERS, kops.read_cluster),
+    **dict.fromkeys(kops.INSTANCE_GROUPS, kops.read_group),
     eks.NODE_CONFIG: eks.read_node_config,
     eks.NODE_CLASS: eks.read_node_class,
     eks.EKSCTL: eks.read_eksctl,
@@ -30,16 +30,17 @@ class Plans:
 
 
 def is_read(document: Document) -> bool:
-    return group_and_kind(document) in _READERS or group_and_kind(document) in kubeadm.MACHINES
+    return group_and_kind(document) in _READERS or group_and_kind(document) in MACHINES
 
 
 def read_plans(documents: Sequence[Document]) -> Plans:
     """A document that cannot be read costs only its own checks."""
     plans, ours = Plans(), list(filter(is_read, documents))
+    others = Others(ours)
     for document in ours:
         if reader := _READERS.get(group_and_kind(document)):
             try:
-                plans.components.extend(reader(document, ours))
+                plans.components.extend(reader(document, others))
             except Refusal as refusal:
                 plans.invalid += refusal.findings
     return plans
