@@ -11,7 +11,7 @@ from pathlib import Path
 from ..lab.lab import why_unavailable
 from ..lab.processes import LabError
 from ..support.tools import REPO
-from . import growth, over_ssh
+from . import growth, over_ssh, reading
 from .measure import BenchError
 
 
@@ -28,6 +28,8 @@ CASES = {
     "site": over_ssh.site,
     "nodes": growth.more_nodes,
     "manifests": growth.more_manifests,
+    "inline": reading.own_documents,
+    "export": reading.large_export,
     "features": feature_matching,
 }
 
@@ -56,7 +58,7 @@ def parse():
 def main(options):
     benches = dict.fromkeys(bench for case, bench in CASES.items() if case in options.cases)
     if benches.keys() & {over_ssh.installs, over_ssh.site} and (reason := why_unavailable()):
-        raise BenchError(f"Only the cases nodes, manifests and features can run: {reason}")
+        raise BenchError(f"Only the cases nodes, manifests, inline, export and features can run: {reason}")
     print(
         f"ansible-core {version('ansible-core')}, {os.cpu_count()} cores at load {os.getloadavg()[0]:.1f}, "
         f"{options.forks} forks, pipelining; medians of {options.rounds} rounds, with their range"

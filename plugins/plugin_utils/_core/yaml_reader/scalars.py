@@ -34,7 +34,9 @@ def plain(text: str) -> Scalar:
         return text
     if _NOT_FINITE.fullmatch(text):
         raise BadScalar("it holds .inf or .nan, which Kubernetes cannot take")
-    digits = text if text[0] == "." else text.replace("_", "")
+    # After a leading point, an underscore counts only between digits.
+    digits = re.sub(r"(?<=[0-9])_(?=[0-9])", "", text) if text[0] == "." else text.replace("_", "")
+    digits = re.sub(r"^0b([-+])", r"\g<1>0b", digits)
     if integer := _INTEGER.fullmatch(digits):
         return int(digits, 8 if integer["octal"] else 0)
     return float(digits) if _FLOAT.fullmatch(digits) and math.isfinite(float(digits)) else text

@@ -16,6 +16,8 @@ from .finding import File, shown
 from .parsing import Parsed
 
 Status = Literal["read", "skipped", "unreadable"]
+# A repository has many files that are empty on purpose.
+_NAME_OF_AN_EXPORT = re.compile(r"(?i)^(?!.*(values|\.tf$)).*(node|cluster|export|workload|pod|kubeadm|kubelet|cni)")
 
 
 @dataclass(frozen=True)
@@ -47,8 +49,8 @@ def _of_found(source: str, file: File, parse: Callable[[File], Parsed]) -> Readi
         return _of_faulty(source, parsed, parsed.fault)
     if not (parsed.signs.is_ours or parsed.signs.is_workload):
         parsed = replace(parsed, repeated_keys=[])
-    # Empty values are usual, and mean the chart's defaults.
-    reading = of_named(source, parsed, is_empty=_is_empty(file) and not re.search(r"values[^/]*$|\.tf$", source))
+    is_export = _NAME_OF_AN_EXPORT.search(os.path.basename(source)) is not None
+    reading = of_named(source, parsed, is_empty=is_export and _is_empty(file))
     return replace(reading, documents=[each if "apiVersion" in each else Found(each) for each in parsed.documents])
 
 

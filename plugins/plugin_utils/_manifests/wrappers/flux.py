@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 from ..documents import Document, api_group, name_of
 from ..part import Part
@@ -84,9 +83,9 @@ def _referred(reference: Part, namespace: str, repository: Repository) -> Part:
     if not target:
         return found
     is_literal = reference.peek("literal").value is True
-    if not is_literal and isinstance(found.value, str) and found.value[:1] + found.value[-1:] in ("''", '""'):
-        found, is_literal = replace(found, value=found.value[1:-1]), True
-    return layers.setting(found, target, found.value, is_typed=not is_literal)
+    text = found.value
+    is_quoted = not is_literal and isinstance(text, str) and text[:1] + text[-1:] in ("''", '""')
+    return layers.setting(found, target, text[1:-1] if is_quoted else text, not is_quoted, is_literal)
 
 
 def _post_renderer(renderer: Part) -> Part:

@@ -18,8 +18,10 @@ def unwrap(document: Document, repository: Repository) -> Iterator[Document]:
     root = Part.of(document)
     for release in listed(root, "releases"):
         parts = [*_inherited(release, root, repository), release]
-        if word(release, "name") and _last(parts, "installed").value is not False and not _is_off(parts, root):
-            yield from _release(parts, repository)
+        # One that is switched off is read too, so that its files do not pass for values that stand alone.
+        found = list(_release(parts, repository)) if word(release, "name") else []
+        if _last(parts, "installed").value is not False and not _is_off(parts, root):
+            yield from found
 
 
 def _inherited(release: Part, root: Part, repository: Repository) -> Iterator[Part]:

@@ -52,21 +52,23 @@ def from_text(part: Part, is_template: bool = False) -> Part:
     return inline(replace(part, value=documents[0] if documents else None))
 
 
-def setting(place: Part, name: str, value: Any, is_typed: bool = True) -> Part:
-    """As Helm's --set takes it, or else --set-string."""
+def setting(place: Part, name: str, value: Any, is_typed: bool = True, is_literal: bool = False) -> Part:
+    """As Helm's --set takes it, or else --set-string or --set-literal."""
     if cause := why_unresolved(name):
         return unknown(place, cause)
-    if is_typed and isinstance(value, str) and not why_unresolved(value):
-        value = _typed(value)
+    if isinstance(value, str) and not (is_literal or why_unresolved(value)):
+        value = _parsed(value, is_typed)
     for key in reversed(re.split(r"(?<!\\)\.", name)):
         key, is_item, _rest = key.replace("\\.", ".").partition("[")
         value = {key: [value] if is_item else value}
     return replace(place, value=value)
 
 
-def _typed(text: str) -> Any:
+def _parsed(text: str, is_typed: bool) -> Any:
     if text.startswith("{") and text.endswith("}"):
-        return [_typed(item) for item in text[1:-1].split(",") if item]
+        return [_parsed(item, is_typed) for item in text[1:-1].split(",") if item]
+    if not is_typed:
+        return text
     if re.fullmatch(r"0|-?[1-9][0-9]{0,17}", text):
         return int(text)
     return {"true": True, "false": False, "null": None}.get(text.lower(), text)
