@@ -61,6 +61,7 @@ class NodeObject:
     """The runtime's, each with whether it has user namespaces."""
     pod_cidrs: tuple[str, ...]
     bad_conditions: tuple[Condition, ...]
+    is_bottlerocket: bool = False
 
     @classmethod
     def read(cls, document: Mapping[str, Any]) -> Self:
@@ -82,6 +83,7 @@ class NodeObject:
             ),
             tuple(spec.get("podCIDRs") or filter(None, [spec.get("podCIDR")])),
             conditions,
+            str(info.get("osImage")).startswith("Bottlerocket"),
         )
 
     def condition_findings(self) -> Iterator[Finding]:

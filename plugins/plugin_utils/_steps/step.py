@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import posixpath
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -18,6 +18,7 @@ from .._core.typed import from_json
 from .._core.vault import Decrypt
 from .._manifests.reading import Manifests
 from .._manifests.wrappers import kubespray
+from .boot import Boots
 from .facts import Facts
 
 T = TypeVar("T")
@@ -55,6 +56,8 @@ class Host:
     decrypt: Decrypt | None = None
     warnings: list[Finding] = field(default_factory=list)
     """About the inputs that the step has read."""
+    read_boots: Callable[[Host], Boots] = lambda host: Boots()
+    """From the domain that reads user data."""
 
     def ask(self, reply: type[T], module: str, request: Mapping[str, Any], **delivery: Any) -> T:
         return from_json(reply, self.call(module, request, **delivery))

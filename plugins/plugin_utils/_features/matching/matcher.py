@@ -10,7 +10,7 @@ from typing import Any, Literal
 
 from ..cluster.control_plane import ControlPlane
 from ..cluster.workloads import Workload
-from ..nodes import user_namespaces
+from ..nodes import booted, user_namespaces
 from ..nodes.abilities import Abilities, ClusterNode
 from ..rules import registry
 from ..rules.feature import Gap, holds
@@ -122,10 +122,11 @@ class Matcher:
     def _answer(self, workload: Workload, abilities: Abilities) -> _Answer:
         enforced = self.control_plane.enforced(workload.uses)
         gaps = {name: abilities.scheduling_gaps(registry.BY_NAME[name], self.control_plane) for name in enforced}
+        running = self._running_gaps(workload, abilities, enforced)
         return _Answer(
-            tuple(dict.fromkeys(gap for found in gaps.values() for gap in found)),
+            tuple(dict.fromkeys(booted.reworded(gap, abilities) for found in gaps.values() for gap in found)),
             tuple(name for name, found in gaps.items() if holds(found) is False),
-            tuple(dict.fromkeys(self._running_gaps(workload, abilities, enforced))),
+            tuple(dict.fromkeys(booted.reworded(gap, abilities) for gap in running)),
         )
 
     def _running_gaps(self, workload: Workload, abilities: Abilities, enforced: tuple[str, ...]) -> Iterator[Gap]:

@@ -10,6 +10,7 @@ from itertools import compress
 from operator import and_, or_
 from typing import TypeVar
 
+from ..._cluster.node_pools import PossibleLabels
 from ..._cluster.placement import NODE_NAME, Placement, Requirement, Taint
 from ..nodes.abilities import Abilities, ClusterNode
 
@@ -42,7 +43,8 @@ class NodeIndex:
         self._by_name: dict[str, NodeSet] = defaultdict(int)
         self._by_label: dict[str, dict[str, NodeSet]] = defaultdict(lambda: defaultdict(int))
         self._unlabelled: NodeSet = 0
-        self._accepted: dict[Requirement, NodeSet] = {}
+        self._by_possible: dict[PossibleLabels, NodeSet] = defaultdict(int)
+        self._answered: dict[Requirement, tuple[NodeSet, NodeSet]] = {}
         self._with_label: dict[str, NodeSet] = defaultdict(int)
         for position, node in enumerate(nodes):
             self._add(node, 1 << position)
@@ -52,7 +54,9 @@ class NodeIndex:
         self._by_name[node.name] |= bit
         for taint in node.taints:
             self._by_taint[taint] |= bit
-        if node.labels is None:
+        if node.possible_labels:
+            self._by_possible[node.possible_labels] |= bit
+        elif node.labels is None:
             self._unlabelled |= bit
         for key, value in {_OS_LABEL: "linux", **(node.labels or {})}.items():
             self._by_label[key][value] |= bit
@@ -80,12 +84,21 @@ class NodeIndex:
     def _meeting(self, requirements: Iterable[Requirement], with_unknown: bool) -> NodeSet:
         sets = []
         for requirement in requirements:
-            unknown = 0 if requirement.is_field or requirement.key == _OS_LABEL else self._unlabelled
-            if requirement not in self._accepted:
-                self._accepted[requirement] = self._accepting(requirement)
-            accepted = self._accepted[requirement]
+            if requirement not in self._answered:
+                self._answered[requirement] = self._answer(requirement)
+            accepted, unknown = self._answered[requirement]
             sets.append(accepted | unknown if with_unknown else accepted & ~unknown)
         return reduce(and_, sets, self.everyone)
+
+    def _answer(self, requirement: Requirement) -> tuple[NodeSet, NodeSet]:
+        """The nodes that meet it, and those of which that is unknown."""
+        accepted = self._accepting(requirement)
+        unknown = 0 if requirement.is_field or requirement.key == _OS_LABEL else self._unlabelled
+        for possible, nodes in () if requirement.is_field else self._by_possible.items():
+            can_meet = possible.can_meet(requirement)
+            accepted = accepted | nodes if can_meet else accepted & ~nodes
+            unknown |= nodes if can_meet is None else 0
+        return accepted, unknown
 
     def _accepting(self, requirement: Requirement) -> NodeSet:
         if requirement.is_field:

@@ -6,10 +6,13 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import reduce
 
+from ..._cluster.node_pools import read_pools
 from ..._core.findings import Finding
 from ..._core.versions import Version
 from ..._kubelet.gate_table import newest_version
 from ..._kubelet.gates import Gates, Setting
+from ..._manifests.reading import Manifests
+from ..._steps.boot import Boots
 from ..._steps.step import Host, Outcome
 from .. import codes, variables
 from ..cluster.control_plane import ControlPlane, Stated
@@ -19,6 +22,7 @@ from ..cluster.workloads import Workload, read_demands
 from ..matching.matcher import Matcher
 from ..matching.node_index import NodeSet
 from ..matching.workload_findings import Judgement
+from ..nodes import booted
 from ..nodes.abilities import ClusterNode
 from ..report.facts import HostsVerdict, KubeletFacts, Member, WorkloadFacts, WorkloadFit
 from ..rules import coverage
@@ -31,7 +35,7 @@ def check_fleet(facts: Mapping[str, KubeletFacts], left_out: Sequence[str]) -> O
     findings: list[Finding] = []
     rows: list[WorkloadFit] = []
     for stated, cluster in _clusters([member for member in seen if member.demands_key]):
-        nodes, candidates = _candidates(cluster, taken)
+        nodes, candidates = _candidates(cluster, taken, stated, findings)
         found, judgements = _judge(stated, nodes, candidates, left_out)
         findings += found
         rows += map(_row, judgements)
@@ -44,9 +48,11 @@ def check_workloads(host: Host) -> list[Finding]:
     objects = [NodeObject.of(each) for each in cluster.nodes]
     findings = [*cluster.invalid, *(finding for each in objects for finding in each.condition_findings())]
     if cluster.demands_key:
-        nodes = [ClusterNode.from_object(each) for each in objects]
+        stated, boots = stated_control_plane(host, cluster), host.read_boots(host)
+        nodes = [booted.from_object(each, boots) for each in objects]
+        nodes += _pools(host.manifests(), boots, nodes, stated, findings)
         candidates = dict.fromkeys(host.manifests().extract(read_demands).workloads, (1 << len(nodes)) - 1)
-        findings += _judge(stated_control_plane(host, cluster), nodes, candidates, ())[0]
+        findings += _judge(stated, nodes, candidates, ())[0]
     return list(dict.fromkeys(findings))
 
 
@@ -82,7 +88,19 @@ def _clusters(seen: Sequence[Member]) -> Iterable[tuple[Stated, list[Member]]]:
     return [(reduce(Stated.over, (stated for stated, _ in clusters)), list(seen))]
 
 
-def _candidates(cluster: Sequence[Member], taken: set[str]) -> tuple[list[ClusterNode], dict[Workload, NodeSet]]:
+def _pools(
+    manifests: Manifests, boots: Boots, nodes: Sequence[ClusterNode], stated: Stated, findings: list[Finding]
+) -> list[ClusterNode]:
+    """A node for each pool, since Karpenter launches one for a pod that suits it."""
+    found = manifests.extract(read_pools)
+    findings += found.invalid
+    version = stated.version or next(reversed(_kubelet_versions(nodes)), None)
+    return list(booted.from_pools(found.pools, boots, nodes, version))
+
+
+def _candidates(
+    cluster: Sequence[Member], taken: set[str], stated: Stated, findings: list[Finding]
+) -> tuple[list[ClusterNode], dict[Workload, NodeSet]]:
     """A cluster's nodes, and for each of its workloads the nodes that it may use."""
     nodes = [member.node for member in cluster]
     positions: dict[str, int] = {}
@@ -94,8 +112,12 @@ def _candidates(cluster: Sequence[Member], taken: set[str]) -> tuple[list[Cluste
         for name in sorted(described.nodes.packed.keys() - taken):
             if name not in positions and (found := described.node(name)):
                 positions[name] = len(nodes)
-                nodes.append(ClusterNode.from_object(found))
+                nodes.append(booted.from_object(found, member.boots))
             by_demands[member.demands_key] |= 1 << positions[name]
+        for pool in _pools(member.manifests, member.boots, nodes, stated, findings):
+            if pool not in nodes:
+                nodes.append(pool)
+            by_demands[member.demands_key] |= 1 << nodes.index(pool)
     candidates: dict[Workload, NodeSet] = defaultdict(int)
     for key, member in {member.demands_key: member for member in cluster}.items():
         for workload in member.manifests.extract(read_demands).workloads:
