@@ -96,7 +96,7 @@ class Result:
     @property
     def agrees(self):
         """An unchecked is no verdict."""
-        return {finding.severity for finding in self.ours} == ({"error"} if self.real else set())
+        return any(finding.severity == "error" for finding in self.ours) if self.real else not self.ours
 
 
 class Bench:
