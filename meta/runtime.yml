@@ -7,3 +7,4 @@ action_groups:
     - cni_info
     - cni_plugins
     - node_features_info
+    - node_health_info

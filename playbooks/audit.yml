@@ -52,6 +52,18 @@
           ansible.builtin.import_tasks: tasks/keep_failure.yml
           vars: {__nodeready_role: node_features}
 
+    - name: Check that pods would start
+      tags: node_health
+      block:
+        - name: Run node_health
+          ansible.builtin.import_role:
+            name: nodeready.k8s.node_health
+            rolespec_validate: false
+      rescue:
+        - name: Keep the failure for the report
+          ansible.builtin.import_tasks: tasks/keep_failure.yml
+          vars: {__nodeready_role: node_health}
+
 - name: Report
   hosts: "{{ query('nodeready.k8s._play', 'report_hosts') }}"
   strategy: linear

@@ -8,7 +8,7 @@ short_description: Whether a host of an earlier batch of the play has an error
 version_added: 1.0.0
 author: The nodeready.k8s maintainers (!UNKNOWN)
 description:
-  - An error that C(nodeready_ignore) accepts does not count.
+  - An error that C(nodeready_ignore) accepts does not count, nor does one of health that was there before the run.
   - This lookup is private to the collection, and may change in any release.
 """
 
@@ -36,4 +36,4 @@ class LookupModule(LookupBase):
     def run(self, terms: Any, variables: Any = None, **kwargs: Any) -> list[bool]:
         ledger, batch = Ledger(run_store()), set(variables["ansible_play_batch"])
         earlier = takewhile(lambda name: name not in batch, variables["ansible_play_hosts_all"])
-        return [any(ledger.read(str(name)).has_error for name in earlier)]
+        return [any(ledger.read(str(name)).stops_the_run for name in earlier)]

@@ -8,7 +8,6 @@ import hashlib
 import json
 import os
 import re
-from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from typing import TypedDict
 
@@ -18,8 +17,7 @@ from .._node import selinux
 from .._node.journal import NewerFormat, locked
 from .._node.processes import own_processes
 from .._node.root import Root
-from .._runtime import runtimes
-from .._runtime.config_files import ConfigFiles, SurveyedFiles
+from .._runtime.look import RuntimeLook, RuntimeSurvey
 from .directories import Directories, Directory
 from .record import Record, RecordFacts
 
@@ -50,8 +48,7 @@ class PluginsSurvey:
     """Whether this machine can run programs of that architecture."""
     uid: int
     gid: int
-    runtimes: list[runtimes.Candidate]
-    files: SurveyedFiles
+    runtime: RuntimeSurvey
     has_firewalld: bool
     selinux: str | None
     """enforcing or permissive; or at-boot, for an image that will enforce."""
@@ -65,18 +62,16 @@ class PluginsSurvey:
     """The answer to last_proof."""
 
 
-def survey(root: Root, candidates: Sequence[runtimes.Candidate], request: Request) -> PluginsSurvey:
+def survey(root: Root, look: RuntimeLook, request: Request) -> PluginsSurvey:
     machine = _architecture(Root("/")) or go_architecture(os.uname().machine)
     arch = request["arch"] or _architecture(root) or machine
-    asked = [runtimes.with_release(candidate) if arch == machine else candidate for candidate in candidates]
-    config, policy = _config_files(root, asked, request), selinux.Policy(root)
+    config, policy = look.config_files(request["standard"], request["conf_dirs"], arch == machine), selinux.Policy(root)
     found = PluginsSurvey(
         arch=arch,
         can_run=arch == machine,
         uid=os.geteuid(),
         gid=os.getegid(),
-        runtimes=asked,
-        files=config.found,
+        runtime=look.described(config, arch == machine),
         has_firewalld=root.is_live and any(own_processes(root, {"firewalld"})),
         selinux=policy.mode or _selinux_at_boot(root),
         resolved={},
@@ -92,9 +87,9 @@ def survey(root: Root, candidates: Sequence[runtimes.Candidate], request: Reques
         wanted = {*request["bin_dirs"], *config.bin_dirs, *map(os.path.dirname, (*record.files, *record.undo))}
         named = (path for path in (*wanted, *config.conf_dirs) if path.startswith("/") and path.isprintable())
         found.record, found.resolved = record.facts(), {path: root.resolve(path) for path in named}
-        look = Directories(record, policy, request["standard"], request["always_hash"], arch, found.can_run)
-        found.directories = look.at({found.resolved[path] for path in wanted if path in found.resolved})
-    seen = json.dumps([protocol.VERSION, found.files, found.directories], sort_keys=True, default=asdict)
+        listing = Directories(record, policy, request["standard"], request["always_hash"], arch, found.can_run)
+        found.directories = listing.at({found.resolved[path] for path in wanted if path in found.resolved})
+    seen = json.dumps([protocol.VERSION, config.found, found.directories], sort_keys=True, default=asdict)
     found.fingerprint = hashlib.sha256(seen.encode()).hexdigest()
     if request["last_proof"] and request["last_proof"]["fingerprint"] == found.fingerprint:
         # Nodes compile each import anew, and many surveys need none of this.
@@ -102,20 +97,6 @@ def survey(root: Root, candidates: Sequence[runtimes.Candidate], request: Reques
 
         found.proof = handle(request["last_proof"]["request"])
     return found
-
-
-def _config_files(root: Root, found: Sequence[runtimes.Candidate], request: Request) -> ConfigFiles:
-    config, conf_dirs = ConfigFiles(root, request["standard"]), list(request["conf_dirs"])
-    for runtime in found:
-        flags = runtime.flags
-        for pattern in runtime.config_patterns:
-            config.collect_runtime(pattern)
-        conf_dirs += map(os.path.normpath, (*flags.get("cni-conf-dir", ()), *flags.get("cni-config-dir", ())))
-        listed = ",".join([*flags.get("cni-bin-dir", ()), *flags.get("cni-plugin-dir", ())]).split(",")
-        config.bin_dirs.update(map(os.path.normpath, (*listed, *runtime.default_bin_dirs)))
-    for directory in conf_dirs:
-        config.collect_conflists(directory)
-    return config
 
 
 def _selinux_at_boot(root: Root) -> str | None:

@@ -14,7 +14,7 @@ from .protocol import Answer, Prerequisite
 
 _LINKS = "/sys/class/net"
 _LONGEST_LINK_NAME = 15
-_ETHERNET, _IS_UP, _SIOCGIFADDR, _SIOCGIFNETMASK = "1", 0x1, 0x8915, 0x891B
+_ETHERNET, _IS_UP, _SIOCGIFADDR = "1", 0x1, 0x8915
 _CONNECT_SECONDS = 2
 _UNKNOWN = Answer(is_checked=False, lack=None)
 
@@ -33,16 +33,12 @@ class Surroundings:
             return _answer("is not a valid name")
         if kind in ("parent", "device", "uplinked-bridge"):
             return self._link(kind, name)
-        if kind == "own-bridge":
-            return self._own_bridge(name, wanted.get("gateways", []))
         if kind == "file" and os.path.isdir(self._root.real(name)):
             return _answer("is a directory")
         if kind == "file":
             is_gone_at_rest = not self._root.is_live and self._root.resolve(name).startswith("/run/")
             return _UNKNOWN if is_gone_at_rest else _answer(None if self._root.exists(name) else "does not exist")
-        if not self._root.is_live:
-            return _UNKNOWN
-        return _socket(name) if kind == "socket" else _directory(name)
+        return _socket(name) if self._root.is_live else _UNKNOWN
 
     def mtu_of(self, link: str) -> int | None:
         name = self._present_name(link)
@@ -95,29 +91,15 @@ class Surroundings:
         has_uplink = any(not port.startswith("veth") for port in self._root.listdir(f"{_LINKS}/{name}/brif"))
         return _answer(None if has_uplink or self._has_address(name) else "has neither an address nor an uplink")
 
-    def _own_bridge(self, name: str, gateways: list[str]) -> Answer:
-        """The plugin makes one that is absent, and takes over no other link and no other address."""
-        if name not in self._root.listdir(_LINKS):
-            return _answer(None)
-        if not self._root.exists(f"{_LINKS}/{name}/bridge"):
-            return _answer("is the name of a link that is no bridge")
-        held = _first_ipv4(name)
-        is_other = held and gateways and held not in gateways
-        return _answer(f"holds {held}, and not the network's {gateways[0]}" if is_other else None)
-
     def _has_address(self, link: str) -> bool:
         rows = (line.split() for line in self._text("/proc/net/if_inet6").splitlines())
-        return bool(_first_ipv4(link)) or any(row[-1] == link and not row[0].startswith("fe80") for row in rows)
+        return _has_ipv4(link) or any(row[-1] == link and not row[0].startswith("fe80") for row in rows)
 
 
-def _first_ipv4(link: str) -> str | None:
+def _has_ipv4(link: str) -> bool:
     with contextlib.suppress(OSError), socket.socket() as any_socket:
-        address, mask = (
-            fcntl.ioctl(any_socket, call, struct.pack("40s", link.encode()))[20:24]
-            for call in (_SIOCGIFADDR, _SIOCGIFNETMASK)
-        )
-        return f"{socket.inet_ntoa(address)}/{bin(int.from_bytes(mask, 'big')).count('1')}"
-    return None
+        return bool(fcntl.ioctl(any_socket, _SIOCGIFADDR, struct.pack("40s", link.encode())))
+    return False
 
 
 def _socket(path: str) -> Answer:
@@ -130,14 +112,3 @@ def _socket(path: str) -> Answer:
     except OSError as error:
         return _answer(f"does not answer ({error.strerror or error})")
     return _answer(None)
-
-
-def _directory(path: str) -> Answer:
-    """It need not exist, if the plugin can make it."""
-    nearest = os.path.realpath(os.path.join("/", path))
-    while not os.path.lexists(nearest):
-        nearest = os.path.dirname(nearest)
-    if not os.path.isdir(nearest):
-        return _answer(f"cannot be made, since {nearest} is a file")
-    is_read_only = os.statvfs(nearest).f_flag & os.ST_RDONLY or f"{nearest}/".startswith(("/proc/", "/sys/"))
-    return _answer("is on a read-only file system" if is_read_only else None)

@@ -20,6 +20,8 @@ class Process(NamedTuple):
     executable: str | None
     """Runs the very binary that the process does, even once an upgrade has replaced it."""
     started: float
+    directory: str
+    """Under /proc."""
 
 
 def _read(path: str) -> str:
@@ -74,12 +76,20 @@ def _describe(root: Root, directory: str, arguments: list[str]) -> Process:
     with contextlib.suppress(PermissionError):
         program = os.readlink(f"{directory}/exe").removesuffix(" (deleted)")
         executable = f"{directory}/exe" if root.is_live else root.real(program)
-        search_path = re.search(r"(?:^|\0)PATH=([^\0]*)", _read(f"{directory}/environ"))
         launch = launch._replace(
             program=program,
-            search_path=search_path[1] if search_path else SYSTEM_PATH,
+            search_path=search_path_of(directory),
             directory=os.readlink(f"{directory}/cwd"),
         )
+    return Process(launch, executable, started(root, directory), directory)
+
+
+def search_path_of(directory: str) -> str:
+    named = re.search(r"(?:^|\0)PATH=([^\0]*)", _read(f"{directory}/environ"))
+    return named[1] if named else SYSTEM_PATH
+
+
+def started(root: Root, directory: str) -> float:
     ticks = int(_read(f"{directory}/stat").rpartition(")")[2].split()[_START_TIME_FIELD])
     booted = int(_read(root.real("/proc/stat")).partition("btime ")[2].split()[0])
-    return Process(launch, executable, booted + ticks / os.sysconf("SC_CLK_TCK"))
+    return booted + ticks / os.sysconf("SC_CLK_TCK")

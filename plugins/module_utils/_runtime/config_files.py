@@ -19,11 +19,13 @@ K0S_GENERATED, K0S_DROP_INS = "/run/k0s/containerd-cri.toml", "/etc/k0s/containe
 
 _BIN_DIR_KEYS = ("bin_dir", "bin_dirs", "plugin_dir", "plugin_dirs")
 _CONF_DIR_KEYS = ("conf_dir", "cni_conf_dir", "network_dir")
+_IMAGE_KEYS = ("sandbox_image", "sandbox", "pause_image")
 _RUNTIME_KEYS = {
     *_BIN_DIR_KEYS,
     *_CONF_DIR_KEYS,
     *("version", "imports", "disabled_plugins", "required_plugins", "conf_template", "max_conf_num"),
     *("cni_max_conf_num", "use_internal_loopback", "default_runtime_name", "cni_default_network"),
+    *(*_IMAGE_KEYS, "cgroup_manager"),
 }
 
 
@@ -71,8 +73,14 @@ class ConfigFiles:
         self.found = SurveyedFiles()
         self.bin_dirs: set[str] = set()
         self.conf_dirs: set[str] = set()
+        self.data_dirs: set[str] = set()
+        """Where the networks tell a plugin to keep its state."""
+        self.runtime_files: list[str] = []
+        self.runtime_patterns: list[str] = []
+        self.sandbox_images: set[str] = set()
 
     def collect_runtime(self, pattern: str) -> None:
+        self.runtime_patterns.append(pattern)
         self._collect(pattern, self._runtime_config)
 
     def collect_conflists(self, directory: str) -> None:
@@ -107,6 +115,7 @@ class ConfigFiles:
             return SurveyedFile(error=str(fault), line=fault.line, fix=fault.fix)
 
     def _runtime_config(self, path: str, content: bytes) -> bytes:
+        self.runtime_files.append(path)
         masked = masked_toml.mask(content.decode(errors="surrogateescape"), _RUNTIME_KEYS)
         for key, named in masked.strings:
             if key == "imports":
@@ -117,6 +126,8 @@ class ConfigFiles:
                     self.collect_runtime(import_pattern(importer, named))
             elif key == "conf_template":
                 self._collect(named, self._template)
+            elif key in _IMAGE_KEYS:
+                self.sandbox_images.add(named)
             elif key in _BIN_DIR_KEYS:
                 self.bin_dirs.add(os.path.normpath(named))
             elif key in _CONF_DIR_KEYS:
@@ -133,6 +144,11 @@ class ConfigFiles:
             raise
 
     def _conflist(self, _path: str, content: bytes) -> bytes:
+        # Go, too, replaces half of a surrogate pair.
+        return json.dumps(self.follow(content), ensure_ascii=False).encode(errors="replace")
+
+    def follow(self, content: bytes) -> dict[str, Any]:
+        """A network without its secrets, having collected what it names."""
         network = masked_conflist.read(content, self._standard)
         for plugin in _mappings_in(network):
             options = {key.lower(): value for key, value in plugin.items() if isinstance(value, str)}
@@ -142,8 +158,9 @@ class ConfigFiles:
                 self._collect(named, self._conflist, suffixes=CONFLIST_SUFFIXES)
             if "bindir" in options:
                 self.bin_dirs.add(os.path.normpath(options["bindir"]))
-        # Go, too, replaces half of a surrogate pair.
-        return json.dumps(network, ensure_ascii=False).encode(errors="replace")
+            if "datadir" in options:
+                self.data_dirs.add(os.path.normpath(options["datadir"]))
+        return network
 
 
 def _flannel_settings(_path: str, content: bytes) -> bytes:

@@ -1,4 +1,4 @@
-"""One unary gRPC call with an empty request, over HTTP/2 on a Unix socket."""
+"""One unary gRPC call over HTTP/2 on a Unix socket."""
 
 from __future__ import annotations
 
@@ -28,7 +28,7 @@ def _frame(kind: int, flags: int, stream: int, payload: bytes = b"") -> bytes:
     return len(payload).to_bytes(3, "big") + struct.pack(">BBI", kind, flags, stream) + payload
 
 
-def _request(method: str) -> bytes:
+def _request(method: str, message: bytes) -> bytes:
     headers = (
         (":method", "POST"),
         (":scheme", "http"),
@@ -44,7 +44,7 @@ def _request(method: str) -> bytes:
         + _frame(_SETTINGS, 0, 0, struct.pack(">HI", _INITIAL_WINDOW_SIZE, 2 * MAX_REPLY_BYTES))
         + _frame(_WINDOW_UPDATE, 0, 0, struct.pack(">I", 2 * MAX_REPLY_BYTES))
         + _frame(_HEADERS, _END_HEADERS, _STREAM, block)
-        + _frame(_DATA, _END_STREAM, _STREAM, _MESSAGE_HEAD.pack(0, 0))
+        + _frame(_DATA, _END_STREAM, _STREAM, _MESSAGE_HEAD.pack(0, len(message)) + message)
     )
 
 
@@ -102,13 +102,13 @@ class _Connection:
         raise CallFailed(f"sent more than {MAX_REPLY_BYTES >> 20} MiB")
 
 
-def call(path: str, method: str, deadline: float) -> bytes:
+def call(path: str, method: str, deadline: float, request: bytes = b"") -> bytes:
     """The reply's message. A failed call has none, which spares us decoding the trailers."""
     try:
         with socket.socket(socket.AF_UNIX) as peer:
             connection = _Connection(peer, deadline)
             connection.connect(path)
-            connection.send(_request(method))
+            connection.send(_request(method, request))
             body = connection.receive_body()
     except socket.timeout:
         raise CallFailed("did not answer in time") from None

@@ -12,7 +12,7 @@ MASK = "***"
 # All that we read of a plugin that is not a standard one.
 _READ = {
     *("type", "name", "cniversion", "cniversions", "disablecheck", "disablegc", "loadonlyinlinedplugins"),
-    *("clusternetwork", "defaultnetworks", "bindir", "subnetfile", "readinessindicatorfile"),
+    *("clusternetwork", "defaultnetworks", "bindir", "subnetfile", "readinessindicatorfile", "datadir"),
 }
 # No option of a standard plugin has one of these in its name.
 _SECRET_KEY = re.compile("passw|passphrase|secret|token|auth|credential|cert|key(?![a-z])", re.I)

@@ -1,4 +1,4 @@
-"""Enough of Protocol Buffers to read a reply."""
+"""Enough of Protocol Buffers to read a reply, and to name one thing in a request."""
 
 from __future__ import annotations
 
@@ -19,6 +19,14 @@ def _varint(data: bytes, start: int) -> tuple[int, int]:
         if byte < 0x80:
             return value, start + count + 1
     raise Malformed
+
+
+def first_field(value: bytes) -> bytes:
+    """A message whose field 1 is this text or message."""
+    size, length = len(value), b""
+    while size >= 0x80:
+        size, length = size >> 7, length + bytes([size & 0x7F | 0x80])
+    return bytes([1 << 3 | _LENGTH_DELIMITED]) + length + bytes([size]) + value
 
 
 class Message:
@@ -46,6 +54,9 @@ class Message:
 
     def flag(self, field: int) -> bool:
         return bool(self._numbers.get(field))
+
+    def number(self, field: int) -> int:
+        return self._numbers.get(field, 0)
 
     def text(self, field: int) -> str:
         return self._chunks.get(field, [b""])[-1].decode(errors="replace")

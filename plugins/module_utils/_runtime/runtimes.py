@@ -88,6 +88,9 @@ class Candidate:
     sockets: tuple[str, ...]
     flags: dict[str, list[str]]
     """Those that bear on the network, from its process or else its unit."""
+    unit: str | None = None
+    process: str | None = None
+    """Its directory under /proc, if it runs."""
     release: str | None = None
     default_bin_dirs: list[str] = field(default_factory=list)
     """What this build of containerd reads when no file says otherwise; empty if it did not tell."""
@@ -122,9 +125,8 @@ def with_release(runtime: Candidate) -> Candidate:
 
 def _candidate(kind: _Kind, executable: str | None, flags: dict[str, list[str]]) -> Candidate:
     named = flags.get("config", [""])[-1]
-    return Candidate(
-        kind.name, kind.program, executable, named if named.startswith("/") else kind.config, kind.sockets, flags
-    )
+    config = named if named.startswith("/") else kind.config
+    return Candidate(kind.name, kind.program, executable, config, kind.sockets, flags, kind.unit)
 
 
 def _running(root: Root) -> Iterator[Candidate]:
@@ -134,7 +136,7 @@ def _running(root: Root) -> Iterator[Candidate]:
         with contextlib.suppress(OSError):
             places.append(os.readlink(executable))
         kind = next(kind for kind in _KINDS if kind.program == process.name and _is_at_home(kind, places))
-        yield _candidate(kind, executable, flags)
+        yield replace(_candidate(kind, executable, flags), process=process.directory)
 
 
 def _is_at_home(kind: _Kind, places: list[str]) -> bool:

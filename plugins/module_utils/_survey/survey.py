@@ -7,10 +7,11 @@ from dataclasses import dataclass
 from typing import TypedDict, TypeVar
 
 from .._cni import survey as plugins
+from .._health import survey as health
 from .._kubelet import survey as kubelet
 from .._kubelet.launches import Launches
 from .._node.root import Root
-from .._runtime import runtimes
+from .._runtime.look import RuntimeLook
 
 T = TypeVar("T")
 
@@ -20,6 +21,7 @@ class Parts(TypedDict, total=False):
 
     plugins: plugins.Request
     kubelet: bool
+    health: health.Request
 
 
 class Request(TypedDict):
@@ -37,12 +39,13 @@ class Survey:
     """The node has joined a cluster, or runs a kubelet."""
     plugins: plugins.PluginsSurvey | None = None
     kubelet: kubelet.KubeletSurvey | None = None
+    health: health.HealthSurvey | None = None
 
 
 def survey(request: Request) -> Survey:
     root, parts = Root(request["root"]), request["parts"]
     launches = Launches(root)
-    candidates = runtimes.candidates(root, launches.runtime_endpoint)
+    runtime = RuntimeLook(root, launches.runtime_endpoint)
 
     def part(name: str, look: Callable[[], T]) -> T | None:
         try:
@@ -56,6 +59,7 @@ def survey(request: Request) -> Survey:
         has_root=root.exists("/"),
         is_live=root.is_live,
         is_running=launches.is_running,
-        plugins=part("plugins", lambda: plugins.survey(root, candidates, parts["plugins"])),
-        kubelet=part("kubelet", lambda: kubelet.survey(root, launches, candidates)),
+        plugins=part("plugins", lambda: plugins.survey(root, runtime, parts["plugins"])),
+        kubelet=part("kubelet", lambda: kubelet.survey(root, launches, runtime.candidates)),
+        health=part("health", lambda: health.survey(root, launches, runtime, parts["health"])),
     )

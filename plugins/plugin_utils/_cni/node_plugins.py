@@ -67,8 +67,8 @@ class NodePlugins:
             message = f"{RECORD_PATH} has format {seen.newer_format}, and this release reads up to {FORMAT}"
             raise Refusal(codes.RECORD_TOO_NEW(RECORD_PATH, message))
         self.arch, self.record, self.is_running = seen.arch, seen.record, surveyed.is_running
-        self.files = files = NodeFiles(seen.files)
-        self.runtime = detect(files, seen.runtimes, self.is_running)
+        self.files = files = NodeFiles(seen.runtime.files)
+        self.runtime = detect(seen.runtime, self.is_running)
         self.search_dirs = [self.resolved(path) for path in self.runtime.bin_dirs if path.startswith("/")]
         if bin_dir == "runtime" and not (self.runtime.is_understood and self.search_dirs):
             message = "cni_plugins_bin_dir is runtime, but the runtime's configuration gives no usable directory"

@@ -11,9 +11,10 @@ from ...module_utils._survey.survey import Parts
 from .._bottlerocket.domain import BOTTLEROCKET
 from .._cni.domain import CNI
 from .._features.domain import FEATURES
+from .._health.domain import HEALTH
 from .._steps.domain import Domain
 
-DOMAINS: tuple[Domain[Any], ...] = (CNI, BOTTLEROCKET, FEATURES)
+DOMAINS: tuple[Domain[Any], ...] = (CNI, BOTTLEROCKET, FEATURES, HEALTH)
 
 
 def roles_of(playbook: str | None) -> tuple[str, ...]:

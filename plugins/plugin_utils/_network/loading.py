@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import posixpath
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
@@ -61,6 +61,19 @@ def load(files: NodeFiles, runtime: Runtime, unusable: Callable[[Use], str | Non
             loader.load_template(runtime.conf_template)
     loader.found.wanted = [each for network in loader.found.wanted for each in (network, *loader.named_by(network))]
     return loader.found
+
+
+def as_loaded(config: Config, file: str, runtime: Runtime) -> Network:
+    """One that a running runtime says that it has."""
+    return Network(file, config, tuple(conflist.uses(config)), runtime.conf_dir)
+
+
+def passed_over(files: NodeFiles, runtime: Runtime, wanted: Sequence[Network]) -> Iterator[Network]:
+    """The sound networks of the runtime's directory that sort too late to be loaded."""
+    loader = _Loader(files, runtime, is_running=False)
+    loader.load_first(runtime.conf_dir, limit=0)
+    taken = {network.file for network in wanted}
+    return (network for network in loader.found.wanted if network.file not in taken)
 
 
 class _Loader:

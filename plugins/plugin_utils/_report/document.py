@@ -5,10 +5,21 @@ from __future__ import annotations
 import json
 from typing import Any
 
+from .._core.findings import Finding
 from . import text
 from .model import NodeResult, Report
+from .problems import Problem
 
 FORMAT = 1
+
+
+def _cause(cause: Finding | None) -> dict[str, Any]:
+    return {"cause": {"code": cause.code, "subject": cause.subject}} if cause else {}
+
+
+def _problem(problem: Problem) -> dict[str, Any]:
+    consequences = [finding.as_dict() for finding in problem.consequences.values()]
+    return problem.finding.as_dict() | {"blocking": problem.blocking, "nodes": problem.nodes, "consequences": consequences}
 
 
 def _node(node: NodeResult) -> dict[str, Any]:
@@ -18,7 +29,9 @@ def _node(node: NodeResult) -> dict[str, Any]:
         "changed": bool(node.changes),
         "changes": node.changes,
         "roots": node.roots,
-        "findings": [finding.as_dict() for finding in node.findings],
+        "stage": node.stage,
+        "evidence": node.evidence,
+        "findings": [finding.as_dict() | _cause(node.causes.get(finding)) for finding in node.findings],
         **{role: facts.stored() if facts else {} for role, facts in node.facts.items()},
     }
 
@@ -36,10 +49,7 @@ def render(report: Report) -> str:
         "left_out": {"hosts": run.hosts_left_out, "roles": run.roles_left_out},
         "counts": report.node_counts,
         "findings": [finding.as_dict() for finding in report.findings],
-        "problems": [
-            problem.finding.as_dict() | {"blocking": problem.blocking, "nodes": problem.nodes}
-            for problem in report.problems
-        ],
+        "problems": list(map(_problem, report.problems)),
         "nodes": {name: _node(node) for name, node in report.nodes.items()},
         "workloads": [],
         **{key: value for facts in report.overall.values() for key, value in facts.stored().items()},

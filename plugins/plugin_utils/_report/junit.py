@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Iterable
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
 
@@ -23,12 +23,13 @@ def _case(suite: Element, name: str) -> Element:
     return _add(suite, "testcase", classname=suite.attrib["name"], name=name, time="0")
 
 
-def _add_finding(suite: Element, finding: Finding, blocking: Collection[Finding]) -> None:
+def _add_finding(suite: Element, finding: Finding, is_blocking: bool, consequences: Iterable[Finding] = ()) -> None:
     case = _case(suite, f"{finding.code}: {finding.subject}")
     body = f"{finding.severity}: {text.visible(finding.message)}\nFix: {text.visible(finding.fix)}"
+    body += "".join(f"\nThis causes {each.code}: {text.visible(each.message)}" for each in consequences)
     if finding.ignored is not None:
         _add(case, "skipped", body, message=f"Accepted: {finding.ignored}")
-    elif finding.severity == "error" or finding in blocking:
+    elif finding.severity == "error" or is_blocking:
         _add(case, "failure", body, message=finding.message, type=finding.code)
     elif finding.severity == "unchecked":
         _add(case, "skipped", body, message=finding.message)
@@ -46,13 +47,14 @@ def _suite(root: Element, name: str, report: Report, /, **properties: str) -> El
 
 def _add_node(root: Element, name: str, node: NodeResult, report: Report) -> None:
     rooted = {"root": ", ".join(node.roots)} if node.roots else {}
-    suite = _suite(root, name, report, status=node.status, changed=str(bool(node.changes)).lower(), **rooted)
+    seen = {"stage": node.stage, "evidence": ", ".join(node.evidence)} if node.stage else {}
+    suite = _suite(root, name, report, status=node.status, changed=str(bool(node.changes)).lower(), **rooted, **seen)
     if node.status in ("ready", "rendered"):
         _case(suite, f"{node.status} (dry run)" if report.run.dry_run else node.status)
     elif node.status == "not-run":
         _add(_case(suite, node.status), "skipped", message="The node was not examined, or only in part.")
-    for finding in node.findings:
-        _add_finding(suite, finding, node.blocking)
+    for finding in node.own_findings:
+        _add_finding(suite, finding, node.fails_for(finding), node.consequences_of(finding))
 
 
 def _add_fleet(root: Element, report: Report) -> None:
@@ -60,7 +62,7 @@ def _add_fleet(root: Element, report: Report) -> None:
     if report.plan is not None and report.ok:
         _case(suite, "plan")
     for finding in report.findings:
-        _add_finding(suite, finding, report.blocking)
+        _add_finding(suite, finding, finding in report.blocking)
     for cause, names in (("--limit", report.run.hosts_left_out), ("tags", report.run.roles_left_out)):
         for name in names:
             _add(_case(suite, f"left out: {name}"), "skipped", message=f"Left out by {cause}")

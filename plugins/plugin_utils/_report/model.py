@@ -9,7 +9,7 @@ from typing import Any
 
 from .._core.findings import SEVERITIES, Finding
 from .._steps.facts import Facts
-from .._steps.fleet import STATUSES, Fleet, Status
+from .._steps.fleet import STATUSES, Fleet, Stage, Status
 from .problems import Problem, Sighting, group
 
 
@@ -24,6 +24,21 @@ class NodeResult:
     """By the name of each role that examined the node."""
     roots: list[str] = field(default_factory=list)
     """Each nodeready_root other than / under which they did."""
+    stage: Stage | None = None
+    """None where no role saw the node."""
+    evidence: list[str] = field(default_factory=list)
+    causes: dict[Finding, Finding] = field(default_factory=dict)
+    """For each finding that only follows from another, that one."""
+
+    @property
+    def own_findings(self) -> list[Finding]:
+        return [finding for finding in self.findings if finding not in self.causes]
+
+    def consequences_of(self, cause: Finding) -> list[Finding]:
+        return [finding for finding, its_cause in self.causes.items() if its_cause == cause]
+
+    def fails_for(self, cause: Finding) -> bool:
+        return any(finding in self.blocking for finding in (cause, *self.consequences_of(cause)))
 
 
 @dataclass(frozen=True)
@@ -69,9 +84,9 @@ class Report:
 
     @cached_property
     def problems(self) -> list[Problem]:
-        sightings: list[Sighting] = [(None, finding, finding in self.blocking) for finding in self.findings]
+        sightings: list[Sighting] = [(None, finding, finding in self.blocking, []) for finding in self.findings]
         for name, node in self.nodes.items():
-            sightings += [(name, finding, finding in node.blocking) for finding in node.findings]
+            sightings += [(name, each, node.fails_for(each), node.consequences_of(each)) for each in node.own_findings]
         return group(sightings)
 
     @property

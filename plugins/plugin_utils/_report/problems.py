@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
 
 from .._core.findings import SEVERITIES, Finding
 from .._steps.fleet import MASK, without_host
 
-Sighting = tuple[str | None, Finding, bool]
-"""A host (None for the fleet), its finding, and whether that fails the run."""
+Sighting = tuple[str | None, Finding, bool, Sequence[Finding]]
+"""A host (None for the fleet), its finding, whether that fails the run, and what follows from it."""
 
 
 @dataclass(eq=False)
@@ -22,6 +22,8 @@ class Problem:
     blocking: bool
     varies: bool = False
     """The other nodes have their own name or address in the text."""
+    consequences: dict[tuple[str, str], Finding] = field(default_factory=dict)
+    """By code and subject, as the first node that has each."""
 
     @property
     def label(self) -> str:
@@ -43,10 +45,12 @@ def _pattern(problem: Problem) -> Finding:
 
 def _identical(sightings: Iterable[Sighting]) -> Iterable[Problem]:
     problems: dict[tuple[Finding, bool], Problem] = {}
-    for host, finding, blocking in sightings:
+    for host, finding, blocking, consequences in sightings:
         problem = problems.setdefault((finding, host is None), Problem(finding, [], False))
         problem.nodes += [] if host is None else [host]
         problem.blocking |= blocking
+        for consequence in consequences:
+            problem.consequences.setdefault((consequence.code, consequence.subject), consequence)
     return problems.values()
 
 
@@ -66,6 +70,7 @@ def group(sightings: Iterable[Sighting]) -> list[Problem]:
             first.nodes += problem.nodes
             first.blocking |= problem.blocking
             first.varies = True
+            first.consequences = problem.consequences | first.consequences
         members |= joining
     return sorted(problems, key=lambda problem: problem.rank)
 

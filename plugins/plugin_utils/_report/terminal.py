@@ -43,12 +43,14 @@ def _problem(problem: Problem) -> list[str]:
     finding = problem.finding
     where = f" on {text.counted(len(problem.nodes), 'node')}" if problem.nodes else ""
     example = " (as on the first node)" if problem.varies else ""
+    effects = list(dict.fromkeys(code for code, _subject in problem.consequences))
     return [
         "",
         f"{problem.label.upper()} {finding.code}{where}",
         *_wrapped(finding.message + example, 4),
         *(_wrapped(_nodes(problem.nodes), 2) if problem.nodes else []),
-        *_wrapped(f"Fix: {finding.fix}", 3),
+        *(_wrapped(f"This also causes: {text.some(effects)}", 1) if effects else []),
+        *_wrapped(f"Fix: {finding.fix}", 4),
     ]
 
 
@@ -74,7 +76,8 @@ def render(report: Report, directory: Path | None) -> str:
     if unshown.total():
         lines.append("More in the report: " + ", ".join(f"{count:,} {label}" for label, count in (+unshown).items()))
     for domain in DOMAINS:
-        lines += map(text.visible, domain.section.last_lines(report.fleet(domain.role)))
+        for section in domain.sections:
+            lines += map(text.visible, section.last_lines(report.fleet(domain.role)))
     if directory is None:
         lines.append("No report could be written.")
     else:

@@ -40,6 +40,8 @@ def caveats(report: Report) -> list[str]:
         lines.append(f"Left out by --limit, so not examined: {some(run.hosts_left_out)}.")
     if rooted := [f"{name} in {root}" for name, node in report.nodes.items() for root in node.roots]:
         lines.append(f"Under nodeready_root, and not the machine itself: {some(rooted, 2)}.")
+    if prepared := [name for name, node in report.nodes.items() if (node.status, node.stage) == ("ready", "prepared")]:
+        lines.append(f"Only prepared, with no kubelet at work yet: {some(prepared)}.")
     if run.playbook == "rollback" and report.nodes:
         lines += _undoing(report)
     if run.roles_left_out:

@@ -64,6 +64,7 @@ def _read_as(files: NodeFiles, found: Candidate, release: Numbers) -> Runtime:
     if conf_dir == "":
         raise Refused(cri.file_of("cni", "conf_dir") or "", "cni.conf_dir is empty", "Remove it, or give a directory.")
     handlers = cri.under("containerd", "runtimes")
+    driver, driver_key = _cgroup_driver(cri, str(found.config))
     return Runtime(
         found.name,
         config_files=[file.path for file in gathered],
@@ -79,7 +80,18 @@ def _read_as(files: NodeFiles, found: Candidate, release: Numbers) -> Runtime:
             if (directory := handlers.get(str, name, "cni_conf_dir"))
         },
         needs_loopback=release < (2,) or not cri.get(bool, "cni", "use_internal_loopback"),
+        cgroup_driver=driver,
+        cgroup_driver_key=driver_key,
     )
+
+
+def _cgroup_driver(cri: Settings, config: str) -> tuple[str | None, str]:
+    name = cri.get(str, "containerd", "default_runtime_name") or "runc"
+    handler = cri.under("containerd", "runtimes", name).in_any_case()
+    key = f"SystemdCgroup, in the options of the runtime {name} in {handler.file_of('options') or config},"
+    with suppress(Refused):
+        return "systemd" if handler.get(bool, "options", "systemdcgroup") else "cgroupfs", key
+    return None, key
 
 
 def _bin_dirs(cri: Settings, default: list[str], release: Numbers) -> tuple[list[str], str | None]:

@@ -15,10 +15,10 @@ def read(files: NodeFiles, found: Candidate) -> Runtime:
     flags, release = found.flags, numbers(found.release)
     drop_ins = (path for pattern in found.config_patterns[1:] for path in files.glob(pattern))
     paths = [*files.glob(str(found.config)), *sorted(drop_ins, key=lambda path: path.split("/"))]
-    network = Settings()
+    crio = Settings()
     for path in paths:
-        network |= Settings.read(files, path, takes_mark=True).in_any_case().under("crio", "network")
-    network |= Settings.of(_from_flags(flags), "its command line")
+        crio |= Settings.read(files, path, takes_mark=True).in_any_case().under("crio")
+    network = crio.under("network") | Settings.of(_from_flags(flags), "its command line")
     bin_dirs = [*(network.get(list, "plugin_dirs") or [DEFAULT_BIN_DIR]), network.get(str, "plugin_dir")]
     return Runtime(
         "cri-o",
@@ -34,6 +34,8 @@ def read(files: NodeFiles, found: Candidate) -> Runtime:
         calls_check=True,
         skips_bad_networks=True,
         capabilities=("bandwidth",),
+        cgroup_driver=crio.get(str, "runtime", "cgroup_manager") or "systemd",
+        cgroup_driver_key=f"cgroup_manager in {crio.file_of('runtime', 'cgroup_manager') or found.config}",
     )
 
 

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from dataclasses import replace
 
+from ...module_utils._runtime.look import RuntimeSurvey
 from ...module_utils._runtime.runtimes import Candidate
 from .._core.findings import Finding, Severity
 from .._core.versions import numbers
@@ -13,10 +14,36 @@ from .node_files import NodeFiles
 from .settings import Refused
 
 
-def detect(files: NodeFiles, candidates: Sequence[Candidate], is_running: bool) -> Runtime:
+def detect(survey: RuntimeSurvey, is_running: bool) -> Runtime:
+    """As its next start will have it. A runtime that has read today's files knows better than we do what they say."""
+    from_files = read_files(survey, is_running)
+    return from_files if survey.is_edited else as_it_runs(from_files, survey)
+
+
+def as_it_runs(from_files: Runtime, survey: RuntimeSurvey) -> Runtime:
+    loaded = survey.status and survey.status.loaded
+    if not loaded:
+        return from_files
+    is_as_read = from_files.bin_dirs == loaded.bin_dirs
+    return replace(
+        from_files,
+        name=from_files.name or "containerd",
+        bin_dirs=loaded.bin_dirs,
+        bin_dirs_set_by=from_files.bin_dirs_set_by if is_as_read else "the configuration that it runs with",
+        conf_dir=loaded.conf_dir,
+        max_conf_num=loaded.max_conf_num,
+        needs_loopback=loaded.needs_loopback,
+        cgroup_driver=loaded.cgroup_driver,
+        is_understood=True,
+        findings=[],
+    )
+
+
+def read_files(survey: RuntimeSurvey, is_running: bool) -> Runtime:
     """The first of the survey's candidates that has CRI. `is_running` is said of the node."""
+    files = NodeFiles(survey.files)
     switched_off = []
-    for found in candidates:
+    for found in survey.candidates:
         try:
             return _read(files, found)
         except containerd.SwitchedOff as off:

@@ -34,6 +34,10 @@ class Runtime:
     skips_bad_networks: bool = False
     capabilities: tuple[str, ...] = ("portMappings", "bandwidth")
     """Those for which it has something to pass."""
+    cgroup_driver: str | None = None
+    """That of its default handler, if we know it."""
+    cgroup_driver_key: str = ""
+    """Its file and key."""
     is_understood: bool = True
     """False where its configuration is refused, so that the fields above are only defaults."""
     findings: list[Finding] = field(default_factory=list)

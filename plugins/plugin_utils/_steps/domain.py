@@ -43,6 +43,7 @@ class Domain(Generic[F]):
     steps: Mapping[str, Callable[[Host], Outcome]]
     """By the name of the Ansible module that runs each."""
     section: Section[F]
+    more_sections: tuple[Section[F], ...] = ()
     survey: Parts = field(default_factory=Parts)
     """What an earlier role's survey can ask on its behalf."""
     check_manifests: Callable[[Host], list[Finding]] | None = None
@@ -51,3 +52,7 @@ class Domain(Generic[F]):
     """Runs once, with each host's facts and the names of the hosts that gave none."""
     renders: bool = False
     """It writes files for hosts that are never contacted. Such a host is `rendered`, and no other host needs it."""
+
+    @property
+    def sections(self) -> tuple[Section[F], ...]:
+        return self.section, *self.more_sections

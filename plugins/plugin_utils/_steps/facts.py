@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from dataclasses import dataclass, fields, is_dataclass
 from typing import Any
+
+EVIDENCE = ("files", "proof", "runtime", "kubelet", "cluster", "canary")
 
 
 @dataclass(frozen=True)
@@ -17,6 +20,11 @@ class Facts:
     def returned(self) -> dict[str, Any]:
         """For the task's result, whose keys the module's documentation lists."""
         return self.stored()
+
+    @property
+    def evidence(self) -> Collection[str]:
+        """What they rest on, of EVIDENCE."""
+        return ("files",)
 
     @property
     def caption(self) -> str | None:

@@ -15,6 +15,8 @@ Status = Literal["ready", "not-ready", "unreachable", "not-run", "rendered"]
 STATUSES: tuple[Status, ...] = ("not-ready", "unreachable", "not-run", "ready", "rendered")
 """Worst first."""
 
+Stage = Literal["running", "prepared"]
+
 MASK = "\0"
 _OF_ONE_HOST = re.compile(
     r"""
@@ -48,6 +50,10 @@ class Fleet(Generic[F]):
         """Each group has one status. The worst come first, and then the largest."""
         groups = fold(names, lambda name: (self.statuses[name], likeness(name)))
         return sorted(groups, key=lambda group: (STATUSES.index(self.statuses[group[0]]), -len(group)))
+
+
+def stage_of(is_running: bool) -> Stage:
+    return "running" if is_running else "prepared"
 
 
 def fold(names: Iterable[str], likeness: Callable[[str], Hashable]) -> list[list[str]]:

@@ -13,6 +13,7 @@ from .._core.codes import NODE_UNREACHABLE
 from .._core.files import replacing
 from .._core.findings import Finding, Policy
 from .._core.run_store import RunStore, fingerprint
+from .fleet import Stage, stage_of
 from .step import Outcome
 
 
@@ -21,6 +22,8 @@ class HostLog:
     entries: dict[str, tuple[str, Outcome]] = field(default_factory=dict)
     """For each run of a task or loop item, in order, its role and its outcome."""
     policy: Policy = field(default_factory=Policy)
+    stage: Stage | None = None
+    """None until a role has looked at the node."""
 
     def add(self, role: str, outcome: Outcome, task_run: str | None = None) -> None:
         """Another try under `until` takes the place of the last, but what that changed stays changed."""
@@ -56,6 +59,13 @@ class HostLog:
     def has_error(self) -> bool:
         return self.failed or any(found.severity == "error" and found.ignored is None for found in self.findings)
 
+    @property
+    def stops_the_run(self) -> bool:
+        """An error that was there before our change is no reason to keep that change from other nodes."""
+        standing = {finding for outcome in self.outcomes.values() for finding in outcome.standing}
+        errors = (found for found in self.findings if found.severity == "error" and found.ignored is None)
+        return self.failed or not standing.issuperset(errors)
+
 
 class Ledger:
     """Outcomes stay out of Ansible's variables, which every later task of the host would pay for."""
@@ -79,6 +89,14 @@ class Ledger:
         log = self.read(host)
         log.add(role, outcome, task_run)
         log.policy = policy or log.policy
+        self._write(host, log)
+
+    def note_stage(self, host: str, is_running: bool) -> None:
+        log, stage = self.read(host), stage_of(is_running)
+        if log.stage != stage:
+            self._write(host, replace(log, stage=stage))
+
+    def _write(self, host: str, log: HostLog) -> None:
         with replacing(self._path(host), durable=False) as file:
             pickle.dump(log, file)
 

@@ -21,14 +21,14 @@ def survey(host: Host, parts: Parts) -> Survey:
     """The first role of a playbook also asks for the later ones, which find their parts in the ledger."""
     ledger, request = Ledger(host.store), request_for(host, parts)
     key = host.name, request["root"]
-    earlier = ledger.take_survey(key)
-    if earlier and all(getattr(earlier, part) for part in parts):
-        return earlier
-    request["parts"], request["ahead"] = host.later_parts | parts, sorted(host.later_parts.keys() - parts.keys())
-    found = host.ask(Survey, "_survey", request)
-    if request["ahead"]:
-        used: dict[str, Any] = dict.fromkeys(parts)
+    found = ledger.take_survey(key)
+    if not (found and all(getattr(found, part) for part in parts)):
+        request["parts"], request["ahead"] = host.later_parts | parts, sorted(host.later_parts.keys() - parts.keys())
+        found = host.ask(Survey, "_survey", request)
+    if host.later_parts:
+        used: dict[str, Any] = dict.fromkeys(parts.keys() - host.later_parts.keys())
         ledger.keep_survey(key, replace(found, **used))
+    ledger.note_stage(host.name, found.is_running)
     return found
 
 

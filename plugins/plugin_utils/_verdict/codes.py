@@ -14,13 +14,14 @@ NO_ROLES = Code(
     "no-roles",
     "warning",
     "`--tags` and `--skip-tags` leave none of the playbook's roles, so nothing was examined.",
-    "Each role's tag is its name: cni_plugins, bottlerocket or node_features.",
+    "Each role's tag is its name: cni_plugins, bottlerocket, node_features or node_health.",
 )
 NOT_EXAMINED = Code(
     "not-examined",
     "unchecked",
     "A role did not run on some nodes, as after `--start-at-task` or a misspelt tag. The verdict is `incomplete`.",
-    "Run the whole playbook, or choose its roles by their tags: cni_plugins, bottlerocket and node_features.",
+    "Run the whole playbook, or choose its roles by their tags: cni_plugins, bottlerocket, node_features and"
+    " node_health.",
 )
 RUN_STOPPED = Code(
     "run-stopped",

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import is_dataclass, replace
 from typing import Any
 
@@ -13,10 +13,11 @@ from .._domains.registry import DOMAINS, roles_of
 from .._report.model import NodeResult, Report, Run
 from .._report.text import counted, some
 from .._steps.domain import Domain
-from .._steps.facts import shown_fields
+from .._steps.facts import EVIDENCE, shown_fields
 from .._steps.fleet import Status
 from .._steps.ledger import HostLog
 from .._steps.step import Outcome
+from .causes import causes_among
 from .codes import IGNORE_UNUSED, NO_ROLES, NOT_EXAMINED, RUN_STOPPED
 from .known_codes import code_names
 
@@ -63,21 +64,26 @@ def _status(log: HostLog, blocked: bool, examined: Collection[str], needed: Coll
     return "ready" if examined and seen_by_all else "not-run"
 
 
-def _node(log: HostLog, needed: Collection[str]) -> NodeResult:
+def _node(log: HostLog, needed: Collection[str], from_fleet: Sequence[Finding]) -> NodeResult:
     outcomes = {role: outcome for role, outcome in log.outcomes.items() if not outcome.skipped}
     fatal = [finding for outcome in outcomes.values() for finding in _causes(outcome)]
     found = [finding for outcome in log.outcomes.values() for finding in outcome.findings]
-    findings, blocking = _weigh(found, fatal, log.policy)
+    findings, blocking = _weigh([*found, *from_fleet], fatal, log.policy)
     aftermath = [finding for outcome in outcomes.values() for finding in outcome.aftermath if finding not in found]
     aftermath, unwanted = _weigh(aftermath, (), log.policy)
-    is_broken = unwanted or any(finding.severity == "error" and finding.ignored is None for finding in aftermath)
+    is_broken = unwanted or any(finding.severity == "error" and finding.ignored is None for finding in (*findings, *aftermath))
+    status = _status(log, bool(blocking or is_broken), outcomes, needed)
+    evidence = {name for outcome in outcomes.values() if outcome.facts for name in outcome.facts.evidence}
     return NodeResult(
-        _status(log, bool(blocking or is_broken), outcomes, needed),
+        status,
         [*findings, *aftermath],
         blocking,
         [_scrubbed(change) for outcome in outcomes.values() for change in outcome.changes],
         {role: _scrubbed(outcome.facts) for role, outcome in outcomes.items()},
         log.roots,
+        log.stage or ("prepared" if status == "rendered" else None),
+        [name for name in EVIDENCE if name in evidence],
+        causes_among([*findings, *aftermath]),
     )
 
 
@@ -105,7 +111,7 @@ def _fleet_policy(policies: Collection[Policy]) -> Policy:
 
 def _work_not_done(logs: Mapping[str, HostLog], run: Run) -> Iterator[Finding]:
     waiting = [name for name, log in logs.items() if not log.outcomes]
-    if run.playbook and waiting and any(log.has_error for log in logs.values()):
+    if run.playbook and waiting and any(log.stops_the_run for log in logs.values()):
         left = f"{counted(len(waiting), 'node')}: {some(waiting)}"
         yield RUN_STOPPED("nodeready_serial", f"A batch had an error, so the run stopped before {left}")
     if run.roles_left_out and run.roles_left_out == roles_of(run.playbook):
@@ -116,7 +122,7 @@ def _work_not_done(logs: Mapping[str, HostLog], run: Run) -> Iterator[Finding]:
 def _not_examined(logs: Mapping[str, HostLog], run: Run) -> tuple[str, ...]:
     """By what the hosts' logs hold, since --start-at-task leaves no other trace."""
     has_run = any(not outcome.skipped for log in logs.values() for outcome in log.outcomes.values())
-    was_stopped = any(log.has_error for log in logs.values())
+    was_stopped = any(log.stops_the_run for log in logs.values())
     if run.playbook is None:
         return () if has_run else tuple(domain.role for domain in DOMAINS)
     reached = [log for log in logs.values() if not log.unreachable and (log.outcomes or not was_stopped)]
@@ -180,10 +186,12 @@ def judge(run: Run, logs: Mapping[str, HostLog], policy: Policy, own: Iterable[O
     found = [finding for outcome in own for finding in (*outcome.findings, *outcome.fleet_findings)]
     found += [finding for outcome in outcomes for finding in outcome.fleet_findings]
     found = list(dict.fromkeys([*found, *_work_not_done(logs, run), *_why_not_examined(not_examined, run)]))
-    found += list(_unused_ignores(logs, found, policy, _is_complete(run, logs) and not not_examined))
+    of_nodes = {name: [each for check in own for each in check.node_findings.get(name, ())] for name in logs}
+    seen = [*found, *(finding for findings in of_nodes.values() for finding in findings)]
+    found += list(_unused_ignores(logs, seen, policy, _is_complete(run, logs) and not not_examined))
     findings, blocking = _weigh(found, [finding for outcome in own for finding in _causes(outcome)], policy)
 
     needed = roles_of(run.playbook)
-    nodes = {name: _node(log, needed) for name, log in logs.items()}
+    nodes = {name: _node(log, needed, of_nodes[name]) for name, log in logs.items()}
     overall = {role: _scrubbed(outcome.facts) for role, outcome in fleet_checks.items() if outcome.facts}
     return Report(run, nodes, findings, blocking, overall, _scrubbed(plan), not_examined)

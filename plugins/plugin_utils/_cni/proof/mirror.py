@@ -22,6 +22,7 @@ from ....module_utils._cni_proof.protocol import (
 from ....module_utils._runtime.config_files import FLANNEL_SUBNET_FILE
 from ....module_utils._runtime.masked_conflist import MASK
 from ..._core.parsing import ParseError
+from ..._network import flannel
 from ..._network.attachments import Attachment
 from ..._network.conflist import Config
 from ..._runtime.model import Runtime
@@ -35,7 +36,6 @@ from .gaps import PROVIDERS_OWN, Gaps, NodeNeed
 # Kernels before 5.13 let a network namespace change these for the whole machine.
 _SHARED_SYSCTL = re.compile("nf_conntrack|nf_log|tcp_allowed_congestion_control")
 _NAMES_A_SET = re.compile(r"--match-set|@")
-_DATA_DIRS = {"host-local": "/var/lib/cni/networks", "flannel": "/var/lib/cni/flannel", "tuning": "/run/cni/tuning"}
 _OTHER_DEVICE_OPTIONS = ("hwaddr", "kernelpath", "pciBusID")
 
 
@@ -153,20 +153,12 @@ class _Mirror:
             else:
                 self._unproven(name, f"the options that it gives {ipam['type']}")
 
-    def _delegate(self, flannel: Config) -> Config:
-        path, settings, lack = option(flannel, "subnetFile") or FLANNEL_SUBNET_FILE, None, "does not exist"
-        try:
-            if self._setting.files.glob(path):
-                settings = placeholders.flannel_settings(self._setting.files.read(path).decode(errors="replace"))
-        except placeholders.BadSubnetFile as fault:
-            lack = str(fault)
-        except ParseError:
-            lack = "cannot be read"
-        fix = "Flannel's pod writes it when it starts: check that it runs on this node, and read its log."
-        self._tell("flannel", f"the file {path}", fix, None if settings else lack)
+    def _delegate(self, entry: Config) -> Config:
+        found = flannel.subnet_file(entry, self._setting.files)
         self._unproven("flannel", "anything but its versions; the plugins that it calls were run as it calls them")
-        self._ask_for_data_dir(flannel)
-        return placeholders.flannel_delegate(flannel, settings)
+        if not found.settings:
+            self._unproven("flannel", f"{found.path} {found.fault or 'does not exist'}, so a sample stood in")
+        return flannel.delegate_of(entry, found.settings)
 
     def _adapted(self, entry: Config) -> Config:
         if entry["type"] in LINKS:
@@ -175,10 +167,6 @@ class _Mirror:
             return self._adapted_portmap(entry)
         if entry["type"] in IPAMS:
             self._has_address = self._is_routed = True
-        if entry["type"] == "tuning" and any(
-            option(entry, key) for key in ("mtu", "mac", "promisc", "allmulti", "txQLen")
-        ):
-            self._ask_for_data_dir(entry)
         return self._without_shared_sysctls(entry) if entry["type"] == "tuning" else entry
 
     def _adapted_link(self, entry: Config) -> Config:
@@ -196,13 +184,6 @@ class _Mirror:
         """Whether the node gets an address on the pod's link. If not, someone else must connect the bridge."""
         is_gateway = option(bridge, "isGateway") or option(bridge, "isDefaultGateway")
         has_vlan, name = option(bridge, "vlan") or option(bridge, "vlanTrunk"), str(option(bridge, "bridge") or "cni0")
-        if self._setting.is_live:
-            keeps_address = is_gateway and not (has_vlan or option(bridge, "forceAddress"))
-            gateways = placeholders.ipv4_gateways(bridge.get("ipam") or {}) if keeps_address else []
-            fix = "Name another bridge. If an earlier network left this one, drain the node and delete it."
-            self._ask(
-                "bridge", f"the bridge {name}", fix, Prerequisite(kind="own-bridge", name=name, gateways=gateways)
-            )
         if not is_gateway and self._attachment.is_first:
             fix = "Set isGateway to true, or make that bridge on the node, with an address or an uplink."
             what = f"the bridge {name}, since it is no gateway itself"
@@ -237,17 +218,10 @@ class _Mirror:
             if name == "dhcp" or name not in STANDARD:
                 self._unproven(name, "that it gives an address; a fixed one stood in")
             return {"type": STAND_IN_IPAM}
-        self._ask_for_data_dir(ipam)
         if name == "host-local" and isinstance(path := option(ipam, "resolvConf"), str) and path:
             self._ask(name, f"the file {path}", "Correct resolvConf.", Prerequisite(kind="file", name=path))
             return with_options(ipam, resolvConf=None)
         return ipam
-
-    def _ask_for_data_dir(self, entry: Config) -> None:
-        path = option(entry, "dataDir") or _DATA_DIRS.get(entry["type"])
-        if entry["type"] in _DATA_DIRS and isinstance(path, str) and self._setting.is_live:
-            fix = "Set dataDir to a directory that root can write to."
-            self._ask(entry["type"], f"the directory {path}", fix, Prerequisite(kind="directory", name=path))
 
     def _adapted_portmap(self, entry: Config) -> Config:
         conditions = {key: option(entry, key) for key in ("conditionsV4", "conditionsV6") if option(entry, key)}

@@ -24,3 +24,8 @@ class PluginFacts(Facts):
     bin_dir: str
     source: str | None
     plugins: dict[str, PluginStatus]
+
+    @property
+    def evidence(self) -> tuple[str, ...]:
+        was_run = any(plugin.proof == "proven" for plugin in self.plugins.values())
+        return ("files", "proof") if was_run else ("files",)

@@ -29,8 +29,9 @@ def node_rows(report: Report) -> list[NodeRow]:
         return tuple(facts.caption for facts in report.nodes[name].facts.values() if facts and facts.caption)
 
     def likeness(name: str) -> tuple[object, ...]:
-        changes = tuple(without_host(change, name) for change in report.nodes[name].changes)
-        return tuple(problems[name]), changes, captions(name)
+        node = report.nodes[name]
+        changes = tuple(without_host(change, name) for change in node.changes)
+        return tuple(problems[name]), changes, captions(name), node.stage, tuple(node.evidence)
 
     rows = []
     for group in report.fleet().fold_nodes(report.nodes, likeness):

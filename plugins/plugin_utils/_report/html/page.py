@@ -41,15 +41,16 @@ def _sections(report: Report) -> list[tuple[str, str, str, object]]:
     sections.append(("plan", "Plan", "plan.html.j2", report.plan))
     # What is about the nodes themselves comes before files that were rendered for others.
     for domain in sorted(DOMAINS, key=lambda domain: domain.renders):
-        part = domain.section
-        sections.append((part.anchor, part.heading or domain.title, domain.role, part.build(report.fleet(domain.role))))
+        fleet = report.fleet(domain.role)
+        for part in domain.sections:
+            sections.append((part.anchor, part.heading or domain.title, part.anchor, part.build(fleet)))
     sections.append(("nodes", "Nodes", "nodes.html.j2", node_rows(report)))
     return [section for section in sections if section[3]]
 
 
 def render(report: Report) -> str:
     script = (_TEMPLATES / "page.js").read_text(encoding="utf-8")
-    templates = {domain.role: domain.section.template.read_text(encoding="utf-8") for domain in DOMAINS}
+    templates = {part.anchor: part.template.read_text(encoding="utf-8") for each in DOMAINS for part in each.sections}
     environment = jinja2.Environment(
         loader=jinja2.ChoiceLoader([jinja2.FileSystemLoader(_TEMPLATES), jinja2.DictLoader(templates)]),
         autoescape=True,

@@ -1,0 +1,157 @@
+"""Gather what node_health asks. Changes nothing, and sends nothing beyond the node."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import socket
+import time
+from dataclasses import dataclass, field
+from typing import TypedDict
+
+from .._host import disks, firewall, kernel, links, managers, services
+from .._kubelet.launches import Launches
+from .._node.root import Root, shown
+from .._runtime import status
+from .._runtime.config_files import ConfigFiles
+from .._runtime.look import RuntimeLook, RuntimeSurvey
+from . import daemons, leases, pods
+
+_AGENT_SECONDS = 2
+_POD_LOGS = "/var/log/pods"
+
+
+class Request(TypedDict):
+    standard: list[str]
+    conf_dirs: list[str]
+    bin_dirs: list[str]
+    """Both besides those that the runtime names."""
+    modules: list[str]
+    sysctls: list[str]
+    agents: list[str]
+    """Sockets of providers' agents."""
+
+
+@dataclass
+class Live:
+    """What only a node's own processes can tell."""
+
+    now: float
+    is_root: bool
+    sockets: list[str]
+    """Where the runtime should answer."""
+    kubelet: daemons.Kubelet
+    runtime: daemons.Daemon
+    has_kubelets_pods: bool
+    told_cgroup_driver: str | None = None
+    pod_cgroups: list[str] = field(default_factory=list)
+    """The drivers for which a kubelet has made its top cgroup."""
+    unusable_programs: dict[str, str] = field(default_factory=dict)
+    absent_images: list[str] = field(default_factory=list)
+    absent_resolv_conf: str | None = None
+    agents: dict[str, bool] = field(default_factory=dict)
+    """Whether each answers. One whose directory does not exist is left out."""
+    firewall: list[firewall.Table] = field(default_factory=list)
+
+
+@dataclass
+class HealthSurvey:
+    runtime: RuntimeSurvey
+    plugins: dict[str, list[str]]
+    """By directory, the names of its files."""
+    kernel: kernel.Kernel
+    links: dict[str, links.Link] | None
+    routes: list[links.Route] | None
+    managers: managers.Managers
+    leases: dict[str, leases.Leases]
+    own_directories: list[str]
+    """Those of the runtime and the kubelet that a pod's start writes to."""
+    obstacles: dict[str, disks.Obstacle]
+    """By each of those, and each of a plugin's, that cannot be written to."""
+    pods: list[pods.Pod] | None
+    has_had_pods: bool
+    is_configured: bool
+    """The kubelet has the files that it is told to read."""
+    cluster: str | None
+    live: Live | None
+
+
+def survey(root: Root, launches: Launches, look: RuntimeLook, request: Request) -> HealthSurvey:
+    config = look.config_files(request["standard"], request["conf_dirs"], can_run=True)
+    runtime = look.described(config, can_run=True)
+    path = root.real(runtime.status.socket) if runtime.status and not runtime.status.error else None
+    sandboxes = status.sandboxes(path) if path else None
+    names = (*daemons.KUBELET_UNITS, *daemons.RUNTIME_UNITS, managers.NETWORKD, managers.NETWORK_MANAGER)
+    units = services.units(names) if root.is_live else {}
+    data_dirs = sorted(filter(os.path.isabs, {leases.LEASES_DIR, *config.data_dirs}))
+    pods_dir = os.path.join(launches.current.path("root-dir") or "/var/lib/kubelet", "pods")
+    loaded = runtime.status and runtime.status.loaded
+    found = HealthSurvey(
+        runtime=runtime,
+        plugins={each: _files_in(root, each) for each in {*request["bin_dirs"], *config.bin_dirs} if os.path.isabs(each)},
+        kernel=kernel.survey(root, [*request["modules"], "nf_tables"], request["sysctls"]),
+        links=links.links(root),
+        routes=links.routes(root),
+        managers=managers.survey(root, units),
+        leases=leases.survey(root, data_dirs, None if sandboxes is None else {each.id for each in sandboxes}),
+        own_directories=[*(loaded.directories if loaded else ()), pods_dir, _POD_LOGS],
+        obstacles={},
+        pods=pods.survey(root, path, sandboxes) if path and sandboxes is not None else None,
+        has_had_pods=bool(root.listdir(pods.RESULTS_DIR) or any(map(root.listdir, data_dirs))),
+        is_configured=launches.is_configured,
+        cluster=daemons.cluster_of(root, launches.kubeconfig),
+        live=None,
+    )
+    written = {*data_dirs, *found.own_directories}
+    written.update(os.path.join(directory, name) for directory in data_dirs for name in root.listdir(directory))
+    written |= {pods.RESULTS_DIR, "/var/lib/cni/flannel", "/run/cni/tuning"}
+    found.obstacles = {each: obstacle for each in sorted(written) if (obstacle := disks.obstacle(root, each))}
+    if root.is_live:
+        waiting = pods.without_sandbox(root, pods_dir, found.pods or ())
+        unit = daemons.kubelet_unit(units, look.serving and look.serving.name)
+        found.live = Live(
+            now=time.time(),
+            is_root=os.geteuid() == 0,
+            sockets=look.sockets,
+            kubelet=daemons.kubelet(launches, unit, waiting),
+            runtime=daemons.runtime(root, look, units, unit),
+            has_kubelets_pods=any(each.is_the_kubelets and each.is_ready for each in sandboxes or ()),
+        )
+        _add_surroundings(found.live, found, launches, request)
+        if path:
+            _add_answers(found.live, look, config, path)
+    return found
+
+
+def _files_in(root: Root, directory: str) -> list[str]:
+    with contextlib.suppress(OSError):
+        return [shown(name) for name in root.listdir(directory) if os.path.isfile(root.real(f"{directory}/{name}"))]
+    return []
+
+
+def _add_surroundings(live: Live, found: HealthSurvey, launches: Launches, request: Request) -> None:
+    top = "/sys/fs/cgroup" if found.kernel.is_cgroup_v2 else "/sys/fs/cgroup/memory"
+    names = {"cgroupfs": "kubepods", "systemd": "kubepods.slice"}
+    live.pod_cgroups = [driver for driver, name in names.items() if os.path.isdir(f"{top}/{name}")]
+    resolv_conf = daemons.setting(launches, "resolvConf", "/etc/resolv.conf")
+    live.absent_resolv_conf = resolv_conf if resolv_conf and not os.path.exists(resolv_conf) else None
+    live.agents = {path: _answers(path) for path in request["agents"] if os.path.isdir(os.path.dirname(path))}
+    if live.is_root:
+        live.firewall = firewall.tables(may_use_nftables=found.kernel.modules["nf_tables"] != "loadable")
+
+
+def _add_answers(live: Live, look: RuntimeLook, config: ConfigFiles, path: str) -> None:
+    loaded = look.status and look.status.loaded
+    live.told_cgroup_driver = status.told_cgroup_driver(path)
+    images = [loaded.sandbox_image] if loaded and loaded.sandbox_image else sorted(filter(None, config.sandbox_images))
+    live.absent_images = images if all(status.lacks_image(path, image) for image in images) else []
+    if loaded and look.serving:
+        live.unusable_programs = daemons.unusable_programs(look.serving.process, loaded.programs)
+
+
+def _answers(path: str) -> bool:
+    with contextlib.suppress(OSError), socket.socket(socket.AF_UNIX) as client:
+        client.settimeout(_AGENT_SECONDS)
+        client.connect(path)
+        return True
+    return False

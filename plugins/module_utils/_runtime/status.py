@@ -1,0 +1,149 @@
+"""What a running runtime says of itself over CRI: its conditions, what it has loaded, and its sandboxes."""
+
+from __future__ import annotations
+
+import json
+import os
+import time
+from dataclasses import dataclass, field
+from typing import Any
+
+from .._node.redaction import redacted
+from . import grpc
+from .cri import TIMEOUT_SECONDS
+from .protobuf import Malformed, Message, first_field
+
+# Field numbers are from cri-api's api.proto.
+_VERBOSE = b"\x08\x01"
+_LOOPBACK_NETWORK = "cni-loopback"
+_NODES_OWN_NAMESPACE = 2
+_NANOSECONDS = 1e9
+
+
+@dataclass
+class Loaded:
+    """From containerd's verbose status. Its registry settings hold passwords, so only these leave the node."""
+
+    bin_dirs: list[str]
+    conf_dir: str
+    max_conf_num: int
+    needs_loopback: bool
+    networks: list[dict[str, Any]]
+    load_error: str | None
+    cgroup_driver: str | None
+    sandbox_image: str | None
+    directories: list[str]
+    """Those in which it keeps its state."""
+    programs: list[str]
+    """Those that it starts for each pod."""
+
+
+@dataclass
+class Status:
+    socket: str
+    error: str | None = None
+    """Completes a sentence that starts with the runtime. With it, the rest is unknown."""
+    unmet: dict[str, str] = field(default_factory=dict)
+    """Each condition that is false, with the runtime's reason."""
+    loaded: Loaded | None = None
+
+
+@dataclass
+class Sandbox:
+    id: str
+    pod: str
+    uid: str
+    is_ready: bool
+    created: float
+    is_the_kubelets: bool
+
+
+def _call(socket: str, method: str, request: bytes = b"", service: str = "RuntimeService") -> Message:
+    return Message(grpc.call(socket, f"/runtime.v1.{service}/{method}", time.monotonic() + TIMEOUT_SECONDS, request))
+
+
+def _pairs(message: Message, number: int) -> dict[str, str]:
+    return {entry.text(1): entry.text(2) for entry in message.messages(number)}
+
+
+def ask(socket: str) -> Status:
+    try:
+        reply = _call(socket, "Status", _VERBOSE)
+        conditions, info = reply.message(1).messages(1), _pairs(reply, 2)
+    except grpc.CallFailed as error:
+        return Status(socket, str(error))
+    except Malformed:
+        return Status(socket, "sent a reply that is not CRI's")
+    unmet = {each.text(1): redacted(each.text(4) or each.text(3)) for each in conditions if not each.flag(2)}
+    try:
+        return Status(socket, None, unmet, _loaded(info))
+    except (LookupError, TypeError, ValueError, AttributeError):
+        # CRI leaves the form of this part to each runtime.
+        return Status(socket, None, unmet)
+
+
+def _loaded(info: dict[str, str]) -> Loaded:
+    config, cni = json.loads(info["config"]), json.loads(info["cniconfig"])
+    lists = [network["Config"] for network in cni["Networks"] or ()]
+    handlers = config["containerd"]
+    handler = handlers["runtimes"].get(handlers["defaultRuntimeName"]) or {}
+    options, is_runc = handler.get("options") or {}, handler.get("runtimeType") == "io.containerd.runc.v2"
+    programs = [handler.get("runtimePath") or "containerd-shim-runc-v2", options.get("BinaryName") or "runc"]
+    load_status = info.get("lastCNILoadStatus", "OK")
+    return Loaded(
+        bin_dirs=list(map(os.path.normpath, cni["PluginDirs"])),
+        conf_dir=os.path.normpath(cni["PluginConfDir"]),
+        max_conf_num=int(cni["PluginMaxConfNum"]),
+        needs_loopback=not config["cni"].get("useInternalLoopback"),
+        networks=[_network(each) for each in lists if each["Name"] != _LOOPBACK_NETWORK],
+        load_error=None if load_status == "OK" else redacted(load_status),
+        cgroup_driver=("systemd" if options.get("SystemdCgroup") else "cgroupfs") if is_runc else None,
+        sandbox_image=config.get("sandboxImage"),
+        directories=[config[key] for key in ("containerdRootDir", "stateDir") if config.get(key)],
+        programs=programs if is_runc else [],
+    )
+
+
+def _network(config: dict[str, Any]) -> dict[str, Any]:
+    plugins = [json.loads(plugin["Source"]) for plugin in config["Plugins"]]
+    return {"name": config["Name"], "cniVersion": config["CNIVersion"], "plugins": plugins}
+
+
+def told_cgroup_driver(socket: str) -> str | None:
+    """What it tells a kubelet that asks. Older runtimes tell nothing."""
+    try:
+        return "cgroupfs" if _call(socket, "RuntimeConfig").message(1).flag(1) else "systemd"
+    except (grpc.CallFailed, Malformed):
+        return None
+
+
+def sandboxes(socket: str) -> list[Sandbox] | None:
+    try:
+        return [_sandbox(item) for item in _call(socket, "ListPodSandbox").messages(1)]
+    except (grpc.CallFailed, Malformed):
+        return None
+
+
+def _sandbox(item: Message) -> Sandbox:
+    metadata, created = item.message(2), item.number(4) / _NANOSECONDS
+    pod, is_the_kubelets = f"{metadata.text(3)}/{metadata.text(1)}", "io.kubernetes.pod.uid" in _pairs(item, 5)
+    return Sandbox(item.text(1), pod, metadata.text(2), not item.flag(3), created, is_the_kubelets)
+
+
+def addresses_of(socket: str, sandbox: str) -> list[str]:
+    """Empty for a pod on the node's own network."""
+    try:
+        status = _call(socket, "PodSandboxStatus", first_field(sandbox.encode())).message(1)
+        if status.message(6).message(1).message(2).number(1) == _NODES_OWN_NAMESPACE:
+            return []
+        network = status.message(5)
+        return list(filter(None, (each.text(1) for each in (network, *network.messages(2)))))
+    except (grpc.CallFailed, Malformed):
+        return []
+
+
+def lacks_image(socket: str, image: str) -> bool:
+    try:
+        return not _call(socket, "ImageStatus", first_field(first_field(image.encode())), "ImageService").messages(1)
+    except (grpc.CallFailed, Malformed):
+        return False

@@ -1,0 +1,200 @@
+"""Findings about whether pods start on a node, and can be reached."""
+
+from __future__ import annotations
+
+from .._core.findings import Code
+
+RUNTIME_DOWN = Code(
+    "health-runtime-down",
+    "error",
+    "The runtime of a running node does not answer over CRI, or says that it is not ready. A warning for a runtime"
+    " that keeps failing on a prepared node.",
+    "Remove the cause that its log names, and restart it.",
+)
+RUNTIME_PROGRAM = Code(
+    "health-runtime-program",
+    "error",
+    "containerd cannot run its shim or runc, so no sandbox starts. A warning on a prepared node.",
+    "Install the program again. containerd needs no restart.",
+)
+RESTART_DUE = Code(
+    "health-restart-due",
+    "warning",
+    "containerd runs with other directories or another network than its files name. An error if pods fail until it"
+    " restarts.",
+    "Restart containerd. Running pods stay.",
+)
+SANDBOX_IMAGE_ABSENT = Code(
+    "health-sandbox-image-absent",
+    "warning",
+    "A running node lacks the sandbox image, so no pod starts unless the node can pull it.",
+    "Pull or import the image, or correct its name in the runtime's configuration.",
+)
+KUBELET_DOWN = Code(
+    "health-kubelet-down",
+    "error",
+    "The kubelet of a running node is stopped, restarts again and again, or fails its health check.",
+    "Remove the cause that its log names, and restart it.",
+)
+KUBELET_CUT_OFF = Code(
+    "health-kubelet-cut-off",
+    "error",
+    "The kubelet keeps failing to reach the API server or to log in, so it learns of no new pod.",
+    "Check the server's address in the kubelet's kubeconfig, the route and firewall on the way, and its certificate.",
+)
+KUBELET_REFUSES = Code(
+    "health-kubelet-refuses-pods",
+    "error",
+    "The kubelet runs, but starts no pod: it is short of memory, disk or process IDs, its view of the runtime has"
+    " stalled, or its `resolvConf` does not exist.",
+    "Remove the cause that the message names. The kubelet then goes on by itself.",
+)
+NODE_FULL = Code(
+    "health-node-full",
+    "warning",
+    "The node runs as many pods as `maxPods` allows.",
+    "Raise maxPods, within what the node's address range holds, or add nodes.",
+)
+SANDBOX_FAILING = Code(
+    "health-sandbox-failing",
+    "error",
+    "The kubelet keeps failing to start a pod's sandbox. A warning if the cause lies in that pod, or if others have"
+    " started since.",
+    "Remove the cause that the runtime names. The kubelet tries again by itself.",
+)
+CGROUP_DRIVER = Code(
+    "health-cgroup-driver",
+    "error",
+    "The kubelet and the runtime use different cgroup drivers. A warning on a prepared node, and where pods still"
+    " start.",
+    "Give both the driver systemd, and restart them.",
+)
+DIRECTORY_UNWRITABLE = Code(
+    "health-directory-unwritable",
+    "error",
+    "A directory that the start of a pod writes to, such as that of the address leases, is full or read-only.",
+    "Make it writable.",
+)
+NETWORK_MISSING = Code(
+    "health-network-missing",
+    "error",
+    "The runtime of a running node has no pod network. In `site`, a warning if the node has never had one.",
+    "Install the network provider, or find out why its pod does not run on this node. That pod writes the file.",
+)
+NETWORK_LEFTOVER = Code(
+    "health-network-leftover",
+    "error",
+    "An earlier provider's network, or a package's example, sorts before the cluster's own and gets every pod. A"
+    " warning while the cluster's own is not on the node.",
+    "Remove the file, and start the pods again that got it.",
+)
+PROVIDER_DOWN = Code(
+    "health-provider-down",
+    "error",
+    "The provider's plugin fails each pod for lack of its agent, or of the file that the agent writes. A warning"
+    " where that is only likely.",
+    "Check that the provider's pod runs on this node, and read its log.",
+)
+PLUGIN_UNFOUND = Code(
+    "health-plugin-unfound",
+    "error",
+    "The network runs a plugin that is in none of the runtime's directories. The message tells where it lies instead.",
+    "Run the site playbook for a standard plugin. A provider's own comes back when its pod restarts.",
+)
+ADDRESSES_USED_UP = Code(
+    "health-addresses-used-up",
+    "error",
+    "host-local has no address left for a new pod. A warning if less than a tenth is left.",
+    "Delete the leases of dead pods, or give the node a larger range.",
+)
+LEASE_LOST = Code(
+    "health-lease-lost",
+    "error",
+    "A running pod's address has no lease, and host-local will give it to the next pod. A warning if a later one"
+    " gets it.",
+    "Write the lease again, or start the pod anew.",
+)
+LINK_CONFLICT = Code(
+    "health-link-conflict",
+    "error",
+    "The network's bridge holds another address, its name is taken, or the route to the pods leads elsewhere.",
+    "Delete the link or the route that an earlier network left.",
+)
+LINK_MANAGED = Code(
+    "health-link-managed",
+    "error",
+    "systemd-networkd or NetworkManager claims pods' links. A warning unless it takes them off their bridge.",
+    "Tell the manager to leave those links alone.",
+)
+POD_CUT_OFF = Code(
+    "health-pod-cut-off",
+    "error",
+    "The link or the route that leads to a running pod is gone or down.",
+    "Delete those pods, so that new ones get a link.",
+)
+MODULE_MISSING = Code(
+    "health-module-missing",
+    "error",
+    "The kernel lacks a module that the network needs. A warning before that network is on the node, and for one"
+    " that only some pods or Services need.",
+    "Load the module now and at each boot, or install the running kernel's modules.",
+)
+KERNEL_OLD = Code(
+    "health-kernel-old",
+    "error",
+    "The kernel is too old for the provider. A warning before its network is on the node, and where only its newer"
+    " releases ask for more.",
+    "Upgrade the kernel, and reboot.",
+)
+SYSCTL_OFF = Code(
+    "health-sysctl-off",
+    "error",
+    "The node does not forward pods' packets. A warning before the network is on the node, and where only Services"
+    " suffer.",
+    "Turn the setting on, now and at each boot.",
+)
+FIREWALL_DROPS = Code(
+    "health-firewall-drops",
+    "error",
+    "The node's firewall drops what other nodes send to its pods, whatever the port. A warning if it drops only"
+    " what pods send.",
+    "Let the pods' addresses through.",
+)
+HOST_PORT_UNSERVED = Code(
+    "health-host-port-unserved",
+    "error",
+    "A workload has a hostPort that the network does not serve. A warning on a prepared node, or one that the"
+    " workload may never land on, unless the manifests themselves rule it out.",
+    'Add {"type": "portmap", "capabilities": {"portMappings": true}} to the end of the network\'s plugins.',
+)
+BANDWIDTH_IGNORED = Code(
+    "health-bandwidth-ignored",
+    "warning",
+    "A workload has a bandwidth annotation that nothing in the network acts on. Its pods run without a limit.",
+    'Add {"type": "bandwidth", "capabilities": {"bandwidth": true}} to the end of the network\'s plugins.',
+)
+ATTACHMENT_MISSING = Code(
+    "health-attachment-missing",
+    "warning",
+    "A workload asks for a Multus network that the manifests do not define, or on a node without Multus.",
+    "Define that NetworkAttachmentDefinition, or correct the annotation.",
+)
+POD_NETWORK_MISMATCH = Code(
+    "health-pod-network-mismatch",
+    "error",
+    "The provider's or the node's pod addresses lie outside those of the cluster or of the Node. A warning where"
+    " pods may still be reached.",
+    "Give the provider the cluster's pod network.",
+)
+ADDRESSES_SHARED = Code(
+    "health-addresses-shared",
+    "error",
+    "Two running nodes of one cluster give out the same pod addresses. A warning if we cannot tell their cluster.",
+    "Give each node the podCIDR of its own Node, delete its bridge, and start its pods again.",
+)
+UNCHECKED = Code(
+    "health-unchecked",
+    "unchecked",
+    "Something that tells whether pods start could not be asked or read.",
+    "Run as root on the node itself.",
+)

@@ -1,0 +1,1 @@
+"""What the runtime and the kubelet say of themselves."""

@@ -1,0 +1,89 @@
+"""Does the kubelet run, and does it take pods?"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+
+from ....module_utils._health.complaints import Complaint
+from ....module_utils._health.daemons import Kubelet
+from ..._core.findings import Finding
+from .. import codes
+from ..node import Node
+from . import units
+
+REPEATS_WITHIN = 25
+"""Seconds in which a kubelet says again what is still wrong with the node."""
+_DEFAULT_MAX_PODS = 110
+_SHORT_OF = {
+    "ephemeral-storage": "Free some space or inodes under /var/lib/kubelet and where the runtime keeps its images",
+    "memory": "Find what takes the node's memory, and end it",
+    "pids": "Find what takes the node's process IDs, and end it",
+}
+
+
+def state(kubelet: Kubelet) -> str | None:
+    """What is wrong with it, to complete a sentence that starts with the kubelet."""
+    if kubelet.healthz == "ok":
+        return None
+    return units.standing(kubelet) or (kubelet.healthz and f"runs, but its healthz {kubelet.healthz}")
+
+
+def check(node: Node, since: float) -> Iterator[Finding]:
+    """Only what the kubelet has logged after `since` counts."""
+    live = node.live
+    if not (live and node.is_running):
+        return
+    kubelet, fault = live.kubelet, state(live.kubelet)
+    if fault and _may_have_another_port(node, kubelet):
+        message = "The kubelet's configuration has changed since it started, and we did not find its healthz"
+        yield codes.UNCHECKED("kubelet", message, "Restart the kubelet, and run again.")
+    elif fault:
+        message = units.with_log(f"The kubelet {fault}", kubelet)
+        yield codes.KUBELET_DOWN("kubelet", message, units.revival(kubelet, "the kubelet"))
+    elif not (kubelet.log and live.is_root):
+        message = "The kubelet's log could not be read, so failing sandboxes and a lost API server would go unseen"
+        yield codes.UNCHECKED("log", message, "Run as root, and have the kubelet log to the journal or to a file.")
+    for complaint in kubelet.complaints:
+        if not complaint.pod and complaint.last > since:
+            yield _of_the_node(complaint)
+    if live.absent_resolv_conf and node.kubelet.is_present and not node.kubelet.unread:
+        yield _without_resolv_conf(node, live.absent_resolv_conf)
+    most = node.kubelet.value("maxPods")
+    limit = most.value if most and isinstance(most.value, int) and most.value > 0 else _DEFAULT_MAX_PODS
+    if len(node.seen.pods or ()) >= limit and not node.kubelet.unread:
+        yield codes.NODE_FULL("maxPods", f"The node runs {limit} pods, which is all that maxPods allows")
+
+
+def _may_have_another_port(node: Node, kubelet: Kubelet) -> bool:
+    started = node.kubelet.launch.started
+    is_edited = started is not None and any(modified > started + 1 for modified in node.kubelet.modified.values())
+    return kubelet.healthz == "does not answer" and not units.standing(kubelet) and is_edited
+
+
+def _of_the_node(complaint: Complaint) -> Finding:
+    if complaint.kind == "api-server":
+        said = re.sub(r'(https://[^/"\s]+)[^"\s]*', r"\1", complaint.text.partition(": ")[2])
+        is_refused = re.search("unauthorized|forbidden|certificate|not found", said, re.I)
+        fix = (
+            "Check the node's clock, and that its certificate has not expired and its Node still exists. Then restart"
+            " the kubelet, or join the node again."
+        )
+        return codes.KUBELET_CUT_OFF("kubelet", f"The kubelet cannot work with the API server: {said}", fix if is_refused else None)
+    if complaint.kind == "pressure":
+        resource = complaint.text.rpartition(": ")[2]
+        cure = _SHORT_OF.get(resource, f"Free some {resource}")
+        fix = f"{cure}, or lower evictionHard. The kubelet takes pods again some minutes later."
+        return codes.KUBELET_REFUSES(resource, f"The kubelet is short of {resource}, and evicts pods", fix)
+    cause = re.sub(r"last seen active \S+ ago", "not active of late", complaint.text.partition(": ")[2])
+    fix = "Look for a container or a mount that hangs in the runtime's log, and restart the runtime."
+    return codes.KUBELET_REFUSES("kubelet", f"The kubelet starts no pod, since: {cause}", fix)
+
+
+def _without_resolv_conf(node: Node, path: str) -> Finding:
+    named = node.kubelet.value("resolvConf")
+    lasting = node.kubelet.lasting("resolvConf", named and named.origin)
+    message = f"The kubelet builds each pod's DNS settings from {path}, which does not exist"
+    place = named.origin if named and named.origin.startswith("/") else lasting.place
+    fix = f"Start the service that writes that file, or set resolvConf to one that exists in {place}. {lasting.advice}"
+    return codes.KUBELET_REFUSES("resolvConf", message, fix)

@@ -1,0 +1,25 @@
+"""The node_health role."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from .._steps.domain import Domain, Section
+from . import codes
+from .node import WANTED
+from .report import rows
+from .steps.examine import check_manifests, examine
+from .steps.fleet import check_fleet
+
+HEALTH = Domain(
+    role="node_health",
+    title="Health",
+    variables=(),
+    codes=(codes,),
+    playbooks=("site", "audit"),
+    steps={"node_health_info": examine},
+    section=Section("health", Path(__file__).parent / "report/section.html.j2", rows.build),
+    survey=WANTED,
+    check_manifests=check_manifests,
+    check_fleet=check_fleet,
+)

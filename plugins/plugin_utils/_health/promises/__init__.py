@@ -1,0 +1,1 @@
+"""What the manifests promise, against each other and against what the node offers."""

@@ -1,0 +1,1 @@
+"""The node's own state, which the proof's clean namespace hides."""

@@ -1,0 +1,105 @@
+"""Does host-local have an address for the next pod?"""
+
+from __future__ import annotations
+
+import ipaddress
+import shlex
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+
+from ....module_utils._health.leases import Leases
+from ..._core.findings import Finding
+from ..._network.pod_link import Address, Range
+from ..._steps.fleet import some
+from .. import codes
+from ..node import Node
+
+_NEARLY = 0.9
+
+
+@dataclass(frozen=True)
+class Pool:
+    """A set of ranges, from which each pod gets one address."""
+
+    ranges: Sequence[Range]
+    held: set[Address]
+    dead: int | None
+    last_given: Address | None
+
+    @property
+    def size(self) -> int:
+        return sum(each.size for each in self.ranges)
+
+    @property
+    def upcoming(self) -> Address | None:
+        """host-local goes on from the last that it gave, and then starts over."""
+        for after in filter(None, (self.last_given, self.ranges[0].first - 1)):
+            for each in self.ranges:
+                for number in range(max(int(each.first), int(after) + 1), int(each.last) + 1):
+                    address = type(each.first)(number)
+                    if address in each and address not in self.held:
+                        return address
+        return None
+
+
+def _parsed(names: Sequence[str]) -> Iterator[Address]:
+    for name in names:
+        with suppress(ValueError):
+            yield ipaddress.ip_address(name)
+
+
+def pools(node: Node) -> list[Pool]:
+    link = node.link
+    leases = node.seen.leases.get(link.leases_dir or "") if link else None
+    leases = leases or Leases([], [], [])
+
+    def within(ranges: Sequence[Range], names: Sequence[str]) -> set[Address]:
+        return {address for address in _parsed(names) if any(address in each for each in ranges)}
+
+    return [
+        Pool(
+            ranges,
+            within(ranges, leases.held),
+            None if leases.dead is None else len(within(ranges, leases.dead)),
+            next(iter(within(ranges, leases.last_given)), None),
+        )
+        for ranges in (link.range_sets if link else ())
+    ]
+
+
+def check(node: Node) -> Iterator[Finding]:
+    directory = (node.link and node.link.leases_dir) or ""
+    for pool in pools(node):
+        yield from _used_up(node, pool, directory)
+        yield from _lost_leases(node, pool, directory)
+
+
+def _used_up(node: Node, pool: Pool, directory: str) -> Iterator[Finding]:
+    is_full = len(pool.held) >= pool.size
+    if len(pool.held) < pool.size * _NEARLY or not pool.held:
+        return
+    subnets = ", ".join(str(each.subnet) for each in pool.ranges)
+    message = f"{directory} holds leases for {'all' if is_full else f'{len(pool.held)} of the'} {pool.size}"
+    message += f" addresses of {subnets}"
+    if pool.dead == 0:
+        message, fix = f"{message}, and pods use them", "Give the node a larger range, or lower maxPods to fit this one."
+    else:
+        message += f"; {pool.dead} are of pods that are gone" if pool.dead else ""
+        listing = "ctr -n k8s.io containers ls -q" if node.runtime.name == "containerd" else "crictl pods -q"
+        sweep = f"""find {shlex.quote(directory)} -name '[0-9a-f]*' -type f ! -exec grep -qF "${{ids:-none}}" {{}} \\; -delete"""
+        fix = f"Delete the leases of dead pods: `ids=$({listing}) && {sweep}`"
+    yield codes.ADDRESSES_USED_UP(directory, message, fix, node.for_network if is_full else "warning")
+
+
+def _lost_leases(node: Node, pool: Pool, directory: str) -> Iterator[Finding]:
+    lost = {
+        address: pod
+        for pod in node.addressed_pods
+        for address in _parsed(pod.addresses)
+        if address not in pool.held and any(address in each for each in pool.ranges)
+    }
+    if lost:
+        message = f"{directory} has no lease for the running {some([f'{pod.name} at {at}' for at, pod in lost.items()])}"
+        fix = "Delete those pods, or drain the node, so that each gets a lease again."
+        yield codes.LEASE_LOST(directory, message, fix, "error" if pool.upcoming in lost else "warning")

@@ -1,0 +1,54 @@
+"""Can the start of a pod write where it must?"""
+
+from __future__ import annotations
+
+import posixpath
+import shlex
+from collections.abc import Iterator
+
+from ....module_utils._cni_proof.protocol import option
+from ....module_utils._health.pods import RESULTS_DIR
+from ....module_utils._host.disks import Obstacle
+from ..._core.findings import Finding
+from ..._network.pod_link import data_dir
+from ..._steps.fleet import fold, some
+from .. import codes
+from ..node import Node
+
+_TUNING_KEEPS = ("mtu", "mac", "promisc", "allmulti", "txQLen")
+_WORDS = {
+    "file": ("{} is a file", "Run `mv {0} {0}.old`."),
+    "read-only": ("{} is mounted read-only", "Look for disk errors in dmesg, and run `mount -o remount,bind,rw {}`."),
+    "immutable": ("{} is immutable", "Run `chattr -i {}`."),
+    "full": ("{} is full", "Free some space on {}."),
+    "no-inodes": ("{} has no inode left", "Delete files on {}."),
+}
+
+
+def check(node: Node) -> Iterator[Finding]:
+    obstacles = node.seen.obstacles
+    blocked = {path: obstacles[path] for path in _of_the_network(node) if path in obstacles}
+    if node.is_running:
+        blocked |= {path: obstacles[path] for path in node.seen.own_directories if path in obstacles}
+    for paths in fold(blocked, lambda path: (blocked[path].kind, blocked[path].path)):
+        yield _finding(node, paths, blocked[paths[0]])
+
+
+def _of_the_network(node: Node) -> Iterator[str]:
+    leases = node.link and node.link.leases_dir
+    if leases:
+        yield leases if leases in node.seen.leases or leases in node.seen.obstacles else posixpath.dirname(leases)
+    for plugin in (plugin for network in node.attached for plugin in network.plugins):
+        if plugin["type"] == "flannel":
+            yield data_dir(plugin, "/var/lib/cni/flannel")
+        elif plugin["type"] == "tuning" and any(option(plugin, key) for key in _TUNING_KEEPS):
+            yield data_dir(plugin, "/run/cni/tuning")
+    if node.attached:
+        yield RESULTS_DIR
+
+
+def _finding(node: Node, paths: list[str], obstacle: Obstacle) -> Finding:
+    cause, fix = _WORDS[obstacle.kind]
+    message = f"Each new pod needs to write to {some(paths)}, but {cause.format(obstacle.path)}"
+    severity = "error" if node.is_running else node.for_network
+    return codes.DIRECTORY_UNWRITABLE(obstacle.path, message, fix.format(shlex.quote(obstacle.path)), severity)

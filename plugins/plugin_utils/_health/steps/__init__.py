@@ -1,0 +1,1 @@
+"""What the role's task runs, and its check of the whole fleet."""
