@@ -21,6 +21,7 @@ KUBELET_CONFIG = {
     "oomScoreAdj": 0,
     "failSwapOn": False,
     "imageGCHighThresholdPercent": 100,
+    "evictionPressureTransitionPeriod": "1s",
     "resolvConf": "/etc/resolv.conf",
     "evictionHard": {"memory.available": "0%", "nodefs.available": "0%", "imagefs.available": "0%"},
 }
@@ -151,12 +152,12 @@ class Cluster:
 
 
 def web_pod(name, node, host_port=None, **spec):
-    """It goes to its node through the scheduler, and answers on port 81."""
+    """It goes to its node through the scheduler, and serves its own name as /hostname on port 81."""
     container = {
         "name": "web",
         "image": runtime.IMAGE,
         "imagePullPolicy": "Never",
-        "command": ["/bin/busybox", "httpd", "-f", "-p", "81", "-h", "/www"],
+        "command": ["/bin/busybox", "httpd", "-f", "-p", "81", "-h", "/etc"],
         "ports": [{"containerPort": 81, "hostPort": host_port}] if host_port else [],
     }
     spec = {"nodeSelector": {"kubernetes.io/hostname": node.name}, "containers": [container], **spec}

@@ -8,7 +8,7 @@ set -euo pipefail
 install_units() {
     local units=/lib/systemd/system wants=/etc/systemd/system/multi-user.target.wants
     rm -rf /etc/systemd/system/* $units/*.{wants,requires} /lib/systemd/system-generators /etc/fstab
-    mkdir -p $wants $units/kubelet.service.d
+    mkdir -p $wants $units/kubelet.service.d /etc/kubernetes/manifests
     cp /lab/sid/usr/lib/systemd/system/containerd.service $units/
     cat >$units/kubelet.service <<'END'
 [Service]

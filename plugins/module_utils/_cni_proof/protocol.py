@@ -39,15 +39,10 @@ class Chain(TypedDict):
     """The networks that the runtime attaches to the same pod before this one."""
 
 
-class _Gateways(TypedDict, total=False):
-    gateways: list[str]
-    """For an own-bridge, the IPv4 addresses that the network would give it, each with its prefix."""
-
-
-class Prerequisite(_Gateways):
+class Prerequisite(TypedDict):
     """Something of the node's that a network needs, and that the sandbox replaces."""
 
-    kind: Literal["parent", "device", "uplinked-bridge", "own-bridge", "socket", "file", "directory"]
+    kind: Literal["parent", "device", "uplinked-bridge", "socket", "file"]
     name: str
 
 

@@ -11,6 +11,7 @@ from typing import Any, Generic
 from ...module_utils._survey.survey import Parts
 from .._core.findings import Finding
 from .._core.inputs import Variable
+from .facts import Facts
 from .fleet import F, Fleet
 from .step import Host, Outcome
 
@@ -48,6 +49,8 @@ class Domain(Generic[F]):
     """What an earlier role's survey can ask on its behalf."""
     check_manifests: Callable[[Host], list[Finding]] | None = None
     """What the plan playbook can find in the manifests alone."""
+    plan_facts: Callable[[Host], Facts | None] | None = None
+    """What its sections show in a plan's report, where check_fleet does not run."""
     check_fleet: Callable[[Mapping[str, F], Sequence[str]], Outcome] | None = None
     """Runs once, with each host's facts and the names of the hosts that gave none."""
     renders: bool = False

@@ -194,4 +194,5 @@ def judge(run: Run, logs: Mapping[str, HostLog], policy: Policy, own: Iterable[O
     needed = roles_of(run.playbook)
     nodes = {name: _node(log, needed, of_nodes[name]) for name, log in logs.items()}
     overall = {role: _scrubbed(outcome.facts) for role, outcome in fleet_checks.items() if outcome.facts}
+    overall |= {role: _scrubbed(facts) for outcome in own for role, facts in outcome.overall.items()}
     return Report(run, nodes, findings, blocking, overall, _scrubbed(plan), not_examined)

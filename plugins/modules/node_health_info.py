@@ -1,0 +1,101 @@
+#!/usr/bin/python
+# Copyright (c) The nodeready.k8s maintainers
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: node_health_info
+short_description: Tell whether a new pod would start on a node and be reachable
+version_added: 1.1.0
+author: The nodeready.k8s maintainers (!UNKNOWN)
+description:
+  - Asks the container runtime and the kubelet how they are, and reads the node's address leases, links, routes,
+    kernel and firewall. It starts no pod, and contacts no other machine.
+  - Compares the node's network with what the workloads and the Node among O(manifests) ask for.
+  - A node that has not joined a cluster needs nothing running.
+  - If the kubelet has just logged a failure whose cause does not show, the module waits up to 30 seconds to see
+    whether it comes again.
+  - A host whose C(nodeready_os) is V(bottlerocket) is skipped.
+extends_documentation_fragment:
+  - nodeready.k8s._step
+  - nodeready.k8s._step.read_only
+  - nodeready.k8s._step.manifests
+  - nodeready.k8s._step.root
+options:
+  node_name:
+    description: The name of the host's Node object. By default, the inventory name. Variable C(nodeready_node_name).
+    type: str
+"""
+
+EXAMPLES = r"""
+- name: Ask whether a pod would start
+  nodeready.k8s.node_health_info:
+  register: health
+
+- name: Show why not
+  ansible.builtin.debug:
+    msg: "{{ health.findings | map(attribute='message') }}"
+  when: not health.ready
+"""
+
+RETURN = r"""
+stage:
+  description: V(running) for a node that has joined a cluster or runs a kubelet, and else V(prepared).
+  returned: success
+  type: str
+runtime:
+  description: The runtime's name and release; null if there is none.
+  returned: success
+  type: str
+  sample: containerd 2.1.9
+runtime_state:
+  description: V(up) if it answers over CRI, V(down) if it should and does not, and else null.
+  returned: success
+  type: str
+kubelet_state:
+  description: V(up) or V(down); null where no kubelet is expected to run.
+  returned: success
+  type: str
+network:
+  description: The file of the network that pods get; null if there is none.
+  returned: success
+  type: str
+pods:
+  description: How many sandboxes run; null if the runtime did not tell.
+  returned: success
+  type: int
+addresses:
+  description: Each set of ranges from which host-local gives a pod an address.
+  returned: success
+  type: list
+  elements: dict
+  contains:
+    ranges: {description: Their subnets., type: list, elements: str}
+    size: {description: How many addresses they hold., type: int}
+    leased: {description: How many of those are given out., type: int}
+findings:
+  description: What is wrong, or could not be checked.
+  returned: always
+  type: list
+  elements: dict
+  contains:
+    code: {description: The stable name of this kind of finding., type: str}
+    severity: {description: "V(error), V(warning), V(unchecked) or V(info).", type: str}
+    subject: {description: What it is about., type: str}
+    message: {description: What was found., type: str}
+    fix: {description: What to do about it., type: str}
+    ignored: {description: The reason given in C(nodeready_ignore)., type: str, returned: when the finding is accepted}
+changes:
+  description: Empty, since the module changes nothing.
+  returned: always
+  type: list
+  elements: str
+root:
+  description: The value of O(root), since the result is then not about the machine itself.
+  returned: when O(root) is not V(/)
+  type: str
+ready:
+  description: Whether no finding has a severity in C(nodeready_fail_on).
+  returned: always
+  type: bool
+"""

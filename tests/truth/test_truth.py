@@ -1,0 +1,64 @@
+"""For each state: the verdict agrees with a real pod, the finding names the cause, and its fix works."""
+
+import os
+
+import pytest
+
+from .states import STATES
+from .trial import Trial
+
+pytestmark = [pytest.mark.lab, pytest.mark.long]
+
+CHOSEN = [state for state in STATES if state.name in os.environ.get("STATES", state.name).split()]
+BROKEN = [state for state in CHOSEN if state.cause]
+# A failing pod makes and removes its links and leases all the time.
+AT_REST = [state for state in CHOSEN if "start_failing_pod" not in state.enter.__code__.co_names]
+
+
+def for_each(states):
+    return pytest.mark.parametrize("state", states, ids=lambda state: state.name)
+
+
+@pytest.fixture(scope="module")
+def trial(make_module_lab, tmp_path_factory):
+    lab = make_module_lab(len(CHOSEN))
+    done = Trial(lab, CHOSEN, tmp_path_factory.mktemp("truth")).run()
+    lab.stop()
+    return done
+
+
+def test_the_table_is_large_and_a_quarter_of_it_is_sound():
+    assert len(STATES) >= 40 and 4 * sum(not state.cause for state in STATES) >= len(STATES)
+
+
+@for_each(CHOSEN)
+def test_the_verdict_agrees_with_the_pod(trial, state):
+    result = trial.results[state.name]
+    assert result.pods_work == (not state.cause), "the state is not what it is meant to be"
+    assert result.audit["status"] == ("ready" if result.pods_work else "not-ready"), result.audit["findings"]
+    assert result.audit["stage"] == ("running" if state.has_joined else "prepared")
+    assert ("kubelet" in result.audit["evidence"]) == state.has_joined
+
+
+@for_each(BROKEN)
+def test_one_problem_names_the_cause(trial, state):
+    errors = trial.results[state.name].errors
+    assert [error["code"] for error in errors] == [state.cause], errors
+    assert state.words in errors[0]["message"]
+
+
+@for_each(BROKEN)
+def test_the_fix_works(trial, state):
+    result = trial.results[state.name]
+    assert (result.fix_failure, result.pods_work_after_fix) == (None, True)
+    assert result.audit_after_fix["status"] == "ready", result.audit_after_fix["findings"]
+
+
+@for_each(AT_REST)
+def test_audit_changes_nothing(trial, state):
+    result = trial.results[state.name]
+    assert "/opt/cni" in result.before and result.after == result.before
+
+
+def test_no_secret_of_a_log_is_told(trial):
+    assert "hunter2" not in trial.output

@@ -1,0 +1,134 @@
+"""Put a node of one cluster into each state, and note what audit says and what pods do."""
+
+import re
+import time
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+
+from ..lab.cluster import Cluster
+from ..lab.processes import LabError, wait_until
+from ..support import tools
+from ..support.ansible import playbook
+from .member import Member
+
+GRACE_SECONDS = 15
+"""How long after the last sound node's pod the others' pods are still awaited."""
+# All that audit reads, and so might disturb. The daemons write to the rest of /var and /run by themselves.
+SNAPSHOT = """
+find /etc /opt /usr/libexec/cni /var/lib/nodeready /var/lib/cni /run/flannel -xdev -printf '%p %m %s %C@\\n' 2>&1 | sort
+ip -br address; ip route; iptables-save -t filter | grep -v '^[#:]'; nft list tables; cat /proc/net/ip_tables_names
+sysctl net.ipv4.ip_forward net.bridge; grep -v /run/ /proc/mounts; systemctl show -p NRestarts containerd
+"""
+
+
+@dataclass
+class Result:
+    audit: dict = field(default_factory=dict)
+    """The node's part of report.json."""
+    pods_work: bool = True
+    before: str = ""
+    after: str = ""
+    fix_failure: str | None = None
+    pods_work_after_fix: bool | None = None
+    audit_after_fix: dict | None = None
+
+    @property
+    def errors(self):
+        return [each for each in self.audit["findings"] if each["severity"] == "error" and "cause" not in each]
+
+
+class Trial:
+    def __init__(self, lab, states, directory):
+        self.lab, self.directory = lab, directory
+        self.cluster = Cluster.start(lab)
+        self.members = [Member(self.cluster, node, state) for node, state in zip(lab.nodes, states, strict=True)]
+        self.results = {member.state.name: Result() for member in self.members}
+        self.output = ""
+
+    def run(self):
+        each(self.members, Member.boot)
+        each([member for member in self.members if member.state.has_joined], Member.join)
+        residents = [member for member in self.members if member.state.has_resident]
+        assert self._start_pods(residents, "resident", residents) == set(residents)
+        each(self.members, lambda member: member.state.enter(member), workers=len(self.members))
+
+        before = each(self.members, snapshot)
+        audits = self._playbook("audit", self.members)
+        for member, *snapshots in zip(self.members, before, each(self.members, snapshot), strict=True):
+            result = self.results[member.state.name]
+            result.audit, (result.before, result.after) = audits[member.name], snapshots
+
+        self._ask_pods(residents)
+        self._follow_fixes([member for member in self.members if member.state.cause])
+        return self
+
+    def _ask_pods(self, residents):
+        working = set(self.members) - set(residents) | self._answering(residents, "resident")
+        each([member for member in self.members if not member.state.has_joined], Member.join)
+        each([member for member in self.members if member.state.shows_at_restart], lambda one: one.restart("containerd"))
+        working &= self._start_pods(self.members, "new", [member for member in self.members if not member.state.cause])
+        working -= set(residents) - self._answering(residents, "resident")
+        for member in self.members:
+            self.results[member.state.name].pods_work = member in working
+
+    def _follow_fixes(self, broken):
+        if by_site := [member for member in broken if member.state.mend == "site"]:
+            self._playbook("site", by_site)
+        each(broken, self._follow_fix, workers=len(broken) or 1)
+        self.cluster.kubectl("delete", "pods", "--all", "--force")
+        working = self._start_pods(broken, "mended", broken)
+        audits = self._playbook("audit", broken) if broken else {}
+        for member in broken:
+            result = self.results[member.state.name]
+            result.pods_work_after_fix, result.audit_after_fix = member in working, audits[member.name]
+
+    def _follow_fix(self, member):
+        mend, result = member.state.mend, self.results[member.state.name]
+        commands = [command for error in result.errors for command in re.findall("`(.+?)`", error["fix"])]
+        try:
+            if callable(mend):
+                mend(member)
+            elif mend != "site":
+                member.sh(mend or "\n".join(commands), timeout=240)
+        except LabError as error:
+            result.fix_failure = str(error)
+
+    def _playbook(self, name, members):
+        hosts = {member.name: {"nodeready_manifests": member.manifests} for member in self.members}
+        self.lab.inventory(self.directory, hosts, cni_plugins_source=str(tools.NEWEST_PLUGINS))
+        run = playbook(self.directory, name, "--forks=8", "--limit", ",".join(member.name for member in members))
+        self.output += run.output + (self.directory / "nodeready-output/report.json").read_text()
+        return run.report["nodes"]
+
+    def _start_pods(self, members, role, awaited):
+        """Those on which the pod answers, by the time that it has on all the awaited ones and a little longer."""
+        working = set()
+
+        def all_answer(wanted):
+            working.update(self._answering([member for member in wanted if member not in working], role))
+            return working >= set(wanted)
+
+        if members:
+            self.cluster.create(*(member.pod(role) for member in members))
+        try:
+            wait_until(lambda: all_answer(awaited), "pods", 180, pause=2)
+        except LabError:
+            pass
+        if len(members) > len(awaited):
+            time.sleep(GRACE_SECONDS)
+            all_answer(members)
+        return working
+
+    def _answering(self, members, role):
+        addresses = {pod["metadata"]["name"]: pod["status"].get("podIP") for pod in self.cluster.get("pods")["items"]}
+        answers = each(members, lambda member: member.reaches(role, addresses), workers=16)
+        return {member for member, answer in zip(members, answers, strict=True) if answer}
+
+
+def snapshot(member):
+    return member.sh(f"({SNAPSHOT}) 2>&1 || true")
+
+
+def each(members, action, workers=6):
+    with ThreadPoolExecutor(workers) as pool:
+        return list(pool.map(action, members))
