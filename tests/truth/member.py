@@ -53,7 +53,10 @@ class Member:
         self.put("/run/flannel/subnet.env", "".join(f"FLANNEL_{key}={value}\n" for key, value in settings.items()))
 
     def lease(self, first, last):
-        self.sh(f"mkdir -p {LEASES}; for n in $(seq {first} {last}); do printf '%064x\\r\\neth0' $n >{LEASES}/{self.address('$n')}; done")
+        self.sh(
+            f"mkdir -p {LEASES}; for n in $(seq {first} {last}); do printf '%064x\\r\\neth0' $n"
+            f" >{LEASES}/{self.address('$n')}; done"
+        )
 
     def edit(self, path, old, new):
         text = self.node.read(path)

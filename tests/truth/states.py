@@ -62,7 +62,10 @@ id systemd-network || useradd --system systemd-network; systemctl start systemd-
 shell("as_kubeadm_leaves_it", "true", has_resident=True, host_port=8080)
 shell("containerd_1_6", "true", release="1.6")
 shell("forwarding_off_until_the_first_pod", "sysctl -w net.ipv4.ip_forward=0")
-shell("drop_policy_that_accepts_the_bridge", DOCKERS_RULES + "for way in -i -o; do iptables -A FORWARD $way cni0 -j ACCEPT; done")
+shell(
+    "drop_policy_that_accepts_the_bridge",
+    DOCKERS_RULES + "for way in -i -o; do iptables -A FORWARD $way cni0 -j ACCEPT; done",
+)
 shell("nftables_that_accepts_pods", NFT_DROP + "nft add rule inet host onward ip daddr 10.244.0.0/16 accept")
 shell("networkd_for_wired_links_only", NETWORKD.format("Name=en*"))
 shell("bridge_down_with_no_pod", "ip link add cni0 type bridge")
@@ -147,7 +150,12 @@ def edit_that_awaits_a_restart_and_does_no_harm(node):
 
 shell("containerd_stopped", "systemctl stop containerd", "health-runtime-down", "was stopped")
 shell("containerd_frozen", "systemctl kill --kill-who=main -s STOP containerd", "health-runtime-down", "signal")
-shell("socket_removed", "rm /run/containerd/containerd.sock; systemctl restart kubelet", "health-runtime-down", "does not exist")
+shell(
+    "socket_removed",
+    "rm /run/containerd/containerd.sock; systemctl restart kubelet",
+    "health-runtime-down",
+    "does not exist",
+)
 shell("runc_gone", "rm /usr/bin/runc", "health-runtime-program", "runc", "ln -s /lab/runtime/usr/bin/runc /usr/bin")
 shell(
     "runtime_disk_full",
@@ -179,7 +187,11 @@ def cri_fails_to_load_its_snapshotter(node):
     node.restart("containerd")
 
 
-@state("health-sandbox-failing", "lab.invalid/pause:9", f"sed -i s/pause:9/web:1/ {CONTAINERD}; systemctl restart containerd")
+@state(
+    "health-sandbox-failing",
+    "lab.invalid/pause:9",
+    f"sed -i s/pause:9/web:1/ {CONTAINERD}; systemctl restart containerd",
+)
 def sandbox_image_cannot_be_pulled(node):
     node.edit(CONTAINERD, "web:1", "pause:9")
     node.restart("containerd")
@@ -257,7 +269,11 @@ def api_server_out_of_reach(node):
     node.wait_for_log("kubelet", "lease.*connection refused")
 
 
-@state("health-kubelet-refuses-pods", "/run/systemd/resolve/resolv.conf", f"sed -i '/^resolvConf/d' {KUBELET}; systemctl restart kubelet")
+@state(
+    "health-kubelet-refuses-pods",
+    "/run/systemd/resolve/resolv.conf",
+    f"sed -i '/^resolvConf/d' {KUBELET}; systemctl restart kubelet",
+)
 def resolv_conf_absent(node):
     node.set_kubelet("resolvConf", "/run/systemd/resolve/resolv.conf")
     node.restart("kubelet")
@@ -315,7 +331,9 @@ def host_port_without_portmap(node):
     node.manifests.append(node.pod("new"))
 
 
-@state("health-pod-network-mismatch", "10.244.250.0/24", lambda node: (node.put_network(), node.sh("ip link delete cni0")))
+@state(
+    "health-pod-network-mismatch", "10.244.250.0/24", lambda node: (node.put_network(), node.sh("ip link delete cni0"))
+)
 def range_of_another_node(node):
     node.put_network(node.bridge(subnet="10.244.250.0/24"))
     node.manifests.append(node.cluster.get("node", node.name))
@@ -350,7 +368,13 @@ shell("bridge_down_under_a_pod", "ip link set cni0 down", "health-pod-cut-off", 
 shell("bridge_deleted_under_a_pod", "ip link delete cni0", "health-pod-cut-off", "is gone", "true", has_resident=True)
 shell("route_to_the_pods_removed", "ip route flush dev cni0", "health-link-conflict", "is gone", has_resident=True)
 shell("networkd_takes_pods_links", NETWORKD.format("Type=ether"), "health-link-managed", "50-wired.network")
-shell("forwarding_off_under_a_pod", "sysctl -w net.ipv4.ip_forward=0", "health-sysctl-off", "ip_forward", has_resident=True)
+shell(
+    "forwarding_off_under_a_pod",
+    "sysctl -w net.ipv4.ip_forward=0",
+    "health-sysctl-off",
+    "ip_forward",
+    has_resident=True,
+)
 shell("uplink_does_not_forward", "sysctl -w net.ipv4.conf.eth0.forwarding=0", "health-sysctl-off", "eth0")
 shell("dockers_drop_policy", DOCKERS_RULES, "health-firewall-drops", "policy DROP")
 shell("drop_policy_of_legacy_iptables", "iptables-legacy -P FORWARD DROP", "health-firewall-drops", "iptables-legacy")

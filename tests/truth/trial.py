@@ -3,6 +3,7 @@
 import re
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 from ..lab.cluster import Cluster
@@ -65,7 +66,9 @@ class Trial:
     def _ask_pods(self, residents):
         working = set(self.members) - set(residents) | self._answering(residents, "resident")
         each([member for member in self.members if not member.state.has_joined], Member.join)
-        each([member for member in self.members if member.state.shows_at_restart], lambda one: one.restart("containerd"))
+        each(
+            [member for member in self.members if member.state.shows_at_restart], lambda one: one.restart("containerd")
+        )
         working &= self._start_pods(self.members, "new", [member for member in self.members if not member.state.cause])
         working -= set(residents) - self._answering(residents, "resident")
         for member in self.members:
@@ -110,10 +113,8 @@ class Trial:
 
         if members:
             self.cluster.create(*(member.pod(role) for member in members))
-        try:
+        with suppress(LabError):
             wait_until(lambda: all_answer(awaited), "pods", 180, pause=2)
-        except LabError:
-            pass
         if len(members) > len(awaited):
             time.sleep(GRACE_SECONDS)
             all_answer(members)

@@ -11,7 +11,12 @@ from ..support.ansible import REPO
 
 PLUGINS = REPO / "plugins"
 PACKAGE = "ansible_collections.nodeready.k8s.plugins"
-DOMAINS = {"cni_plugins": "_cni", "bottlerocket": "_bottlerocket", "node_features": "_features", "node_health": "_health"}
+DOMAINS = {
+    "cni_plugins": "_cni",
+    "bottlerocket": "_bottlerocket",
+    "node_features": "_features",
+    "node_health": "_health",
+}
 FLOORS = [
     {"_core"},
     {"_cluster", "_manifests", "_network", "_runtime", "_kubelet", "_steps"},

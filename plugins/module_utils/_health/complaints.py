@@ -25,8 +25,8 @@ _OF_THE_NODE: dict[Kind, str] = {
     "not-syncing": "Skipping pod synchronization",
 }
 _FATAL = re.compile(
-    r'"command failed"|^panic:|^F\d{4} |level=fatal|^(?:containerd|Error): |Failed to start \w+"|"Failed to run kubelet"'
-    r"|Failed at step|Failed to (?:load environment|spawn|run 'start)|Exec format error"
+    r'"command failed"|^panic:|^F\d{4} |level=fatal|^(?:containerd|Error): |Failed to start \w+"'
+    r"|Failed to run kubelet|Failed at step|Failed to (?:load environment|spawn|run 'start)|Exec format error"
 )
 _CRI_FAILS = re.compile(r"failed to load plugin.*io\.containerd\.(?:grpc\.v1\.cri|cri\.v1)")
 

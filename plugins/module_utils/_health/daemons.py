@@ -74,7 +74,7 @@ def kubelet(launches: Launches, unit: Unit | None, waiting: Mapping[str, float])
     files += [] if unit else ["/var/log/kubelet.log", "/var/log/kubelet/kubelet.log", "/var/log/k3s.log"]
     is_up = found.healthz == "ok" or (found.healthz is None and bool(process or (unit and unit.state == "active")))
     seconds = (_COMPLAINTS_SECONDS if waiting else _COMPLAINTS_SECONDS // 5) if is_up else None
-    if log := logs.read(directory, unit and unit.name, files, seconds):
+    if log := logs.read(directory, unit.name if unit else None, files, seconds):
         found.log = log.place
         if is_up or process:
             since = max(time.time() - _COMPLAINTS_SECONDS, process.started if process else 0)
@@ -121,7 +121,7 @@ def runtime(root: Root, look: RuntimeLook, units: Mapping[str, Unit], shared: Un
         return found
     files = [f"/var/lib/rancher/{serving.name}/agent/containerd/containerd.log"]
     files += [] if found.unit else [f"/var/log/{serving.program}.log"]
-    if log := logs.read(serving.process, found.unit and found.unit.name, files):
+    if log := logs.read(serving.process, found.unit.name if found.unit else None, files):
         has_failed = not serving.process and (not found.unit or found.unit.has_failed)
         found.log = log.place
         found.why = complaints.why_down(log.lines) if has_failed else None

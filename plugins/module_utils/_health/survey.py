@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from typing import TypedDict
 
 from .._host import disks, firewall, kernel, links, managers, services
+from .._host.links import Link, Route
 from .._kubelet.launches import Launches
 from .._node.root import Root, shown
 from .._runtime import status
@@ -60,8 +61,8 @@ class HealthSurvey:
     plugins: dict[str, list[str]]
     """By directory, the names of its files."""
     kernel: kernel.Kernel
-    links: dict[str, links.Link] | None
-    routes: list[links.Route] | None
+    links: dict[str, Link] | None
+    routes: list[Route] | None
     managers: managers.Managers
     leases: dict[str, leases.Leases]
     own_directories: list[str]
@@ -88,7 +89,9 @@ def survey(root: Root, launches: Launches, look: RuntimeLook, request: Request) 
     loaded = runtime.status and runtime.status.loaded
     found = HealthSurvey(
         runtime=runtime,
-        plugins={each: _files_in(root, each) for each in {*request["bin_dirs"], *config.bin_dirs} if os.path.isabs(each)},
+        plugins={
+            each: _files_in(root, each) for each in {*request["bin_dirs"], *config.bin_dirs} if os.path.isabs(each)
+        },
         kernel=kernel.survey(root, [*request["modules"], "nf_tables"], request["sysctls"]),
         links=links.links(root),
         routes=links.routes(root),
@@ -108,7 +111,7 @@ def survey(root: Root, launches: Launches, look: RuntimeLook, request: Request) 
     found.obstacles = {each: obstacle for each in sorted(written) if (obstacle := disks.obstacle(root, each))}
     if root.is_live:
         waiting = pods.without_sandbox(root, pods_dir, found.pods or ())
-        unit = daemons.kubelet_unit(units, look.serving and look.serving.name)
+        unit = daemons.kubelet_unit(units, look.serving.name if look.serving else None)
         found.live = Live(
             now=time.time(),
             is_root=os.geteuid() == 0,

@@ -14,19 +14,36 @@ from . import commands
 _HOOKS = ("FORWARD", "INPUT")
 _MOST_RULES = 3000
 _IPTABLES_FIELDS = {
-    **{"-i": "in", "-o": "out", "-s": "source", "-d": "destination", "-p": "protocol"},
-    **{"--ctstate": "state", "--state": "state", "--dport": "port", "--dports": "port", "--mark": "mark"},
+    "-i": "in",
+    "-o": "out",
+    "-s": "source",
+    "-d": "destination",
+    "-p": "protocol",
+    "--ctstate": "state",
+    "--state": "state",
+    "--dport": "port",
+    "--dports": "port",
+    "--mark": "mark",
 }
 _NFT_FIELDS = {
-    **{"iifname": "in", "iif": "in", "oifname": "out", "oif": "out", "l4proto": "protocol", "nfproto": "family"},
-    **{"saddr": "source", "daddr": "destination", "protocol": "protocol", "dport": "port", "state": "state"},
+    "iifname": "in",
+    "iif": "in",
+    "oifname": "out",
+    "oif": "out",
+    "l4proto": "protocol",
+    "nfproto": "family",
+    "saddr": "source",
+    "daddr": "destination",
+    "protocol": "protocol",
+    "dport": "port",
+    "state": "state",
 }
 _NFT_VERDICTS = ("accept", "drop", "reject", "return", "jump", "goto")
 
 
 @dataclass
 class Match:
-    field: str
+    about: str
     """`other` for one that we do not read."""
     values: list[str] = field(default_factory=list)
     is_negated: bool = False
@@ -71,7 +88,7 @@ def _reachable(table: Table) -> Table:
 
 def _may_matter(rule: Rule) -> bool:
     """kube-proxy rejects each Service that has no pods, and those may be thousands."""
-    addresses = (match.values for match in rule.matches if match.field == "destination" and not match.is_negated)
+    addresses = (match.values for match in rule.matches if match.about == "destination" and not match.is_negated)
     return rule.verdict != "drop" or not any(values[0].endswith("/32") for values in addresses if values)
 
 
@@ -143,7 +160,9 @@ def _nft_rules(statements: list[dict[str, Any]]) -> Iterator[Rule]:
         if kind == "match":
             matches += _nft_matches(body)
         elif kind in _NFT_VERDICTS:
-            yield Rule(matches, "drop" if kind == "reject" else kind, body["target"] if kind in ("jump", "goto") else "")
+            yield Rule(
+                matches, "drop" if kind == "reject" else kind, body["target"] if kind in ("jump", "goto") else ""
+            )
         elif kind == "vmap" and isinstance(body["data"], dict):
             for value, verdict in body["data"]["set"]:
                 chosen = _nft_matches({"op": "==", "left": body["key"], "right": value})

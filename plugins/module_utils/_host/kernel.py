@@ -51,7 +51,11 @@ def survey(root: Root, modules: Collection[str], sysctls: Collection[str]) -> Ke
     return Kernel(
         release,
         _module_states(root, release, modules),
-        {name: Sysctl(kernel_text(root, f"/proc/sys/{name}"), *at_boot.get(name, ())) for name in sysctls if has_sysctls},
+        {
+            name: Sysctl(kernel_text(root, f"/proc/sys/{name}"), *at_boot.get(name, ()))
+            for name in sysctls
+            if has_sysctls
+        },
         root.exists("/sys/fs/cgroup/cgroup.controllers") if has_cgroups else None,
     )
 

@@ -59,7 +59,7 @@ class RuntimeLook:
     @property
     def serving(self) -> runtimes.Candidate | None:
         """The candidate whose socket answers, or else the likeliest."""
-        socket = self.status and self._root.resolve(self.status.socket)
+        socket = self._root.resolve(self.status.socket) if self.status else ""
         answering = (each for each in self.candidates if socket in map(self._root.resolve, each.sockets))
         return next(answering, self.candidates[0] if self.candidates else None)
 
@@ -92,12 +92,14 @@ class RuntimeLook:
 
     def _started(self) -> float | None:
         with contextlib.suppress(OSError):
-            return processes.started(self._root, self.serving.process) if self.serving and self.serving.process else None
+            return (
+                processes.started(self._root, self.serving.process) if self.serving and self.serving.process else None
+            )
         return None
 
     def _is_edited(self, config: ConfigFiles, started: float | None) -> bool:
         """A directory shows that a file was removed. A start is known only to within a second."""
-        named = [*config.runtime_files, *filter(None, [self.serving and self.serving.config])]
+        named = [*config.runtime_files, *([self.serving.config] if self.serving and self.serving.config else ())]
         places = {*named, *map(os.path.dirname, (*named, *config.runtime_patterns))}
         times = (os.stat(self._root.real(path)).st_ctime for path in places if self._root.exists(path))
         return started is None or any(changed > started for changed in times)

@@ -19,7 +19,11 @@ def _cause(cause: Finding | None) -> dict[str, Any]:
 
 def _problem(problem: Problem) -> dict[str, Any]:
     consequences = [finding.as_dict() for finding in problem.consequences.values()]
-    return problem.finding.as_dict() | {"blocking": problem.blocking, "nodes": problem.nodes, "consequences": consequences}
+    return problem.finding.as_dict() | {
+        "blocking": problem.blocking,
+        "nodes": problem.nodes,
+        "consequences": consequences,
+    }
 
 
 def _node(node: NodeResult) -> dict[str, Any]:

@@ -71,7 +71,9 @@ def _node(log: HostLog, needed: Collection[str], from_fleet: Sequence[Finding]) 
     findings, blocking = _weigh([*found, *from_fleet], fatal, log.policy)
     aftermath = [finding for outcome in outcomes.values() for finding in outcome.aftermath if finding not in found]
     aftermath, unwanted = _weigh(aftermath, (), log.policy)
-    is_broken = unwanted or any(finding.severity == "error" and finding.ignored is None for finding in (*findings, *aftermath))
+    is_broken = unwanted or any(
+        finding.severity == "error" and finding.ignored is None for finding in (*findings, *aftermath)
+    )
     status = _status(log, bool(blocking or is_broken), outcomes, needed)
     evidence = {name for outcome in outcomes.values() if outcome.facts for name in outcome.facts.evidence}
     return NodeResult(

@@ -19,9 +19,7 @@ from ....module_utils._cni_proof.protocol import (
     option,
     with_options,
 )
-from ....module_utils._runtime.config_files import FLANNEL_SUBNET_FILE
 from ....module_utils._runtime.masked_conflist import MASK
-from ..._core.parsing import ParseError
 from ..._network import flannel
 from ..._network.attachments import Attachment
 from ..._network.conflist import Config

@@ -2,10 +2,6 @@
 
 from __future__ import annotations
 
-import ipaddress
-import re
-from contextlib import suppress
-
 from ....module_utils._cni_proof.protocol import option, with_options
 from ....module_utils._runtime.conf_template import POD_CIDR
 from ..._network.conflist import Config

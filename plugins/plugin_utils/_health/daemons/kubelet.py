@@ -69,7 +69,9 @@ def _of_the_node(complaint: Complaint) -> Finding:
             "Check the node's clock, and that its certificate has not expired and its Node still exists. Then restart"
             " the kubelet, or join the node again."
         )
-        return codes.KUBELET_CUT_OFF("kubelet", f"The kubelet cannot work with the API server: {said}", fix if is_refused else None)
+        return codes.KUBELET_CUT_OFF(
+            "kubelet", f"The kubelet cannot work with the API server: {said}", fix if is_refused else None
+        )
     if complaint.kind == "pressure":
         resource = complaint.text.rpartition(": ")[2]
         cure = _SHORT_OF.get(resource, f"Free some {resource}")

@@ -34,9 +34,9 @@ class Demand:
             return self.placement.admits(name, own.labels, own.taints)
         labels = {"kubernetes.io/os": "linux", "kubernetes.io/hostname": name}
         asked = [*self.placement.selector, *(each for term in self.placement.affinity or () for each in term)]
-        if self.placement.node_name or all(each.key in labels for each in asked):
-            return self.placement.admits(name, labels, ()) if not self.placement.node_name else self.placement.node_name == name
-        return None
+        if self.placement.node_name:
+            return self.placement.node_name == name
+        return self.placement.admits(name, labels, ()) if all(each.key in labels for each in asked) else None
 
 
 @dataclass(frozen=True)
@@ -79,7 +79,10 @@ def _networks(annotation: str, namespace: str) -> Iterator[tuple[str, str]]:
     """A JSON list, or names with commas, as in namespace/name@interface. One with a variable in it tells nothing."""
     if annotation.lstrip().startswith("["):
         with suppress(ValueError, TypeError, KeyError, RecursionError):
-            yield from [(str(each.get("namespace") or namespace), str(each["name"])) for each in map(dict, json.loads(annotation))]
+            yield from [
+                (str(each.get("namespace") or namespace), str(each["name"]))
+                for each in map(dict, json.loads(annotation))
+            ]
     elif not set("${") & set(annotation):
         for entry in filter(None, map(str.strip, annotation.split(","))):
             own, _, name = entry.partition("@")[0].rpartition("/")

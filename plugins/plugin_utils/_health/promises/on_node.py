@@ -49,7 +49,9 @@ def _host_port(node: Node, demand: Demand, severity: Severity) -> Iterator[Findi
         lack = "does not hand portmap the pod's ports" if has_portmap else "has no portmap"
         fix = f'In {network.file}, or in what writes it, end the plugins with {{"type": "portmap", "capabilities":'
         fix += ' {"portMappings": true}}. Then start those pods again.'
-        yield codes.HOST_PORT_UNSERVED(demand.subject, f"{has_host_port(demand)}, but {network.file} {lack}", fix, severity)
+        yield codes.HOST_PORT_UNSERVED(
+            demand.subject, f"{has_host_port(demand)}, but {network.file} {lack}", fix, severity
+        )
 
 
 def _bandwidth(node: Node, demand: Demand) -> Iterator[Finding]:
@@ -76,9 +78,13 @@ def _pod_network(node: Node, own: OwnNode) -> Iterator[Finding]:
             yield codes.POD_NETWORK_MISMATCH(str(provider.subnets[0]), message, fix)
     of_cluster = [each for network in node.offers.cluster or node.offers.provider for each in network.subnets]
     allowed, whose = (from_node, "its Node's podCIDR") if from_node else (of_cluster, "the cluster's pod network")
-    for subnet in _outside(given_out(node), allowed) if node.link and node.has_network else ():
+    if not (node.link and node.has_network):
+        return
+    for subnet in _outside(given_out(node), allowed):
         wanted = next(each for each in allowed if each.version == subnet.version)
-        message = f"{node.link.file} gives pods addresses from {subnet}, but {whose} is {wanted}, and only that is routed"
+        message = (
+            f"{node.link.file} gives pods addresses from {subnet}, but {whose} is {wanted}, and only that is routed"
+        )
         bridge = f", delete the bridge {node.link.bridge}," if node.link.bridge else ""
         fix = f"Give it {wanted if from_node else 'the podCIDR of its Node'}{bridge} and start the node's pods again."
         yield codes.POD_NETWORK_MISMATCH(node.link.file, message, fix, node.once_running)

@@ -83,7 +83,10 @@ def _used_up(node: Node, pool: Pool, directory: str) -> Iterator[Finding]:
     message = f"{directory} holds leases for {'all' if is_full else f'{len(pool.held)} of the'} {pool.size}"
     message += f" addresses of {subnets}"
     if pool.dead == 0:
-        message, fix = f"{message}, and pods use them", "Give the node a larger range, or lower maxPods to fit this one."
+        message, fix = (
+            f"{message}, and pods use them",
+            "Give the node a larger range, or lower maxPods to fit this one.",
+        )
     else:
         message += f"; {pool.dead} are of pods that are gone" if pool.dead else ""
         listing = "ctr -n k8s.io containers ls -q" if node.runtime.name == "containerd" else "crictl pods -q"
@@ -100,6 +103,8 @@ def _lost_leases(node: Node, pool: Pool, directory: str) -> Iterator[Finding]:
         if address not in pool.held and any(address in each for each in pool.ranges)
     }
     if lost:
-        message = f"{directory} has no lease for the running {some([f'{pod.name} at {at}' for at, pod in lost.items()])}"
+        message = (
+            f"{directory} has no lease for the running {some([f'{pod.name} at {at}' for at, pod in lost.items()])}"
+        )
         fix = "Delete those pods, or drain the node, so that each gets a lease again."
         yield codes.LEASE_LOST(directory, message, fix, "error" if pool.upcoming in lost else "warning")

@@ -19,14 +19,18 @@ _AT_BOOT = "Add the same to what loads the firewall at boot."
 def check(node: Node) -> Iterator[Finding]:
     tunnels = {name: port for provider in node.providers for name, port in of_provider(provider).tunnels.items()}
     # A tunnel without a route leads to no other node.
-    tunnels = {name: port for name, port in tunnels.items() if any(name == each.link for each in node.seen.routes or ())}
+    tunnels = {
+        name: port for name, port in tunnels.items() if any(name == each.link for each in node.seen.routes or ())
+    }
     for table in node.live.firewall if node.live else ():
         yield from _forwarded(node, table, next(iter(tunnels), None))
         for name, port in tunnels.items():
             packet = {"in": node.uplink, "protocol": "udp", "port": str(port), "state": "new", "family": "ipv4"}
             if chain := drops(table, "INPUT", packet):
                 message = f"{_title(table, chain)} drops UDP port {port}, on which other nodes send to {name}"
-                fix = _opening(table, chain, [f"-p udp --dport {port}"], [f"udp dport {port}"], f"--add-port={port}/udp")
+                fix = _opening(
+                    table, chain, [f"-p udp --dport {port}"], [f"udp dport {port}"], f"--add-port={port}/udp"
+                )
                 yield codes.FIREWALL_DROPS(f"udp/{port}", message, fix, node.for_network)
 
 
@@ -43,7 +47,10 @@ def _forwarded(node: Node, table: Table, tunnel: str | None) -> Iterator[Finding
     ]
     # That plugin lets each pod's own packets through as the pod starts.
     if table.program == "nft" or all(use.plugin != "firewall" for _network, use in node.uses):
-        trials += [(sent | {"state": "established"}, "from", node.for_network), (sent | {"state": "new"}, "from", "warning")]
+        trials += [
+            (sent | {"state": "established"}, "from", node.for_network),
+            (sent | {"state": "new"}, "from", "warning"),
+        ]
     for packet, way, severity in trials:
         if chain := drops(table, "FORWARD", packet):
             how = "has the policy DROP, and no rule accepts" if chain in table.drops_by_policy else "drops"
@@ -55,7 +62,11 @@ def _forwarded(node: Node, table: Table, tunnel: str | None) -> Iterator[Finding
                 [f"ip saddr {subnet}", f"ip daddr {subnet}"],
                 f"--zone=trusted --add-source={_all_pods(node, subnet)}",
             )
-            docker = ' If Docker set it, put "ip-forward-no-drop": true in daemon.json.' if "DOCKER-USER" in table.chains else ""
+            docker = (
+                ' If Docker set it, put "ip-forward-no-drop": true in daemon.json.'
+                if "DOCKER-USER" in table.chains
+                else ""
+            )
             yield codes.FIREWALL_DROPS(chain, message, fix + docker, severity)
             return
 

@@ -79,17 +79,25 @@ def _modules(node: Node, needer: Needer) -> Iterator[Finding]:
     wanted = dict.fromkeys((*needs.modules, *needs.backends.get(backend or "", ())), severity)
     wanted |= dict.fromkeys(needs.optional, "warning")
     loaded = {} if node.offers.flannel_uses_nftables else needs.loaded
-    package = "Install the running kernel's modules (linux-modules-extra, kernel-modules-extra), or boot another kernel."
+    package = (
+        "Install the running kernel's modules (linux-modules-extra, kernel-modules-extra), or boot another kernel."
+    )
     for module, sysctl in loaded.items():
         if sysctl in kernel.sysctls and kernel.sysctls[sysctl].value is None and kernel.modules[module] != "present":
             message = f"{module} is not loaded, and {needer.title} does not start without it"
-            fix = f"{package} Then run {_load(module)}." if kernel.modules[module] == "missing" else f"Run {_load(module)}."
+            fix = (
+                f"{package} Then run {_load(module)}."
+                if kernel.modules[module] == "missing"
+                else f"Run {_load(module)}."
+            )
             yield codes.MODULE_MISSING(module, message, fix, severity)
         elif not kernel.sysctls:
             wanted[module] = severity
     for module, weight in wanted.items():
         if kernel.modules[module] == "missing":
-            message = f"{needer.title} needs {module}, which kernel {kernel.release} has neither built in nor as a module"
+            message = (
+                f"{needer.title} needs {module}, which kernel {kernel.release} has neither built in nor as a module"
+            )
             yield codes.MODULE_MISSING(module, message, package, weight)
 
 
@@ -112,7 +120,10 @@ def _forwarding(node: Node, needers: list[Needer]) -> Iterator[Finding]:
     if setting.value == "0":
         message = "net.ipv4.ip_forward is 0, so no packet passes between pods and other nodes"
         if is_routed and node.live and not node.addressed_pods and (node.seen.pods is not None or not node.is_running):
-            message, weights = f"net.ipv4.ip_forward is 0 until the first pod's {link and link.plugin} turns it on", ["info"]
+            message, weights = (
+                f"net.ipv4.ip_forward is 0 until the first pod's {link and link.plugin} turns it on",
+                ["info"],
+            )
         yield codes.SYSCTL_OFF("net.ipv4.ip_forward", message, _turn_on(node, FORWARDING), weights[0])
         return
     for name in filter(None, (node.uplink, link and link.is_routed and link.bridge)):

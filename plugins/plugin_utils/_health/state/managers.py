@@ -27,7 +27,9 @@ def check(node: Node) -> Iterator[Finding]:
     for name, links in providers.items():
         if links and unmanaged is not None and not any(_excuses(spec, _sample(links[0])) for spec in unmanaged):
             devices = ";".join(f"interface-name:{link}" for link in links)
-            message = f"NetworkManager is not told to leave {PROVIDERS[name].title}'s links alone, and may drop their routes"
+            message = (
+                f"NetworkManager is not told to leave {PROVIDERS[name].title}'s links alone, and may drop their routes"
+            )
             write = f"printf '[keyfile]\\nunmanaged-devices+={devices}\\n' >{_MANAGER_FILE}"
             fix = f"Run `{write} && systemctl reload NetworkManager`."
             yield codes.LINK_MANAGED("NetworkManager", message, fix, "warning")
@@ -39,9 +41,10 @@ def _sample(pattern: str) -> str:
 
 def _excuses(spec: str, link: str) -> bool:
     kind, _, pattern = spec.rpartition(":")
-    return (
-        kind in ("", "interface-name") and fnmatchcase(link, pattern.lstrip("~="))
-    ) or spec in ("type:veth", "driver:veth")
+    return (kind in ("", "interface-name") and fnmatchcase(link, pattern.lstrip("~="))) or spec in (
+        "type:veth",
+        "driver:veth",
+    )
 
 
 def _networkd(node: Node, pattern: str) -> Iterator[Finding]:

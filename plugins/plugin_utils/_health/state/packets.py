@@ -9,7 +9,7 @@ from fnmatch import fnmatchcase
 from ....module_utils._host.firewall import Match, Table
 
 Packet = Mapping[str, str | None]
-"""By a Match's field. One that is absent or None may be anything."""
+"""By what a Match is about. One that is absent or None may be anything."""
 _DEEPEST = 32
 
 
@@ -48,13 +48,13 @@ class _Walk:
 
     def _meets(self, match: Match, chain: str) -> bool | None:
         # kube-proxy marks only what goes to a Service.
-        if match.field == "mark" and chain == "KUBE-FORWARD":
+        if match.about == "mark" and chain == "KUBE-FORWARD":
             return match.is_negated
-        value = self._packet.get(match.field)
+        value = self._packet.get(match.about)
         if value is None:
             return None
         try:
-            return any(_is_in(match.field, value, wanted) for wanted in match.values) != match.is_negated
+            return any(_is_in(match.about, value, wanted) for wanted in match.values) != match.is_negated
         except ValueError:
             return None
 

@@ -40,7 +40,9 @@ def _missing_network(node: Node, is_first_install: bool) -> Iterator[Finding]:
     if awaits_cidr:
         message, fix = f"{message}; it waits for a podCIDR", "Have the cluster give this Node a podCIDR."
     is_new = is_first_install and (is_empty or awaits_cidr) and not (node.seen.has_had_pods or node.addressed_pods)
-    yield codes.NETWORK_MISSING(directory, message + (" yet" if is_new and is_empty else ""), fix, "warning" if is_new else "error")
+    yield codes.NETWORK_MISSING(
+        directory, message + (" yet" if is_new and is_empty else ""), fix, "warning" if is_new else "error"
+    )
 
 
 def _runs_any(network: loading.Network, providers: set[str]) -> bool:
@@ -72,10 +74,14 @@ def _leftover(node: Node) -> Iterator[Finding]:
     what = f"{whose} network" if whose else "a package's example" if is_sample else "another network"
     fix = f"Run `rm {shlex.quote(file)}`, and delete the pods that got it." if file.startswith("/") else None
     if own:
-        yield codes.NETWORK_LEFTOVER(file, f"{file} is {what}, and sorts before {own[0].file}, so it gets every pod", fix)
+        yield codes.NETWORK_LEFTOVER(
+            file, f"{file} is {what}, and sorts before {own[0].file}, so it gets every pod", fix
+        )
     elif telling and (node.is_running or strangers) and "multus" not in node.providers:
         name = min(telling)
-        message = f"Pods get {file}, which is {what}, but {node.chosen[name]}, and {PROVIDERS[name].title} has none here"
+        message = (
+            f"Pods get {file}, which is {what}, but {node.chosen[name]}, and {PROVIDERS[name].title} has none here"
+        )
         fix = f"Install {PROVIDERS[name].title} on the node and remove that file, or give this host its own manifests."
         yield codes.NETWORK_LEFTOVER(file, message, fix, "warning")
 

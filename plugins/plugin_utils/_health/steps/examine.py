@@ -42,7 +42,9 @@ def examine(host: Host) -> Outcome:
     setting = Setting(host.manifests().extract(demands.read), own_node(host), host.playbook == "site")
     ledger = Ledger(host.store)
     log = ledger.read(host.name)
-    earlier = [finding for role, outcome in log.outcomes.items() for finding in outcome.findings] if host.playbook else []
+    earlier = (
+        [finding for role, outcome in log.outcomes.items() for finding in outcome.findings] if host.playbook else []
+    )
     is_changed = bool(host.playbook) and any(outcome.changes for outcome in log.outcomes.values())
 
     def look() -> Node:
@@ -120,7 +122,9 @@ def _facts(node: Node, setting: Setting) -> HealthFacts:
         kubelet_state=("up" if has_kubelet else "down") if live and node.is_running else None,
         network=node.attached[0].file if node.attached else None,
         pods=None if node.seen.pods is None else len(node.seen.pods),
-        addresses=[Addresses([str(each.subnet) for each in pool.ranges], pool.size, len(pool.held)) for pool in pools(node)],
+        addresses=[
+            Addresses([str(each.subnet) for each in pool.ranges], pool.size, len(pool.held)) for pool in pools(node)
+        ],
         cluster=node.seen.cluster,
         spans=tuple(Span(each.subnet.version, int(each.first), int(each.last), str(each.subnet)) for each in ranges),
         has_own_cidr=bool(setting.own.object and {*map(str, own_subnets)} <= set(setting.own.object.pod_cidrs)),
