@@ -48,7 +48,8 @@ iptables -A FORWARD -i docker0 ! -o docker0 -j ACCEPT; iptables -P FORWARD DROP
 iptables -N KUBE-FORWARD; iptables -A KUBE-FORWARD -m mark --mark 0x4000/0x4000 -j ACCEPT
 iptables -A KUBE-FORWARD -m conntrack --ctstate RELATED,ESTABLISHED -j ACCEPT; iptables -I FORWARD -j KUBE-FORWARD
 """
-NFT_DROP = """nft add table inet host; nft 'add chain inet host onward { type filter hook forward priority 0; policy drop; }'
+NFT_DROP = """nft add table inet host
+nft 'add chain inet host onward { type filter hook forward priority 0; policy drop; }'
 nft add rule inet host onward ct state established,related accept
 """
 NETWORKD = """mkdir -p /etc/systemd/network

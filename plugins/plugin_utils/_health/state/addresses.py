@@ -90,7 +90,8 @@ def _used_up(node: Node, pool: Pool, directory: str) -> Iterator[Finding]:
     else:
         message += f"; {pool.dead} are of pods that are gone" if pool.dead else ""
         listing = "ctr -n k8s.io containers ls -q" if node.runtime.name == "containerd" else "crictl pods -q"
-        sweep = f"""find {shlex.quote(directory)} -name '[0-9a-f]*' -type f ! -exec grep -qF "${{ids:-none}}" {{}} \\; -delete"""
+        is_dead = '! -exec grep -qF "${ids:-none}" {} \\;'
+        sweep = f"find {shlex.quote(directory)} -name '[0-9a-f]*' -type f {is_dead} -delete"
         fix = f"Delete the leases of dead pods: `ids=$({listing}) && {sweep}`"
     yield codes.ADDRESSES_USED_UP(directory, message, fix, node.for_network if is_full else "warning")
 
