@@ -62,7 +62,8 @@ class Cluster:
             *("--discovery-token-unsafe-skip-ca-verification", "--skip-phases=preflight"),
             timeout=300,
         )
-        network = wait_until(lambda: self.get("node", node.name)["spec"].get("podCIDR"), "a pod network", pause=1)
+        ask = ("get", "node", node.name, "--ignore-not-found", "--output=jsonpath={.spec.podCIDR}")
+        network = wait_until(lambda: self.kubectl(*ask).stdout, f"the pod network of {node.name}", pause=1)
         execute([*self.lab.enter_hub, "ip", "route", "replace", network, "via", node.address])
         return network
 

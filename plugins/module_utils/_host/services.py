@@ -15,7 +15,6 @@ class Unit:
     name: str
     state: str
     """ActiveState, or `masked`, or `restarting` for one that waits to be started again."""
-    is_enabled: bool
     restarts: int
 
     @property
@@ -25,7 +24,7 @@ class Unit:
 
 def units(names: Collection[str]) -> dict[str, Unit]:
     """Those that exist."""
-    wanted = "--property=Id,LoadState,ActiveState,SubState,UnitFileState,NRestarts"
+    wanted = "--property=Id,LoadState,ActiveState,SubState,NRestarts"
     told = commands.output("systemctl", "show", wanted, *names) if os.path.isdir("/run/systemd/system") else None
     blocks = (dict(re.findall(r"(?m)^(\w+)=(.*)", block)) for block in (told or "").split("\n\n"))
     return {block["Id"]: _unit(block) for block in blocks if block.get("LoadState", "not-found") != "not-found"}
@@ -35,4 +34,4 @@ def _unit(block: dict[str, str]) -> Unit:
     state = "restarting" if block["SubState"].startswith("auto-restart") else block["ActiveState"]
     if block["LoadState"] == "masked" and state != "active":
         state = "masked"
-    return Unit(block["Id"], state, block.get("UnitFileState") == "enabled", int(block.get("NRestarts") or 0))
+    return Unit(block["Id"], state, int(block.get("NRestarts") or 0))

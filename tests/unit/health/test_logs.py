@@ -1,0 +1,79 @@
+"""Lines as real daemons write them."""
+
+import pytest
+from ansible_collections.nodeready.k8s.plugins.module_utils._health import complaints
+from ansible_collections.nodeready.k8s.plugins.module_utils._host.logs import Line
+from ansible_collections.nodeready.k8s.plugins.module_utils._node.redaction import redacted
+
+ID = "ce949d8d" * 8
+FAILURE = (
+    r'E1225 22:00:43.866 104 pod_workers.go:1324] "Error syncing pod, skipping" err="failed to \"CreatePodSandbox\" for'
+    r' \"web_shop(u1)\" with CreatePodSandboxError: \"Failed to create sandbox for pod \\\"web_shop(u1)\\\": rpc error:'
+    rf' code = Unknown desc = failed to setup network for sandbox \\\"{ID}\\\": plugin type=\\\"portmap\\\" failed'
+    r' (add): no room\"" pod="shop/web" podUID="u1"'
+)
+AS_JSON = (
+    r'{"ts":1798236043865.7,"msg":"Error syncing pod, skipping","pod":{"name":"web","namespace":"shop"},"podUID":"u1",'
+    r'"err":"failed to \"CreatePodSandbox\" for \"web_shop(u1)\" with CreatePodSandboxError: \"rpc error: code ='
+    r' Unknown desc = failed to setup network: plugin type=\\\"portmap\\\" failed (add): no room\""}'
+)
+
+
+@pytest.mark.parametrize("text", [FAILURE, AS_JSON])
+def test_a_sandboxs_cause_is_told_without_what_differs_each_time(text):
+    (found,) = complaints.recent([Line(5, text), Line(9, text)], 0, {"u1": 0})
+    assert (found.kind, found.pod, found.first, found.last) == ("sandbox", "shop/web", 5, 9)
+    assert found.text == 'failed to setup network: plugin type="portmap" failed (add): no room'
+
+
+@pytest.mark.parametrize("waiting", [{}, {"u1": 6}], ids=["it runs or is gone", "it has run since"])
+def test_a_pod_that_got_past_its_failure_is_forgotten(waiting):
+    assert complaints.recent([Line(5, FAILURE)], 0, waiting) == []
+
+
+def test_the_cause_is_that_of_the_last_start_that_ended():
+    def start(said):
+        ended = ["Main process exited, code=exited, status=1/FAILURE", "Failed with result 'exit-code'."]
+        return [Line(0, text) for text in said] + [Line(0, text, True) for text in (*ended, "Scheduled restart job")]
+
+    lines = start(['E1225 22:00:25.1 9 run.go:72] "command failed" err="no config"'])
+    lines += start(["panic: bad gate", "goroutine 1 [running]:"]) + [Line(0, "I1225 starting again")]
+    assert complaints.why_down(lines) == "panic: bad gate"
+    assert complaints.why_down(lines + start(["out of luck"])) == "out of luck"
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        'toml: line 9: password = "s3cretVALUE',
+        "password = 's3cretVALUE and more'",
+        r'msg="bad config" error="{\"identitytoken\":\"s3cretVALUE\"}"',
+        'invalid argument "X-Key:s3cretVALUE" for "--manifest-url-header" flag',
+        "staticPodURLHeader:map[X-Key:[s3cretVALUE]]",
+        "Get https://user:s3cretVALUE@registry.example/v2",
+        'Get "https://example.com/pods?sig=s3cretVALUE": EOF',
+        "Authorization: Bearer s3cretVALUE",
+        "--token=s3cretVALUE failed",
+        "token: s3cretVALUE",
+        "bad bootstrap abcdef.s3cret0123456789",
+        "got eyJhbGciOi.s3cretVALUE.sig",
+        "data LS0tLS1CRUdJTiBSU0EgUFJJVks3cretVALUEFURSBLRVk=",
+        "-----BEGIN PRIVATE KEY----- s3cretVALUE",
+    ],
+)
+def test_secrets_are_left_out(line):
+    assert "s3cret" not in redacted(line)
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "error getting ClusterInformation: connection is unauthorized: Unauthorized",
+        "unable to load client CA file /etc/kubernetes/pki/ca.crt: open /etc/kubernetes/pki/ca.crt: no such file",
+        "unrecognized feature gate: DisableKubeletCloudCredentialProviders",
+        f'failed to setup network for sandbox "{ID}": no IP addresses available in range set: 10.244.3.1-10.244.3.254',
+        "failed to read token: open /var/run/secrets/token: permission denied",
+    ],
+)
+def test_a_cause_is_kept_whole(line):
+    assert redacted(line) == line
