@@ -19,7 +19,7 @@ from .._core import convert, variables
 from .._core.codes import NODE_FAILED, VARIABLE_INVALID
 from .._core.findings import Policy, Refusal
 from .._core.inputs import Inputs, Variable
-from .._domains.registry import roles_of, wanted_after
+from .._domains.registry import read_boots, roles_of, wanted_after
 from .._steps.domain import Domain
 from .._steps.ledger import Ledger
 from .._steps.step import Host, Outcome
@@ -90,6 +90,7 @@ class StepAction(ActionBase):
             playbook,
             later,
             partial(decrypt, self._loader),
+            read_boots=read_boots,
         )
         policy, enforce = Policy(), False
         try:

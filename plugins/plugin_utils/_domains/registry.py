@@ -12,9 +12,15 @@ from .._bottlerocket.domain import BOTTLEROCKET
 from .._cni.domain import CNI
 from .._features.domain import FEATURES
 from .._health.domain import HEALTH
+from .._steps.boot import Boots
 from .._steps.domain import Domain
+from .._steps.step import Host
 
 DOMAINS: tuple[Domain[Any], ...] = (CNI, BOTTLEROCKET, FEATURES, HEALTH)
+
+
+def read_boots(host: Host) -> Boots:
+    return next((domain.read_boots(host) for domain in DOMAINS if domain.read_boots), Boots())
 
 
 def roles_of(playbook: str | None) -> tuple[str, ...]:

@@ -11,6 +11,7 @@ from typing import Any, Generic
 from ...module_utils._survey.survey import Parts
 from .._core.findings import Finding
 from .._core.inputs import Variable
+from .boot import Boots
 from .facts import Facts
 from .fleet import F, Fleet
 from .step import Host, Outcome
@@ -53,6 +54,8 @@ class Domain(Generic[F]):
     """What its sections show in a plan's report, where check_fleet does not run."""
     check_fleet: Callable[[Mapping[str, F], Sequence[str]], Outcome] | None = None
     """Runs once, with each host's facts and the names of the hosts that gave none."""
+    read_boots: Callable[[Host], Boots] | None = None
+    """What user data says of nodes that boot from it, for any other domain. One domain has it."""
     renders: bool = False
     """It writes files for hosts that are never contacted. Such a host is `rendered`, and no other host needs it."""
 
