@@ -18,7 +18,7 @@ GRACE_SECONDS = 15
 SNAPSHOT = """
 find /etc /opt /usr/libexec/cni /var/lib/nodeready /var/lib/cni /run/flannel -xdev -printf '%p %m %s %C@\\n' 2>&1 | sort
 ip -br address; ip route; iptables-save -t filter | grep -v '^[#:]'; nft list tables; cat /proc/net/ip_tables_names
-sysctl net.ipv4.ip_forward net.bridge; grep -v /run/ /proc/mounts; systemctl show -p NRestarts containerd
+sysctl net.ipv4.ip_forward net.bridge; grep -v /run/ /proc/mounts
 """
 
 

@@ -21,6 +21,7 @@ from .._core.findings import Policy, Refusal
 from .._core.inputs import Inputs, Variable
 from .._domains.registry import read_boots, roles_of, wanted_after
 from .._steps.domain import Domain
+from .._steps.kubespray import not_a_node
 from .._steps.ledger import Ledger
 from .._steps.step import Host, Outcome
 from .._verdict.play import roles_left_out
@@ -104,6 +105,7 @@ class StepAction(ActionBase):
             if not (playbook or self._task.ignore_unreachable):
                 self._record(ledger, host, outcome, policy)
                 raise
+        outcome = host.with_inputs(outcome)
         self._record(ledger, host, outcome, policy)
         return dict(literal(self._result(outcome, policy, enforce)))
 
@@ -122,8 +124,8 @@ class StepAction(ActionBase):
         # A misspelt nodeready_root or version would change the wrong thing, so nothing runs.
         if any(finding.severity == "error" and finding.ignored is None for finding in misspelt):
             raise Refusal(*misspelt)
-        outcome = self.step(host)
-        outcome.findings += [*misspelt, *host.warnings]
+        outcome = (host.playbook in ("site", "audit") and not_a_node(host)) or self.step(host)
+        outcome.findings += misspelt
         return outcome
 
     def _result(self, outcome: Outcome, policy: Policy, enforce: bool) -> dict[str, Any]:

@@ -57,6 +57,7 @@ def render(report: Report) -> str:
         "nodes": {name: _node(node) for name, node in report.nodes.items()},
         "workloads": [],
         **{key: value for facts in report.overall.values() for key, value in facts.stored().items()},
+        "inputs": [each.stored() for each in report.inputs],
         "plan": report.plan and report.plan.stored(),
     }
     return json.dumps(document, indent=1) + "\n"

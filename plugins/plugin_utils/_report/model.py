@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import Any
 
 from .._core.findings import SEVERITIES, Finding
+from .._inputs.listing import Input
 from .._steps.facts import Facts
 from .._steps.fleet import STATUSES, Fleet, Stage, Status
 from .problems import Problem, Sighting, group
@@ -68,6 +69,7 @@ class Report:
     plan: Facts | None = None
     not_examined: tuple[str, ...] = ()
     """Roles that did not run on some node, though no tag of ours chose that and no error stopped them."""
+    inputs: list[Input] = field(default_factory=list)
 
     @property
     def ok(self) -> bool:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from types import ModuleType
@@ -11,6 +11,7 @@ from typing import Any, Generic
 from ...module_utils._survey.survey import Parts
 from .._core.findings import Finding
 from .._core.inputs import Variable
+from .._manifests.documents import Document
 from .boot import Boots
 from .facts import Facts
 from .fleet import F, Fleet
@@ -52,6 +53,8 @@ class Domain(Generic[F]):
     """What the plan playbook can find in the manifests alone."""
     plan_facts: Callable[[Host], Facts | None] | None = None
     """What its sections show in a plan's report, where check_fleet does not run."""
+    takes: Callable[[list[Document]], Iterable[tuple[str, str]]] | None = None
+    """The documents that it checks, for the report's list of inputs: each one's source, and what it is."""
     check_fleet: Callable[[Mapping[str, F], Sequence[str]], Outcome] | None = None
     """Runs once, with each host's facts and the names of the hosts that gave none."""
     read_boots: Callable[[Host], Boots] | None = None

@@ -10,6 +10,8 @@ from .._core import convert
 from .._core.codes import NODE_FAILED
 from .._core.findings import Finding, Ignore, Policy, Refusal, without_credentials
 from .._domains.registry import DOMAINS, roles_of
+from .._inputs.listing import list_inputs
+from .._inputs.overview import overall_findings
 from .._report.model import NodeResult, Report, Run
 from .._report.text import counted, some
 from .._steps.domain import Domain
@@ -172,7 +174,8 @@ def judge(run: Run, logs: Mapping[str, HostLog], policy: Policy, own: Iterable[O
     """`own` holds the outcomes of no host, such as a refusal of the run's settings."""
     outcomes = [outcome for log in logs.values() for outcome in log.outcomes.values()]
     policy = _fleet_policy([policy, *(log.policy for log in logs.values() if log.outcomes)])
-    own, plan = list(own), None
+    manifests = list({each.manifests.key: each.manifests for each in outcomes if each.manifests}.values())
+    own, plan = [*own, Outcome(list(overall_findings(manifests)))], None
     if run.playbook == "plan":
         own += outcomes
         plan = next((outcome.facts for outcome in outcomes if outcome.facts), None)
@@ -197,4 +200,4 @@ def judge(run: Run, logs: Mapping[str, HostLog], policy: Policy, own: Iterable[O
     nodes = {name: _node(log, needed, of_nodes[name]) for name, log in logs.items()}
     overall = {role: _scrubbed(outcome.facts) for role, outcome in fleet_checks.items() if outcome.facts}
     overall |= {role: _scrubbed(facts) for outcome in own for role, facts in outcome.overall.items()}
-    return Report(run, nodes, findings, blocking, overall, _scrubbed(plan), not_examined)
+    return Report(run, nodes, findings, blocking, overall, _scrubbed(plan), not_examined, list_inputs(manifests))

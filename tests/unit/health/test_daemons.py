@@ -73,7 +73,9 @@ def test_a_failure_that_does_not_come_again_is_no_finding(node):
 
 
 def test_a_failure_that_comes_again_is_an_error_with_the_runtimes_words(node):
-    node.come_alive(complains("sandbox", "no IP", NOW - 4, "shop/web"), complains("sandbox", "no IP", NOW + 2, "shop/web"))
+    node.come_alive(
+        complains("sandbox", "no IP", NOW - 4, "shop/web"), complains("sandbox", "no IP", NOW + 2, "shop/web")
+    )
     assert node.verdict() == [("sandbox-failing", "error")]
     assert "shop/web does not start: no IP" in node.said
     assert len(node.calls) == 2
@@ -113,7 +115,12 @@ def test_a_kubelet_that_is_starting_gets_time_and_one_that_falls_again_does_not_
 
     def fallen(seen):
         kubelet = seen.live.kubelet
-        kubelet.age, kubelet.healthz, kubelet.why, kubelet.unit.state = None, "does not answer", "panic: x", "restarting"
+        kubelet.age, kubelet.healthz, kubelet.why, kubelet.unit.state = (
+            None,
+            "does not answer",
+            "panic: x",
+            "restarting",
+        )
 
     node.come_alive(starting, sound)
     assert node.verdict() == []

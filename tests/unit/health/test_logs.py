@@ -8,8 +8,8 @@ from ansible_collections.nodeready.k8s.plugins.module_utils._node.redaction impo
 ID = "ce949d8d" * 8
 FAILURE = (
     r'E1225 22:00:43.866 104 pod_workers.go:1324] "Error syncing pod, skipping" err="failed to \"CreatePodSandbox\" for'
-    r' \"web_shop(u1)\" with CreatePodSandboxError: \"Failed to create sandbox for pod \\\"web_shop(u1)\\\": rpc error:'
-    rf' code = Unknown desc = failed to setup network for sandbox \\\"{ID}\\\": plugin type=\\\"portmap\\\" failed'
+    r" \"web_shop(u1)\" with CreatePodSandboxError: \"Failed to create sandbox for pod \\\"web_shop(u1)\\\": rpc error:"
+    rf" code = Unknown desc = failed to setup network for sandbox \\\"{ID}\\\": plugin type=\\\"portmap\\\" failed"
     r' (add): no room\"" pod="shop/web" podUID="u1"'
 )
 AS_JSON = (

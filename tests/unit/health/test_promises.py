@@ -19,7 +19,12 @@ def deployment(host_port=None, annotations=None, **spec):
 
 
 def node_object(cidr=None, **labels):
-    return {"apiVersion": "v1", "kind": "Node", "metadata": {"name": "node", "labels": labels}, "spec": {"podCIDR": cidr}}
+    return {
+        "apiVersion": "v1",
+        "kind": "Node",
+        "metadata": {"name": "node", "labels": labels},
+        "spec": {"podCIDR": cidr},
+    }
 
 
 def flannel(network):

@@ -105,7 +105,12 @@ def test_a_flannel_that_has_started_without_br_netfilter_only_warns(node):
 @pytest.mark.parametrize(
     ("path", "line", "backend", "is_missing"),
     [
-        ("/lib/modules/6.8.0/modules.dep", "kernel/drivers/net/vxlan/vxlan.ko.zst: kernel/net/udp_tunnel.ko", "", False),
+        (
+            "/lib/modules/6.8.0/modules.dep",
+            "kernel/drivers/net/vxlan/vxlan.ko.zst: kernel/net/udp_tunnel.ko",
+            "",
+            False,
+        ),
         ("/lib/modules/6.8.0/modules.builtin", "kernel/drivers/net/vxlan.ko", "", False),
         ("/proc/modules", "vxlan 135168 0 - Live 0x0", "", False),
         ("/sys/module/vxlan/version", "0.1", "", False),
@@ -160,7 +165,13 @@ def test_a_network_that_the_node_does_not_route_needs_no_forwarding(node):
         (bridge(), "containerd-net", {"type": "loopback"}, [], None),
         (bridge(), "pods", {"type": "calico"}, [], None),
         ({"type": "calico"}, "canal", {"type": "flannel"}, [config_map("canal-config")], None),
-        ({"type": "multus", "delegates": [{"name": "a", "type": "calico"}]}, "multus", {"type": "calico"}, [CALICO], None),
+        (
+            {"type": "multus", "delegates": [{"name": "a", "type": "calico"}]},
+            "multus",
+            {"type": "calico"},
+            [CALICO],
+            None,
+        ),
     ],
 )
 def test_leftovers(node, first, name, later, manifests, expected):
@@ -181,7 +192,9 @@ def test_subnet_env_counts_only_where_the_node_runs(node):
 @pytest.mark.parametrize(("agents", "severity"), [({}, "warning"), (False, "error"), (True, None)])
 def test_a_providers_agent(node, agents, severity):
     node.network({"type": "cilium-cni"})
-    node.come_alive(lambda seen: seen.live.agents.update({} if agents == {} else {"/var/run/cilium/cilium.sock": agents}))
+    node.come_alive(
+        lambda seen: seen.live.agents.update({} if agents == {} else {"/var/run/cilium/cilium.sock": agents})
+    )
     assert node.verdict() == ([("provider-down", severity)] if severity else [])
 
 

@@ -72,7 +72,11 @@ def _leftover(node: Node) -> Iterator[Finding]:
         own = [each for each in others if not _runs_any(each, strangers)] if is_sample or is_gone else []
     whose = " and ".join(f"{PROVIDERS[name].title}'s" for name in sorted(strangers))
     what = f"{whose} network" if whose else "a package's example" if is_sample else "another network"
-    fix = f"Run `rm {shlex.quote(file)}`, and delete the pods that got it." if file.startswith("/") else None
+    removal = f"rm {shlex.quote(file)}"
+    if node.link and node.link.bridge and node.is_running:
+        # Its address would keep the next network from using a bridge of that name.
+        removal += f"; ip link delete {shlex.quote(node.link.bridge)} 2>/dev/null || true"
+    fix = f"Run `{removal}`, and delete the pods that got that network." if file.startswith("/") else None
     if own:
         yield codes.NETWORK_LEFTOVER(
             file, f"{file} is {what}, and sorts before {own[0].file}, so it gets every pod", fix

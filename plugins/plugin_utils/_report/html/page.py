@@ -45,6 +45,7 @@ def _sections(report: Report) -> list[tuple[str, str, str, object]]:
         for part in domain.sections:
             sections.append((part.anchor, part.heading or domain.title, part.anchor, part.build(fleet)))
     sections.append(("nodes", "Nodes", "nodes.html.j2", node_rows(report)))
+    sections.append(("inputs", "Inputs", "inputs.html.j2", report.inputs))
     return [section for section in sections if section[3]]
 
 
