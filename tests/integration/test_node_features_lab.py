@@ -6,7 +6,7 @@ import re
 import pytest
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._kubelet.gates import Gates, Setting
 
-from ..lab import runtime
+from ..lab import cgroups, runtime
 from ..lab.processes import LabError, wait_until
 from ..support import ansible, tools
 from ..unit.features.objects import USER_NAMESPACE, workload
@@ -116,9 +116,11 @@ def test_without_root_what_cannot_be_read_is_unchecked(lab, tmp_path):
     assert (told.code, '"unchecked unchecked "' in told.output) == (0, True), told.output
 
 
-def test_a_gate_that_works_now_blocks_the_upgrade(run):
-    assert [each["subject"] for each in run.report["nodes"]["node1"]["findings"]] == ["SidecarContainers", "KubeletPSI"]
-    assert run.codes("node1") == {"kubelet-gate-blocks-upgrade"}
+def test_what_works_now_blocks_the_upgrade_at_its_own_version(run):
+    [group] = [each for each in run.report["upgrade"]["groups"] if each["names"] == ["node1"]]
+    errors = [(each["version"], each["subject"]) for each in group["blockers"] if each["severity"] == "error"]
+    cgroup = [] if cgroups.is_v2() else [("1.35", "cgroup")]
+    assert errors == [*cgroup, ("1.36", "KubeletPSI"), ("1.37", "SidecarContainers")]
 
 
 @pytest.mark.parametrize("name", FATAL)
