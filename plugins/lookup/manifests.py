@@ -18,8 +18,9 @@ options:
       - Files, directories, globs, inline documents, or lists of these.
       - A relative path is tried beside the inventory, in the working directory, beside your playbook, and then in
         C(files/) under each of these.
-      - A directory gives its C(.yaml), C(.yml), C(.json), C(.conflist), C(.conf) and C(.toml) files at any depth,
-        without hidden ones. A file that a directory or a glob finds is passed over if it cannot be parsed, unless it
+      - A directory gives its C(.yaml), C(.yml), C(.json), C(.conflist), C(.conf), C(.toml) and C(.gotmpl) files at any
+        depth, without hidden ones.
+      - A file that a directory or a glob finds is passed over if it cannot be parsed, unless it
         looks like a manifest that the collection reads.
     type: list
     elements: raw

@@ -176,7 +176,7 @@ CHAINING = {
     ),
     "helmfile, as a template": (
         {
-            "helmfile.yaml.gotmpl": "releases:\n- name: a\n  version: {{ .Values.v }}\n  chart: c/cilium\n  values: [v.gotmpl]",
+            "helmfile.yaml.gotmpl": "releases:\n- name: {{ .A }}\n  chart: c/cilium\n  values: [v.gotmpl]",
             "v.gotmpl": "id: {{ .Values.id }}\n" + CHAINED_TEXT,
         },
         "helmfile.yaml.gotmpl (releases[0].values[0], v.gotmpl)",

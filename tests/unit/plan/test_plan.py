@@ -108,6 +108,52 @@ def test_a_warning_leaves_the_files(node, variables, code):
     assert "s3cret" not in node.script.read_text()
 
 
+NODE = {"kind": "Node", "metadata": {"name": "a"}, "status": {"nodeInfo": {"kubeletVersion": "v1.36.0"}}}
+RULES = [{"action": "RestartAllContainers"}]
+GOOD_TOML = BAD_TOML | {"settings": {"motd": "hi"}}
+
+
+def pod(**spec):
+    return {"kind": "Pod", "metadata": {"name": "app"}, "spec": {"containers": [{"name": "a"}]} | spec}
+
+
+@pytest.mark.parametrize(
+    ("documents", "errors"),
+    [
+        ([pod(hostUsers=False, hostPID=True)], {"workload-refused"}),
+        ([pod(hostUsers=False)], set()),
+        ([pod(containers=[{"restartPolicyRules": RULES}]), NODE], {"workload-no-node"}),
+        ([pod(containers=[{"restartPolicyRules": RULES}])], set()),
+        ([pod(), NODE], set()),
+    ],
+)
+def test_workloads_are_checked_without_a_node(node, documents, errors):
+    outcome = node.plan(nodeready_manifests=documents, node_features_control_plane_version="1.36.0")
+    assert {code for code, severity in codes(outcome) if severity == "error"} == errors
+
+
+@pytest.mark.parametrize(
+    ("variables", "names"),
+    [
+        ({"nodeready_manifests": [{"cni": {"chainingMode": "portmap"}}]}, NAMES[:2]),
+        ({"nodeready_manifests": [], "cni_plugins_retries": None}, NAMES[:2]),
+        ({"nodeready_manifests": [GOOD_TOML]}, NAMES[:2]),
+        ({"nodeready_manifests": [GOOD_TOML], "cni_plugins_retries": None}, []),
+        ({"nodeready_manifests": [pod()], "cni_plugins_retries": None}, []),
+        ({"nodeready_os": "bottlerocket"}, []),
+    ],
+)
+def test_files_and_downloads_only_where_they_apply(node, variables, names):
+    facts = node.plan(**variables).facts
+    assert sorted(map(os.path.basename, facts.files)) == names
+    assert ("Downloads" in text.render(facts, "localhost", dry_run=False)) == bool(names)
+
+
+def test_an_unreadable_file_hides_no_other_finding(node):
+    outcome = node.plan(nodeready_manifests=["kind: Node\nspec: [\n", BAD_TOML])
+    assert {"manifest-unreadable", "bottlerocket-key-unknown"} <= {code for code, _severity in codes(outcome)}
+
+
 def test_an_accepted_error_leaves_the_files(node):
     node.plan(cni_plugins_extra="own", nodeready_ignore=[{"code": "cni-source-invalid", "reason": "in the image"}])
     assert node.script.exists()

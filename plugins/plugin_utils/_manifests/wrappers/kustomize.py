@@ -21,22 +21,27 @@ def unwrap(document: Document, repository: Repository) -> Iterator[Document]:
     home = word(root, "helmGlobals.chartHome") or "charts"
     for entry in listed(root, "helmCharts") if is_kustomization(document) else ():
         name, place = word(entry, "name"), entry.peek("valuesInline")
-        files = [
-            repository.file(each, repository.path_beside(root.origin, str(each.value)))
-            for each in (entry.peek("valuesFile"), *listed(entry, "additionalValuesFiles"))
-            if each
-        ]
-        first, additional = (files[:1], files[1:]) if entry.peek("valuesFile") else ([], files)
-        inline = [layers.inline(place)] if place else []
-        orders = {"merge": [*inline, *first], "replace": inline or first}
-        values = [*orders.get(word(entry, "valuesMerge"), [*first, *inline]), *additional]
         directory = repository.path_beside(root.origin, f"{home}/{name}")
         # With a repository, kustomize keeps what it pulled in a directory that also names the version.
         pulled = repository.path_beside(root.origin, f"{home}/{name}-{entry.peek('version').value}/{name}")
         if local := next(filter(charts.is_chart, (pulled, directory)), None):
-            yield from charts.in_directory(local, place, values, repository)
+            yield from charts.in_directory(local, place, _values(entry, local, repository), repository)
         else:
-            yield charts.by_name(name, place, values)
+            yield charts.by_name(name, place, _values(entry, None, repository))
+
+
+def _values(entry: Part, directory: str | None, repository: Repository) -> list[Part]:
+    def file(reference: Part) -> Part:
+        return repository.file(reference, repository.path_beside(entry.origin, str(reference.value)))
+
+    order, own, inline = entry.peek("valuesMerge"), entry.peek("valuesFile"), layers.inline(entry.peek("valuesInline"))
+    first = [file(own)] if own else []
+    if inline and order.value == "merge" and not own:
+        # The chart's own values.yaml then takes the file's place, and so wins over the inline values.
+        defaults = repository.file(order, f"{directory}/values.yaml") if directory else None
+        first = [defaults or layers.unknown(order, "lets the chart's own values.yaml win, which is not at hand")]
+    orders = {"merge": [inline, *first], "replace": [inline] if inline else first}
+    return [*orders.get(str(order.value), [*first, inline]), *map(file, listed(entry, "additionalValuesFiles"))]
 
 
 def patches_of(target: Part, repository: Repository) -> Iterator[list[Part]]:
