@@ -6,9 +6,12 @@ from pathlib import Path
 
 from .._steps.domain import Domain, Section
 from . import codes, variables
-from .report import workload_matrix
+from .cluster.taken import taken
+from .report import upgrade, workload_matrix
 from .steps import overall
 from .steps.examine import WANTED, examine
+
+_TEMPLATES = Path(__file__).parent / "report"
 
 FEATURES = Domain(
     role="node_features",
@@ -17,8 +20,13 @@ FEATURES = Domain(
     codes=(codes,),
     playbooks=("site", "audit"),
     steps={"node_features_info": examine},
-    section=Section("workloads", Path(__file__).parent / "report/section.html.j2", workload_matrix.build, "Workloads"),
+    section=Section("workloads", _TEMPLATES / "section.html.j2", workload_matrix.build, "Workloads"),
+    more_sections=(
+        Section("upgrade", _TEMPLATES / "upgrade.html.j2", upgrade.build, "Can I upgrade?", upgrade.last_lines),
+    ),
     survey=WANTED,
-    check_manifests=lambda host: overall.check_manifests(host).fleet_findings,
+    takes=taken,
+    check_manifests=overall.check_manifests,
+    plan_facts=overall.plan_facts,
     check_fleet=overall.check_fleet,
 )

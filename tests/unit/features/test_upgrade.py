@@ -5,7 +5,7 @@ import yaml
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._core.inputs import Inputs
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._core.run_store import RunStore
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._features.steps import overall
-from ansible_collections.nodeready.k8s.plugins.plugin_utils._steps.step import Host
+from ansible_collections.nodeready.k8s.plugins.plugin_utils._steps.step import Host, Outcome
 
 from .objects import kops_cluster
 from .sandbox import HEADER, codes, only
@@ -63,7 +63,8 @@ def plan(tmp_path):
     def check(*manifests, version=None, target=None):
         given = {"node_features_control_plane_version": version, "node_features_target_version": target}
         inputs = Inputs(given | {"nodeready_manifests": list(manifests)})
-        return overall.check_manifests(Host("plan", inputs, RunStore(tmp_path), (), pytest.fail))
+        host = Host("plan", inputs, RunStore(tmp_path), (), pytest.fail)
+        return Outcome(fleet_findings=overall.check_manifests(host), facts=overall.plan_facts(host))
 
     return check
 

@@ -7,13 +7,14 @@ from ..._core.findings import Finding
 from ..._kubelet.codes import CONFIG_INVALID
 from ..._kubelet.gate_table import gates_of, is_provisional
 from ..._kubelet.gates import Gates
+from ..._steps.boot import Boots
 from ..._steps.own_node import own_node
 from ..._steps.step import Host, Outcome
 from ..._steps.survey import absent_root, survey
 from .. import codes, variables
 from ..cluster.control_plane import USER_NAMESPACES_GATE
 from ..cluster.summary import read_cluster
-from ..nodes import restart
+from ..nodes import booted, restart
 from ..nodes.abilities import Abilities, ClusterNode
 from ..nodes.examination import Examination
 from ..nodes.startup import Startup
@@ -46,13 +47,15 @@ def examine(host: Host) -> Outcome:
     fatal = startup.fatal_gaps()
     abilities = Abilities(node.now.kubelet, node.runtime, node.kernel, listed, tuple(in_doubt.items()), fatal)
     member = ClusterNode(host.name, name, abilities, found.labels if found else None, found.taints if found else ())
+    boots = host.read_boots(host) if host.is_bottlerocket or cluster.demands_key else Boots()
+    member = booted.booted(member, boots.own) if host.is_bottlerocket else member
     stops = list(startup.findings())
     return Outcome(
         findings=[*about_root, *own.findings, *node.findings(), *stops, *restart.findings(node, in_doubt)],
         standing=[finding for finding in stops if finding.code in _STANDING],
         fleet_findings=[*cluster.invalid, *_caveats(node)],
         facts=_facts(
-            node, Member(member, manifests, cluster.demands_key, stated_control_plane(host, cluster)), startup
+            node, Member(member, manifests, cluster.demands_key, stated_control_plane(host, cluster), boots), startup
         ),
     )
 

@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
+from ..._core.findings import Finding
 from ..._steps.step import Host, Outcome
 from .. import variables
 from ..report.facts import KubeletFacts, WorkloadFacts
@@ -29,10 +30,17 @@ def check_fleet(facts: Mapping[str, KubeletFacts], left_out: Sequence[str]) -> O
     return replace(outcome, fleet_findings=findings, facts=replace(workloads, upgrade=upgrade))
 
 
-def check_manifests(host: Host) -> Outcome:
+def check_manifests(host: Host) -> list[Finding]:
     host.inputs.check(variables.VARIABLES)
-    overview, asked = Overview(), Asked.of(host.inputs)
-    overview.add(host.manifests(), asked, {}, set())
-    upgrade = overview.upgrade(filter(None, [asked.target]))
-    findings = list(dict.fromkeys([*fleet.check_workloads(host), *overview.findings]))
-    return Outcome(fleet_findings=findings, facts=WorkloadFacts([], upgrade))
+    return list(dict.fromkeys([*fleet.check_workloads(host), *_planned(host).findings]))
+
+
+def plan_facts(host: Host) -> WorkloadFacts | None:
+    target = host.inputs[variables.TARGET_VERSION]
+    return WorkloadFacts([], _planned(host).upgrade([target])) if target else None
+
+
+def _planned(host: Host) -> Overview:
+    overview = Overview()
+    overview.add(host.manifests(), Asked.of(host.inputs), {}, set())
+    return overview
