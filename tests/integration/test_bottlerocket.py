@@ -45,8 +45,9 @@ def test_site_renders_valid_hosts_and_refuses_the_others(site):
     statuses = {name: node["status"] for name, node in site.report["nodes"].items()}
     assert statuses == {"worker": "rendered", "plain": "rendered", "unclear": "not-ready", "invalid": "not-ready"}
     assert site.code == 2
-    assert written(site.directory) == ["plain.toml", "worker.toml", "worker.toml.gz"]
-    assert site.codes("worker") == {"bottlerocket-will-not-join"}
+    of_worker = [f"worker.{name}" for name in ("fragment.toml", "patch.yaml", "toml", "toml.gz")]
+    assert written(site.directory) == ["plain.fragment.toml", "plain.toml", *of_worker]
+    assert site.codes("worker") == {"bottlerocket-will-not-join", "bottlerocket-tool-conflict"}
     assert site.codes("unclear") == {"bottlerocket-object-unclear"}
     assert site.codes("invalid") == {"bottlerocket-value-invalid", "bottlerocket-key-unknown"}
 
@@ -82,7 +83,9 @@ def test_the_example_fleet(tmp_path):
     )
     assert run.code == 0, run.output
     assert written(tmp_path) == [
-        f"br-{role}-1.toml{suffix}" for role in ("control", "worker") for suffix in ("", ".b64")
+        f"br-{role}-1.{suffix}"
+        for role in ("control", "worker")
+        for suffix in ("fragment.toml", "patch.yaml", "toml", "toml.b64")
     ]
 
 
@@ -113,4 +116,4 @@ def test_the_filters_and_the_manual_s_examples(tmp_path):
     }
     for said in ("has imageTag but no imageRepository", "settings.a is not a setting", "settings.b is not a setting"):
         assert said in run.output
-    assert written(tmp_path) == ["worker-1.toml", "worker-1.toml.gz"]
+    assert written(tmp_path) == ["worker-1.fragment.toml", "worker-1.patch.yaml", "worker-1.toml", "worker-1.toml.gz"]

@@ -89,6 +89,14 @@ def test_the_custom_family_must_say_where_its_cluster_is():
 def test_another_family_cannot_launch_a_bottlerocket_image():
     (finding,) = findings(node_class(amiFamily="AL2023", amiSelectorTerms=[{"name": "bottlerocket-aws-k8s-*"}]))
     assert (finding.severity, finding.subject) == ("error", "spec.amiFamily")
+    assert findings(node_class(amiFamily=None, amiSelectorTerms=[{"name": "bottlerocket-aws-k8s-*"}])) == []
+
+
+@pytest.mark.parametrize("line", ["kube-api-qps = ${QPS}", "cpu-manager-policy = '${POLICY}'", "${MORE_SETTINGS}"])
+def test_user_data_that_flux_still_has_to_fill_in(run, line):
+    document = node_class(f"[settings.kubernetes]\n{line}")
+    assert severities(document) == ["unchecked"]
+    assert run(manifests=[document]).failed
 
 
 def test_what_karpenter_drops_or_overwrites_cannot_stop_the_node():

@@ -41,10 +41,10 @@ def candidates(documents: Sequence[Document]) -> Iterator[Candidate]:
             continue
         spec, name = settings_in(document)["spec"], name_of(document)
         family, images = family_of(spec), _images(spec)
-        is_meant = any(images) or (
-            family == "custom" and not _alias(spec) and layers.has_settings(spec["userData"].text())
-        )
-        if family == "bottlerocket" or is_meant:
+        may_be_any = family == "custom" and not _alias(spec)
+        is_meant = any(images) or (may_be_any and layers.has_settings(spec["userData"].text()))
+        # With no family at all, it is a kustomize patch of another class.
+        if family == "bottlerocket" or (family and is_meant):
             yield Candidate(
                 "EC2NodeClass",
                 name,

@@ -45,7 +45,8 @@ def check_documents(documents: Sequence[Document], inputs: Inputs) -> list[Findi
             findings += found
         for candidate in candidates:
             target = Target.of(inputs, candidate.platform, candidate.image)
-            phases = candidate.phases[1:] if candidate is composed else candidate.phases
+            judged = (inputs[variables.PHASE] or candidate.phases[0]) if candidate is composed else None
+            phases = [phase for phase in candidate.phases if phase != judged]
             findings += [finding for phase in phases for finding in as_sent(candidate, phase, target)]
     except Refusal as refusal:
         findings += refusal.findings

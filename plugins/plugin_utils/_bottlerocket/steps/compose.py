@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 
 from ..._core.findings import Finding
 from ..._manifests.documents import name_of
+from ..._manifests.user_data import foreign_format
 from .. import codes
 from ..patches import fragment
 from ..patches.patch import Patch
@@ -21,6 +22,7 @@ from ..userdata.layers import Layer, merge, origin_of
 from ..userdata.render import Rendering, converted, errors, render
 
 _PLACEHOLDER = re.compile(r"\$\{\w+[^}]*\}")
+_BARE_PLACEHOLDER = re.compile(r"(?m)^(?:[^#=\n]*=)?[ \t]*\$\{\w")
 _MENDED = "The host's .patch.yaml mends this."
 _KUBEADM = ("host-containers", advice.KUBEADM_CONTAINER)
 _ELSEWHERE = {
@@ -54,15 +56,22 @@ def as_sent(candidate: Candidate, phase: str, target: Target) -> list[Finding]:
     objections = [found for layer in stack for found in layer.objections if found.subject not in faulty]
     refused = {finding.subject for finding in errors(objections)}
     findings += [found for found in objections if found.severity == "error" or found.subject not in refused]
-    return [_unless_filled_in_later(finding, stack) for finding in findings] if candidate.documents else findings
+    return (
+        [_unless_filled_in_later(finding, candidate, stack) for finding in findings]
+        if candidate.documents
+        else findings
+    )
 
 
-def _unless_filled_in_later(finding: Finding, stack: Sequence[Layer]) -> Finding:
+def _unless_filled_in_later(finding: Finding, candidate: Candidate, stack: Sequence[Layer]) -> Finding:
     """Flux and envsubst replace ${NAME} before the tool sees it."""
+    cause, fix = "holds a variable that is not filled in yet", "Fill it in first, as envsubst does."
+    text = str(candidate.part.peek("userData").value)
+    if finding.code == codes.SYNTAX.name and _BARE_PLACEHOLDER.search(text) and not foreign_format(text):
+        return codes.NOT_READ(finding.subject, f"{stack[0].origin} {cause}, so it cannot be read", fix)
     if finding.code == codes.VALUE_INVALID.name:
         for path, value in leaves(merge(layer.settings for layer in stack)):
             if f"{finding.subject}[".startswith(f"{dotted(path)}[") and _PLACEHOLDER.search(str(value)):
-                cause, fix = "holds a variable that is not filled in yet", "Fill it in first, as envsubst does."
                 return SettingFault(codes.NOT_READ, path, cause, fix).finding(origin_of(path, stack))
     return finding
 
