@@ -7,7 +7,8 @@ from pathlib import Path
 from .._steps.domain import Domain, Section
 from . import codes, variables
 from .report import rows
-from .steps import check, write_user_data
+from .sources.selection import find_candidates
+from .steps import boots, check, write_user_data
 
 BOTTLEROCKET = Domain(
     role="bottlerocket",
@@ -20,5 +21,7 @@ BOTTLEROCKET = Domain(
         "bottlerocket", Path(__file__).parent / "report/section.html.j2", rows.build, last_lines=rows.directories
     ),
     check_manifests=lambda host: check.check_documents(host.manifests().documents(), host.inputs),
+    takes=lambda documents: [(each.source, each.label) for each in find_candidates(documents)],
+    read_boots=boots.read_boots,
     renders=True,
 )
