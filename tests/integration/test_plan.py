@@ -90,7 +90,7 @@ def test_an_error_fails_the_run_and_removes_the_earlier_plan(tmp_path, mistake, 
     first_boot(tmp_path).mkdir(parents=True)
     (first_boot(tmp_path) / "kops.yaml").write_text("stale")
     run = plan(tmp_path, "-e", mistake)
-    assert (run.code, fleet_codes(run)) == (2, {code}), run.output
+    assert (run.code, fleet_codes(run) - {"manifests-no-provider"}) == (2, {code}), run.output
     assert not first_boot(tmp_path).exists()
 
 

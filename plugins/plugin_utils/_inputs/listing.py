@@ -62,7 +62,7 @@ def _taken(manifests: Manifests, sources: set[str]) -> dict[str, list[str]]:
 
 
 def taken_by_roles(documents: list[Document]) -> Iterator[tuple[str, str]]:
-    for takes in filter(None, (getattr(domain, "takes", None) for domain in DOMAINS)):
+    for takes in filter(None, (domain.takes for domain in DOMAINS)):
         # A role that refuses its documents says why itself.
         with suppress(Refusal):
             yield from takes(documents)

@@ -7,9 +7,10 @@ from dataclasses import dataclass
 from typing import Any, Self, TypeVar
 
 from .._core import convert, vault
-from .._core.codes import MANIFEST_INVALID
+from .._core.codes import MANIFEST_INVALID, MANIFEST_UNCHECKED
 from .._core.findings import Code, Finding, Refusal
 from .documents import Embedded, name_of, source
+from .templates import why_unresolved
 
 T = TypeVar("T")
 
@@ -132,6 +133,8 @@ class Part:
             except convert.BadValue as error:
                 raise self._misshapen(path, error.cause, error.fix) from None
         elif not isinstance(value, wanted):
+            if cause := why_unresolved(value):
+                raise Refusal(self._named(path).finding(MANIFEST_UNCHECKED, f"{cause}, so it was not checked"))
             raise self._misshapen(path, *_mismatch(wanted, value))
         elif isinstance(shape, list) and isinstance(value, list):
             items = [(number, item) for number, item in enumerate(value) if item is not None]
@@ -146,7 +149,10 @@ class Part:
         return value
 
     def _misshapen(self, path: str, cause: str, fix: str) -> Refusal:
-        return self._at(f"{path} of {self.owner}" if self.owner else path, None).invalid(cause, fix)
+        return self._named(path).invalid(cause, fix)
+
+    def _named(self, path: str) -> Part:
+        return self._at(f"{path} of {self.owner}" if self.owner else path, None)
 
 
 def _mismatch(wanted: type, value: object) -> tuple[str, str]:

@@ -11,7 +11,7 @@ _ACTION = re.compile(r"\{\{.*?\}\}", re.DOTALL)
 _OPENS = re.compile(r"\{\{-?\s*(if|range|with|define|block)\b")
 _CLOSES = re.compile(r"\{\{-?\s*end\b")
 _PRINTS_NOTHING = re.compile(r"\{\{-?\s*((if|range|with|define|block|else|end)\b|/\*|\$\w+\s*:?=)")
-_KEY_WITH_A_VALUE = re.compile(r"""(\s*(?:- +)?["']?[\w./-]+["']?: +)[^\s|>#&].*""")
+_KEY_WITH_A_VALUE = re.compile(r"""(\s*(?:- +)?(?!name:)["']?[\w./-]+["']?: +)[^\s|>#&].*""")
 _FILLED_IN_LATER = {
     "is a template": rf"{MARK}|\{{\{{|\}}\}}$",
     "is a variable that is filled in later": r"\$\{\w|\$\(\w+\)",
@@ -28,7 +28,7 @@ def why_unresolved(value: object) -> str | None:
 
 
 def without_actions(text: str) -> str:
-    """YAML in which MARK replaces what actions print, and each value that is set only under a condition."""
+    """YAML in which MARK replaces what actions print, and each value but a name that is set under a condition."""
     lines, depth = [], 0
     for line in _ACTION.sub(lambda action: action[0].replace("\n", " "), text).split("\n"):
         actions = _ACTION.findall(line)

@@ -37,7 +37,7 @@ def plan(host: Host) -> Outcome:
     for domain in DOMAINS:
         with _noting_refusal(outcome):
             outcome.fleet_findings += domain.check_manifests(host) if domain.check_manifests else []
-            if (tell := getattr(domain, "plan_facts", None)) and (facts := tell(host)):
+            if domain.plan_facts and (facts := domain.plan_facts(host)):
                 outcome.overall[domain.role] = facts
     contents: dict[str, str] = {}
     with _noting_refusal(outcome):

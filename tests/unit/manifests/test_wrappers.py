@@ -242,6 +242,7 @@ def test_a_later_layer_undoes_the_chain(repository, files):
         {"c/Chart.yaml": {"apiVersion": "v2", "name": "shop"}, "c/values.yaml": CHAINED},
         {"values.yaml": {"bpf": {"enabled": True}}},
         {"values.yaml": {"routingMode": "REGIONAL"}},
+        {"tool.yaml": {"name": "a", "plugins": [{"type": "npm/lint"}]}},
         {"values.yaml": {"podCidr": "10.0.0.0/8", "cni": {"plugins": []}, "cilium": "1.18"}},
     ],
 )
@@ -304,6 +305,20 @@ def test_a_chart_that_only_its_release_names_is_a_guess_until_another_document_a
     needs = repository.needs()
     assert "portmap" in needs.required and "only the name cilium tells" in needs.findings[0].message
     assert repository.write({"b.yaml": application()}).needs().findings == ()
+
+
+def test_a_chart_that_nothing_names_is_told_by_its_keys(repository):
+    repository.write({"a.yaml": application({"path": "elsewhere/net", "helm": {"valuesObject": {"cilium": CHAINED}}})})
+    needs = repository.needs()
+    assert "portmap" in needs.required and "is not in this repository" in needs.findings[0].message
+
+
+def test_releases_under_conditions_are_unchecked_and_no_conflict(repository):
+    text = "releases:\n{{ if .A }}\n- name: cilium\n  chart: a/cilium\n{{ else }}\n- name: flannel\n  chart: a/b\n{{ end }}"
+    needs = repository.write({"helmfile.yaml": text}).needs()
+    assert (needs.provider, {each.severity for each in needs.findings}) == (None, {"unchecked"})
+    repository.write({"helmfile.yaml": "releases:\n- name: cilium\n{{ .Values.more }}\n- a"})
+    assert repository.faults() == [("manifest-unchecked", "unchecked")]
 
 
 @pytest.mark.parametrize(

@@ -125,6 +125,8 @@ def pod(**spec):
         ([pod(containers=[{"restartPolicyRules": RULES}]), NODE], {"workload-no-node"}),
         ([pod(containers=[{"restartPolicyRules": RULES}])], set()),
         ([pod(), NODE], set()),
+        ([pod(hostNetwork="${HOST_NETWORK}")], set()),
+        ([pod(hostNetwork="true")], {"manifest-invalid"}),
     ],
 )
 def test_workloads_are_checked_without_a_node(node, documents, errors):

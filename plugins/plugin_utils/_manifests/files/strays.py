@@ -66,6 +66,10 @@ def of_named(source: str, parsed: Parsed, is_empty: bool = False) -> Reading:
 
 def _of_faulty(source: str, parsed: Parsed, fault: Finding) -> Reading:
     signs, cause = parsed.signs, _cause(fault, source)
+    if signs.is_template and re.search(r"helmfile|\.gotmpl$", source):
+        message = f"{source} is a template that only helmfile can render, so its releases were not checked"
+        findings = (MANIFEST_UNCHECKED(source, message, "Add the output of helmfile build."),) if signs.is_ours else ()
+        return Reading(source, "skipped", "it is a template", findings)
     if signs.is_chart_template:
         return Reading(source, "skipped", "it is a template of a Helm chart")
     if signs.is_ours or (signs.is_workload and not signs.is_template):

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -43,30 +42,35 @@ def _has(values: Part, path: str) -> bool:
     return True
 
 
-def charts_in(document: Document) -> Iterator[tuple[Chart, Values]]:
+def charts_in(document: Document) -> list[tuple[Chart, Values]]:
     if not isinstance(document, ChartValues):
-        is_values = not (document.get("kind") or conflist.is_network(document) or source(document).endswith(".toml"))
-        yield from _bare(document) if is_values else ()
-    elif chart := CHARTS.get(document.chart):
-        values = document.merged
+        return _bare(document)
+    values = document.merged
+    if document.doubt and (told := list(_by_keys(values, lambda chart: chart.name == document.chart))):
+        return told
+    if chart := CHARTS.get(document.chart):
         defaults = Part(chart.defaults, f"{values.origin} (by the default of {chart.name})")
-        yield chart, Values.merged(values, [defaults, *values.layers])
-    elif document.chart == "cni" and CHARTS["istio-cni"].is_told_by(document.merged, is_trusted=True):
-        # That is the name of Istio's chart, and of many others.
-        yield CHARTS["istio-cni"], document.merged
+        return [(chart, Values.merged(values, [defaults, *values.layers]))]
+    # That is the name of Istio's chart, and of many others.
+    is_istio = document.chart == "cni" and CHARTS["istio-cni"].is_told_by(values, is_trusted=True)
+    return [(CHARTS["istio-cni"], values)] if is_istio else []
 
 
-def _bare(document: Document) -> Iterator[tuple[Chart, Values]]:
+def _bare(document: Document) -> list[tuple[Chart, Values]]:
+    if document.get("kind") or conflist.is_network(document) or source(document).endswith(".toml"):
+        return []
+    root, place = Part.of(document), "/".join(source(document).lower().split("/")[-2:])
+    return list(_by_keys(Values.merged(root, [root]), lambda chart: is_named(document) or chart.name in place))
+
+
+def _by_keys(values: Values, is_trusted: Callable[[Chart], bool]) -> Iterator[tuple[Chart, Values]]:
     """An umbrella chart, or a role of Ansible's, keeps the values under a key that starts with the chart's name."""
-    root = Part.of(document)
-    place = os.path.join(*source(document).lower().split("/")[-2:])
     for chart in _TOLD_BY_KEYS:
-        if chart.is_told_by(root, is_trusted=is_named(document) or chart.name in place):
-            yield chart, Values.merged(root, [root])
-        for key in (key for key in document if str(key).partition("_")[0] == chart.name):
-            inner = root.below(key, document[key])
+        if chart.is_told_by(values, is_trusted(chart)):
+            yield chart, values
+        for inner in (values.under(key) for key in values.value if str(key).partition("_")[0] == chart.name):
             if chart.is_told_by(inner, is_trusted=True) and inner.peek("enabled").value is not False:
-                yield chart, Values.merged(inner, [inner])
+                yield chart, inner
 
 
 def provider_values(documents: Iterable[Document]) -> Iterator[tuple[str, Values]]:

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
 from ..._core.findings import Finding, Refusal
-from ..._manifests.documents import Document, group_and_kind, label, name_of, source
+from ..._manifests.documents import Document, group_and_kind, is_named, label, name_of, source
 from ..._manifests.kops import KopsSpec, is_kops_cluster, refuse_misspelt_header
 from ..._manifests.part import Part
 from ..._manifests.values import ChartValues, Values
@@ -46,7 +46,10 @@ def _read_all(documents: list[Document]) -> list[Claim]:
             claims += found
     if errors:
         raise Refusal(*dict.fromkeys(errors))
-    claims += [claim for guess in guesses for claim in _without_settled_doubts(guess, claims)]
+    guessed = [claim for guess in guesses for claim in _without_settled_doubts(guess, claims)]
+    # A template may hold a release of each provider, and install only one.
+    is_ambiguous = len({each.provider for each in guessed if isinstance(each, Choice) and names_the_provider(each)}) > 1
+    claims += (claim for claim in guessed if isinstance(claim, Doubt) or not is_ambiguous)
     if not any(map(names_the_provider, claims)):
         claims += daemonsets.choices(documents)
     return list(dict.fromkeys([*claims, *_multus_example(documents, claims)]))
@@ -110,9 +113,17 @@ def _claims(document: Document) -> Iterable[Claim]:
         # An additional network says nothing about the cluster's own provider.
         text = Part.of(document)["spec.config"].get(str) or ""
         return (claim for claim in conflists.embedded(document, "spec.config", text) if isinstance(claim, Need))
-    if conflist.is_network(document):
+    if _is_network(document):
         return conflists.read(document, document, source(document))
     return helm_values.read(document)
+
+
+def _is_network(document: Document) -> bool:
+    """Other tools have plugins with types too, so a file that was only found must show more than that."""
+    is_surely = (
+        "cniVersion" in document or "cniVersions" in document or source(document).endswith((".conf", ".conflist"))
+    )
+    return conflist.is_network(document) and (is_surely or is_named(document))
 
 
 def _configmap(document: Document) -> Iterator[Claim]:
