@@ -368,7 +368,13 @@ shell("bridges_name_is_taken", "ip link add cni0 type veth peer name spare", "he
 shell("bridge_down_under_a_pod", "ip link set cni0 down", "health-pod-cut-off", "is down", has_resident=True)
 shell("bridge_deleted_under_a_pod", "ip link delete cni0", "health-pod-cut-off", "is gone", "true", has_resident=True)
 shell("route_to_the_pods_removed", "ip route flush dev cni0", "health-link-conflict", "is gone", has_resident=True)
-shell("networkd_takes_pods_links", NETWORKD.format("Type=ether"), "health-link-managed", "50-wired.network")
+shell(
+    "networkd_takes_pods_links",
+    NETWORKD.format("Type=ether"),
+    "health-link-managed",
+    "50-wired.network",
+    has_resident=True,
+)
 shell(
     "forwarding_off_under_a_pod",
     "sysctl -w net.ipv4.ip_forward=0",

@@ -15,7 +15,7 @@ _SECRETS = (
     rf"""(invalid argument ){_VALUE}(?= for \\*"--{_SECRET_NAME})""",
     # "Unauthorized: ..." and "token: open ..." are prose, which a space after a bare colon tells.
     rf"""({_SECRET_NAME}(?:\\*["'])?(?: *= *|:(?=[^\s/])|: +(?=\\*["'\[{{]|Bearer |Basic ))){_VALUE}""",
-    r"((?:passw\w*|secret|token): +)(?!open |read |invalid |unable |failed |the )\S+",
+    r"((?:passw\w*|secret|token): +)(?!open |read |invalid |unable |failed |the |permission |no such )\S+",
     r"(\b(?:Bearer|Basic) )[\w.~+/=-]{8,}",
     r"()\beyJ[\w-]+\.[\w.-]+",
     r"()\b(?-i:(?=[a-z]*\d|[a-z0-9]{6}\.[a-z]*\d)[a-z0-9]{6}\.[a-z0-9]{16})\b",

@@ -123,7 +123,7 @@ LINK_CONFLICT = Code(
 LINK_MANAGED = Code(
     "health-link-managed",
     "error",
-    "systemd-networkd or NetworkManager claims pods' links. A warning unless it takes them off their bridge.",
+    "systemd-networkd or NetworkManager claims pods' links. A warning until it has taken one off its bridge.",
     "Tell the manager to leave those links alone.",
 )
 POD_CUT_OFF = Code(

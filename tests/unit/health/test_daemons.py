@@ -1,10 +1,14 @@
 """What the truth table cannot stage: other runtimes and releases, and the timing of a recovery."""
 
+from dataclasses import replace
+
 import pytest
 from ansible_collections.nodeready.k8s.plugins.module_utils._health.complaints import Complaint
 from ansible_collections.nodeready.k8s.plugins.module_utils._health.pods import Pod
 from ansible_collections.nodeready.k8s.plugins.module_utils._host.services import Unit
-from ansible_collections.nodeready.k8s.plugins.plugin_utils._health.steps import examine
+from ansible_collections.nodeready.k8s.plugins.plugin_utils._health.steps import examine, settling
+from ansible_collections.nodeready.k8s.plugins.plugin_utils._steps.ledger import Ledger
+from ansible_collections.nodeready.k8s.plugins.plugin_utils._steps.step import Outcome
 
 from .node import NOW
 
@@ -20,7 +24,7 @@ def fast_clock(monkeypatch):
         def sleep(self, seconds):
             self.now += seconds
 
-    monkeypatch.setattr(examine, "time", Clock())
+    monkeypatch.setattr(settling, "time", Clock())
 
 
 def sound(seen):
@@ -106,6 +110,16 @@ def test_one_lost_lease_update_is_forgiven_and_a_lasting_one_is_not(node):
     assert "node-7" not in node.said
 
 
+def test_what_every_kubelet_says_as_it_starts_is_no_finding(node):
+    def young(seen):
+        seen.live.kubelet.age = seen.live.now - NOW + 1
+        complains("not-syncing", "Skipping: status check may not have completed yet", NOW + 1)(seen)
+
+    node.put("/proc/sys/net/ipv4/ip_forward", "0\n")
+    node.come_alive(young)
+    assert node.verdict() == [("sysctl-off", "info")]
+
+
 def test_a_kubelet_that_is_starting_gets_time_and_one_that_falls_again_does_not_pass(node):
     def starting(seen):
         seen.live.kubelet.age, seen.live.kubelet.healthz = 1, "does not answer"
@@ -161,3 +175,19 @@ def test_a_full_node(node, count, expected):
     node.set_kubelet("cgroupDriver: systemd\nmaxPods: 2")
     node.come_alive(lambda seen: seen.pods.extend([Pod("a/b", "u", "s", 0, [], [])] * count))
     assert node.verdict() == expected
+
+
+@pytest.mark.parametrize("was_down_before", [True, False])
+def test_only_an_error_that_came_with_our_change_stops_later_batches(node, was_down_before):
+    def down(seen):
+        seen.live.kubelet.healthz = "did not answer in time"
+
+    def after_a_change(host):
+        ledger = Ledger(host.store)
+        ledger.record(host.name, "earlier", Outcome(changes=["installed portmap"]))
+        ledger.record(host.name, "health", examine.examine(replace(host, playbook="site")))
+        return ledger.read(host.name)
+
+    node.come_alive(down if was_down_before else sound, down)
+    log = node._run(after_a_change)
+    assert (log.has_error, log.stops_the_run) == (True, not was_down_before)

@@ -37,7 +37,8 @@ def test_the_cause_is_that_of_the_last_start_that_ended():
         return [Line(0, text) for text in said] + [Line(0, text, True) for text in (*ended, "Scheduled restart job")]
 
     lines = start(['E1225 22:00:25.1 9 run.go:72] "command failed" err="no config"'])
-    lines += start(["panic: bad gate", "goroutine 1 [running]:"]) + [Line(0, "I1225 starting again")]
+    lines += start(["panic: bad gate", "goroutine 1 [running]:"])
+    lines.append(Line(0, "I1225 starting again"))
     assert complaints.why_down(lines) == "panic: bad gate"
     assert complaints.why_down(lines + start(["out of luck"])) == "out of luck"
 

@@ -201,9 +201,9 @@ def test_a_providers_agent(node, agents, severity):
 @pytest.mark.parametrize(
     ("settings", "severity"),
     [
-        ("[Match]\nType=ether\n", "error"),
-        ("[Match]\nName=*\n", "error"),
-        ("[Match]\nName=!lo\n", "error"),
+        ("[Match]\nType=ether\n", "warning"),
+        ("[Match]\nName=*\n", "warning"),
+        ("[Match]\nName=!lo\n", "warning"),
         ("[Match]\nName=*\n[Network]\nKeepMaster=yes\n", "warning"),
         ("[Match]\nName=veth*\n[Link]\nUnmanaged=yes\n", None),
         ("[Match]\nType=ether\nKind=!*\n", None),

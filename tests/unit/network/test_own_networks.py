@@ -45,7 +45,7 @@ def test_flannels_stock_network_is_proven(node, subnet_env):
         node.put("/run/flannel/subnet.env", subnet_env)
     outcome = node.audit(verify=True)
     assert found(outcome) == {("cni-not-proven", "flannel")}
-    assert ("could not be looked for" in words(outcome)) == (subnet_env is None)
+    assert ("so a sample stood in" in words(outcome)) == (subnet_env is None)
     assert {outcome.facts.returned()["plugins"][name]["proof"] for name in ("bridge", "host-local", "portmap")} == {
         "proven"
     }

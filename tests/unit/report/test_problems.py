@@ -8,7 +8,7 @@ from ...support.fleets import MISSING, NOTE, OLD, UNSEEN
 
 
 def grouped(messages):
-    return group((host, NODE_UNREACHABLE("connection", message), True) for host, message in messages.items())
+    return group((host, NODE_UNREACHABLE("connection", message), True, ()) for host, message in messages.items())
 
 
 @pytest.mark.parametrize(
@@ -49,18 +49,29 @@ def test_other_differences_keep_problems_apart(messages):
 
 def test_a_host_named_like_a_word_of_the_message_stays_in_the_group():
     (problem,) = grouped(dict.fromkeys(["a", "bridge", "c"], "bridge is not a plugin"))
-    assert (problem.nodes, problem.varies) == (["a", "bridge", "c"], False)
+    assert (problem.nodes, problem.varies) == (["a", "bridge", "c"], False, ())
 
 
 def test_worst_first_and_then_the_most_nodes():
     few, many, fatal_warning = MISSING("few", "few"), MISSING("many", "many"), OLD("fatal", "fatal")
-    sightings = [("n1", NOTE("note", "x"), False), (None, UNSEEN("unseen", "x"), False), ("n1", OLD("old", "x"), False)]
-    sightings += [("n1", fatal_warning, True), ("n1", few, True), ("n1", many, True), ("n2", many, True)]
+    sightings = [
+        ("n1", NOTE("note", "x"), False, ()),
+        (None, UNSEEN("unseen", "x"), False, ()),
+        ("n1", OLD("old", "x"), False, ()),
+    ]
+    sightings += [
+        ("n1", fatal_warning, True, ()),
+        ("n1", few, True, ()),
+        ("n1", many, True, ()),
+        ("n2", many, True, ()),
+    ]
     assert [each.finding.subject for each in group(sightings)] == ["many", "few", "fatal", "old", "unseen", "note"]
 
 
 def test_a_flood_of_one_code_hides_no_other():
-    sightings = [("n", MISSING(f"p{n}", "gone"), True) for n in range(9)] + [("n", NODE_UNREACHABLE("c", "x"), True)]
+    sightings = [("n", MISSING(f"p{n}", "gone"), True, ()) for n in range(9)] + [
+        ("n", NODE_UNREACHABLE("c", "x"), True, ())
+    ]
     assert [each.finding.subject for each in kinds_first(group(sightings))[:3]] == ["p0", "c", "p1"]
 
 
@@ -68,7 +79,7 @@ def test_a_flood_of_one_code_hides_no_other():
     st.sets(st.tuples(st.sampled_from([None, "a", "b", "c"]), st.sampled_from(["a", "b", "x", "10.0.0.1", "10.0.0.2"])))
 )
 def test_grouping_loses_and_repeats_no_finding(pairs):
-    problems = group((host, MISSING("s", f"about {word}"), True) for host, word in sorted(pairs, key=str))
+    problems = group((host, MISSING("s", f"about {word}"), True, ()) for host, word in sorted(pairs, key=str))
     hosts = [host for problem in problems for host in problem.nodes or [None]]
     assert sorted(hosts, key=str) == sorted((host for host, _ in pairs), key=str)
     assert all(len(set(problem.nodes)) == len(problem.nodes) for problem in problems)

@@ -133,9 +133,9 @@ def test_a_plan_has_no_nodes(outcome, ok):
     [
         ({"all"}, set(), ()),
         ({"tagged"}, set(), ()),
-        ({"cni_plugins"}, set(), ("bottlerocket", "node_features")),
+        ({"cni_plugins"}, set(), ("bottlerocket", "node_features", "node_health")),
         ({"all"}, {"bottlerocket"}, ("bottlerocket",)),
-        ({"misspelt"}, set(), ("cni_plugins", "bottlerocket", "node_features")),
+        ({"misspelt"}, set(), ("cni_plugins", "bottlerocket", "node_features", "node_health")),
     ],
 )
 def test_roles_left_out_by_tags(tags, skip_tags, left_out):

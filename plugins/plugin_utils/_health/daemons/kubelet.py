@@ -12,8 +12,10 @@ from .. import codes
 from ..node import Node
 from . import units
 
-REPEATS_WITHIN = 25
+_REPEATS_WITHIN = 25
 """Seconds in which a kubelet says again what is still wrong with the node."""
+_NOISY_SECONDS = 5
+"""Every kubelet complains as it starts."""
 _DEFAULT_MAX_PODS = 110
 _SHORT_OF = {
     "ephemeral-storage": "Free some space or inodes under /var/lib/kubelet and where the runtime keeps its images",
@@ -27,6 +29,19 @@ def state(kubelet: Kubelet) -> str | None:
     if kubelet.healthz == "ok":
         return None
     return units.standing(kubelet) or (kubelet.healthz and f"runs, but its healthz {kubelet.healthz}")
+
+
+def lately(node: Node) -> float:
+    return node.live.now - _REPEATS_WITHIN if node.live else 0
+
+
+def complaints(node: Node, since: float) -> list[Complaint]:
+    """Those about the whole node."""
+    if not node.live:
+        return []
+    kubelet = node.live.kubelet
+    since = since if kubelet.age is None else max(since, node.live.now - kubelet.age + _NOISY_SECONDS)
+    return [each for each in kubelet.complaints if not each.pod and each.last > since]
 
 
 def check(node: Node, since: float) -> Iterator[Finding]:
@@ -44,9 +59,7 @@ def check(node: Node, since: float) -> Iterator[Finding]:
     elif not (kubelet.log and live.is_root):
         message = "The kubelet's log could not be read, so failing sandboxes and a lost API server would go unseen"
         yield codes.UNCHECKED("log", message, "Run as root, and have the kubelet log to the journal or to a file.")
-    for complaint in kubelet.complaints:
-        if not complaint.pod and complaint.last > since:
-            yield _of_the_node(complaint)
+    yield from map(_of_the_node, complaints(node, since))
     if live.absent_resolv_conf and node.kubelet.is_present and not node.kubelet.unread:
         yield _without_resolv_conf(node, live.absent_resolv_conf)
     most = node.kubelet.value("maxPods")

@@ -48,15 +48,19 @@ def _excuses(spec: str, link: str) -> bool:
 
 
 def _networkd(node: Node, pattern: str) -> Iterator[Finding]:
-    link = {"Name": _sample(pattern), **_A_PODS_LINK}
-    file = next((each for each in node.seen.managers.networkd if _matches(each, link)), None)
+    sample = {"Name": _sample(pattern), **_A_PODS_LINK}
+    file = next((each for each in node.seen.managers.networkd if _matches(each, sample)), None)
     if file and not file.is_unmanaged:
+        # It races with the plugin for a new link, and wins against every link when it restarts.
         detaches = pattern == "veth*" and node.link and node.link.bridge and not file.keeps_master
-        effect = "takes each off its bridge" if detaches else "may drop their addresses and routes"
+        effect = "may take them off their bridge" if detaches else "may drop their addresses and routes"
+        links = (node.seen.links or {}).items()
+        own = {name for pod in node.addressed_pods for name in pod.links if name.startswith("veth")}
+        has_done_so = detaches and any(name in own and not link.master for name, link in links)
         message = f"{file.path} matches pods' links, so systemd-networkd {effect}"
         write = f"printf '[Match]\\nName={pattern}\\n[Link]\\nUnmanaged=yes\\n' >{_NETWORKD_FILE}"
         fix = f"Run `{write} && systemctl restart systemd-networkd`, and delete the pods that it has cut off."
-        yield codes.LINK_MANAGED(file.path, message, fix, node.for_network if detaches else "warning")
+        yield codes.LINK_MANAGED(file.path, message, fix, "error" if has_done_so else "warning")
 
 
 def _matches(file: NetworkFile, link: Mapping[str, str]) -> bool:

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import time
-from collections.abc import Callable
 from dataclasses import replace
 
 from ..._core.findings import Finding
@@ -14,18 +12,15 @@ from ..._steps.own_node import own_node
 from ..._steps.step import Host, Outcome
 from ..._steps.survey import absent_root, survey
 from .. import codes
-from ..daemons import kubelet, runtime, units
+from ..daemons import kubelet, runtime
 from ..node import WANTED, Node
 from ..promises import contradictions, demands, offers
 from ..promises.on_node import given_out
 from ..report.facts import Addresses, HealthFacts, Span
 from ..state.addresses import pools
 from .diagnosis import Setting, diagnose, errors, key
+from .settling import SYMPTOMS, settled
 
-PATIENCE_SECONDS = 30
-"""A kubelet tries a sandbox again within 15."""
-_PAUSE_SECONDS = 3
-_SYMPTOMS = {code.name for code in (codes.SANDBOX_FAILING, codes.KUBELET_CUT_OFF, codes.KUBELET_REFUSES)}
 _MENDED_BY_PLUGINS = {code.name for code in (codes.SANDBOX_FAILING, codes.PLUGIN_UNFOUND, codes.NETWORK_MISSING)}
 
 
@@ -41,67 +36,36 @@ def examine(host: Host) -> Outcome:
     claims, offered = network_claims(host), host.manifests().extract(offers.read)
     setting = Setting(host.manifests().extract(demands.read), own_node(host), host.playbook == "site")
     ledger = Ledger(host.store)
-    log = ledger.read(host.name)
-    earlier = (
-        [finding for role, outcome in log.outcomes.items() for finding in outcome.findings] if host.playbook else []
-    )
-    is_changed = bool(host.playbook) and any(outcome.changes for outcome in log.outcomes.values())
+    outcomes = list(ledger.read(host.name).outcomes.values()) if host.playbook else []
+    earlier = [finding for outcome in outcomes for finding in outcome.findings]
+    has_changes = any(outcome.changes for outcome in outcomes)
 
     def look() -> Node:
         return Node(survey(host, WANTED), claims, offered)
 
     # In our playbooks the first look is the one that an earlier role took, before it changed anything.
-    node = look()
-    before = errors(diagnose(node, setting, _lately(node)))
-    has_changed = is_changed and not host.check_mode
-    node, findings = _settled(look() if has_changed else node, look, setting, has_changed or not errors(earlier))
-    if is_changed and host.check_mode:
-        findings = [_foreseen(finding) for finding in findings]
-    told = {key(finding) for finding in earlier} | {
-        (codes.PLUGIN_UNFOUND.name, finding.subject) for finding in earlier if finding.code == "cni-plugin-missing"
-    }
-    findings = [finding for finding in dict.fromkeys(findings) if key(finding) not in told]
-    findings += [] if earlier or host.playbook else absent_root(host, node.survey, is_audit=True)
+    first = look()
+    if has_changes and not host.check_mode:
+        node, findings = settled(look(), look, setting, awaits_sandboxes=True)
+        before = errors(diagnose(first, setting, kubelet.lately(first)))
+        standing = [each for each in findings if key(each) in before or (before and each.code in SYMPTOMS)]
+    else:
+        node, findings = settled(first, look, setting, awaits_sandboxes=not (errors(earlier) or has_changes))
+        standing = findings = list(map(_foreseen, findings)) if has_changes else findings
     ledger.note_stage(host.name, node.is_running)
-    is_old = (lambda finding: key(finding) in before or (before and finding.code in _SYMPTOMS)) if has_changed else bool
     return Outcome(
-        findings,
+        [*_not_yet_told(findings, earlier), *([] if outcomes else absent_root(host, node.survey, is_audit=True))],
         fleet_findings=check_manifests(host, node.runtime.name),
         facts=_facts(node, setting),
-        standing=list(filter(is_old, findings)),
+        standing=standing,
     )
 
 
-def _lately(node: Node) -> float:
-    return node.live.now - kubelet.REPEATS_WITHIN if node.live else 0
-
-
-def _settled(node: Node, look: Callable[[], Node], setting: Setting, may_wait: bool) -> tuple[Node, list[Finding]]:
-    """A log tells what went wrong a moment ago. Unless we see a cause, we wait to learn whether it still does."""
-    findings, began = diagnose(node, setting, _lately(node)), node.live.now if node.live else 0
-    deadline = time.monotonic() + PATIENCE_SECONDS
-    if not (may_wait and _is_undecided(node, findings, began)):
-        return node, findings
-    while time.monotonic() < deadline and _is_undecided(node, findings, began):
-        time.sleep(_PAUSE_SECONDS)
-        node = look()
-        findings = diagnose(node, setting, _lately(node))
-    return node, diagnose(node, setting, began)
-
-
-def _is_undecided(node: Node, findings: list[Finding], began: float) -> bool:
-    live = node.live
-    if not (live and node.is_running):
-        return False
-    found = {code for code, _subject in errors(findings)}
-    for daemon, code in ((live.kubelet, codes.KUBELET_DOWN), (live.runtime, codes.RUNTIME_DOWN)):
-        # One that systemd has just started again may be about to fail again.
-        if units.is_starting(daemon) and (code.name in found or (daemon.unit and daemon.unit.restarts)):
-            return True
-    if found - _SYMPTOMS:
-        return found == {codes.NETWORK_MISSING.name} and bool(node.attached)
-    recent = (each for each in live.kubelet.complaints if each.pod or each.last > _lately(node))
-    return bool(found) and any(each.last < began for each in recent)
+def _not_yet_told(findings: list[Finding], earlier: list[Finding]) -> list[Finding]:
+    """The role that installs plugins reads the same files, and says more of a standard plugin that is missing."""
+    told = {key(finding) for finding in earlier}
+    told |= {(codes.PLUGIN_UNFOUND.name, subject) for code, subject in told if code == "cni-plugin-missing"}
+    return [finding for finding in dict.fromkeys(findings) if key(finding) not in told]
 
 
 def _foreseen(finding: Finding) -> Finding:
