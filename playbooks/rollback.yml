@@ -2,7 +2,11 @@
 # A play's keywords can see the inventory's variables only once another play has run.
 - name: Read the inventory
   hosts: "{{ 'all' if ansible_limit is defined else 'localhost' }}"
+  strategy: linear
   gather_facts: false
+  tasks:
+    - name: Follow kubespray's groups
+      ansible.builtin.import_tasks: tasks/kubespray_groups.yml
 
 # No host may fail before the report: Ansible stops when a whole batch fails.
 - name: Undo the last CNI change

@@ -49,7 +49,7 @@ def test_other_differences_keep_problems_apart(messages):
 
 def test_a_host_named_like_a_word_of_the_message_stays_in_the_group():
     (problem,) = grouped(dict.fromkeys(["a", "bridge", "c"], "bridge is not a plugin"))
-    assert (problem.nodes, problem.varies) == (["a", "bridge", "c"], False, ())
+    assert (problem.nodes, problem.varies) == (["a", "bridge", "c"], False)
 
 
 def test_worst_first_and_then_the_most_nodes():
