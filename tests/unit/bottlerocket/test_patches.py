@@ -143,6 +143,13 @@ def test_a_node_class_gets_in_spec_kubelet_what_karpenter_takes_only_from_there(
     assert patched["spec"]["kubelet"] == {"maxPods": 58, "clusterDNS": ["10.0.0.10"], "kubeReserved": reserved}
 
 
+def test_mirrors_in_the_older_form_join_those_of_the_object(round_trip):
+    document = node_class("[settings.container-registry.mirrors]\n'a.io' = ['https://a']")
+    found, patched = round_trip(document, settings={"container-registry": {"mirrors": {"b.io": ["https://b"]}}})
+    mirrors = tomllib.loads(patched["spec"]["userData"])["settings"]["container-registry"]["mirrors"]
+    assert (found, list(mirrors)) == (set(), ["a.io", "b.io"])
+
+
 def test_an_eksctl_group_gets_its_own_fields_and_the_other_groups_stay(round_trip):
     variables = {"bootstrap_containers": OURS, "settings": [*CARRIED_BY_CLUSTER_API[5:10], OTHERS[3]]}
     found, patched = round_trip(self_managed(labels={"a": "b"}), **variables)

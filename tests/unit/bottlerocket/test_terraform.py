@@ -123,6 +123,7 @@ def test_what_is_unknown_until_apply_is_unchecked(run, out):
     assert checked(output(later)) == []
     outcome = run(manifests=[output(later, *beside, unknown=[later])], object="web", settings={"motd": "a"})
     assert (outcome.failed, [found.severity for found in outcome.findings]) == (False, ["unchecked"])
+    assert ([path.name for path in out.iterdir()], outcome.facts.file) == (["node.fragment.toml"], None)
 
 
 def test_a_node_class_that_terraform_applies():

@@ -16,6 +16,7 @@ from ansible_collections.nodeready.k8s.plugins.plugin_utils._steps.step import H
 from .helpers import b64
 from .test_references import placed
 from .test_sources import eksctl, manifest, node_class
+from .test_terraform import group, output, template
 
 LIMIT = {"kernel": {"sysctl": {"user.max_user_namespaces": "16384"}}}
 ALLOWED = '[settings.kernel.sysctl]\n"user.max_user_namespaces" = "16384"\n'
@@ -27,11 +28,11 @@ def variant(user_data, name="1.34"):
 
 
 def pool(labels=None, limits=None, **spec):
-    template = {
+    inner = {
         "metadata": {"labels": labels},
         "spec": {"nodeClassRef": {"kind": "EC2NodeClass", "name": "nodes"}, **spec},
     }
-    return manifest("karpenter.sh", "NodePool", "builds", spec={"template": template, "limits": limits})
+    return manifest("karpenter.sh", "NodePool", "builds", spec={"template": inner, "limits": limits})
 
 
 def pod(**spec):
@@ -80,14 +81,20 @@ def test_a_finding_names_the_pod_the_pool_and_the_line_that_its_user_data_lacks(
 
 
 def test_a_node_object_is_linked_to_its_class_or_group_by_its_labels(plan):
-    group = {"alpha.eksctl.io/cluster-name": "demo", "alpha.eksctl.io/nodegroup-name": "ng"}
+    of_group = {"alpha.eksctl.io/cluster-name": "demo", "alpha.eksctl.io/nodegroup-name": "ng"}
     for labels, without, allowed in (
         (OF_THE_POOL, node_class(), node_class(ALLOWED)),
-        (group, eksctl(), eksctl(bottlerocket={"settings": LIMIT})),
+        (of_group, eksctl(), eksctl(bottlerocket={"settings": LIMIT})),
     ):
         assert [found.severity for found in plan(without, node(labels), pod())] == ["error"]
         assert plan(allowed, node(labels), pod()) == []
         assert [found.severity for found in plan(allowed, node({}), pod())] == ["unchecked"]
+
+
+def test_a_node_object_is_linked_to_terraform_s_node_group(plan):
+    web, of_web = group("BOTTLEROCKET_x86_64", node_group_name="web-1"), node({"eks.amazonaws.com/nodegroup": "web-1"})
+    assert "aws_launch_template.this" in plan(output(template(""), web), of_web, pod())[0].fix
+    assert plan(output(template(ALLOWED), web), of_web, pod()) == []
 
 
 def test_a_limit_that_a_script_may_set_or_that_cannot_be_read_is_unknown(plan):

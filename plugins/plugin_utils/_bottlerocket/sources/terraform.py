@@ -24,6 +24,7 @@ from .candidate import Candidate
 
 TOOL = "Terraform"
 _LAUNCH_TEMPLATE = "aws_launch_template"
+_GROUP_LABEL = "eks.amazonaws.com/nodegroup"
 _GUESTINFO = "guestinfo.userdata"
 # The attributes that hold user data, by type of resource.
 _ATTRIBUTES = {
@@ -46,6 +47,7 @@ class _Machine:
     is_another_os: bool
     is_merged: bool
     """EKS adds the cluster's address to it."""
+    node_groups: list[str]
 
     @property
     def is_bottlerocket(self) -> bool:
@@ -76,6 +78,7 @@ def candidates(documents: Sequence[Document]) -> Iterator[Candidate]:
                 reviews=(advice.reaching_cluster,) if image.family == "k8s" and not machine.is_merged else (),
                 tool=TOOL,
                 part=Part(machine.text, machine.origin),
+                marks=((_GROUP_LABEL, machine.node_groups[0]),) if len(machine.node_groups) == 1 else (),
             )
 
 
@@ -117,9 +120,9 @@ def _machine(resource: Resource, found: Sequence[Resource]) -> _Machine:
     is_another_os = not images and any(
         re.search(r"(?i)^AL2|amazon-linux|amazon-eks|windows|ubuntu", name) for name in names
     )
-    return _Machine(
-        resource, _user_data(resource), Image.one_of(images) if images else None, is_another_os, not image_id
-    )
+    image = Image.one_of(images) if images else None
+    group_names = [name for group in groups if (name := group.text("node_group_name"))]
+    return _Machine(resource, _user_data(resource), image, is_another_os, not image_id, group_names)
 
 
 def _image_names(image_id: str, found: Sequence[Resource]) -> Iterator[str]:

@@ -14,9 +14,10 @@ from ..sources.candidate import Candidate
 from ..sources.selection import choose, find_candidates
 from ..userdata import delivery, layers
 from ..userdata.render import judge
-from .compose import as_sent, compose
+from .compose import compose
 from .from_variables import added_layers
 from .from_variables import has_variables as has_variables
+from .sent import as_sent
 
 _ORIGIN = "The user data"
 

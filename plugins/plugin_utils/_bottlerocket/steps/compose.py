@@ -2,27 +2,24 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 from ..._core.findings import Finding
 from ..._manifests.documents import name_of
-from ..._manifests.user_data import foreign_format
 from .. import codes
 from ..patches import fragment
 from ..patches.patch import Patch
 from ..settings import advice
-from ..settings.keys import KeyPath, SettingFault, Table, dotted, leaves, only
+from ..settings.keys import KeyPath, SettingFault, Table, only, value_at
 from ..settings.spelling import differing
 from ..settings.target import Target
 from ..sources import eks_anywhere, terraform
 from ..sources.candidate import Candidate
 from ..userdata.layers import Layer, merge, origin_of
 from ..userdata.render import Rendering, converted, errors, render
+from .sent import as_sent
 
-_PLACEHOLDER = re.compile(r"\$\{\w+[^}]*\}")
-_BARE_PLACEHOLDER = re.compile(r"(?m)^(?:[^#=\n]*=)?[ \t]*\$\{\w")
 _MENDED = "The host's .patch.yaml mends this."
 _KUBEADM = ("host-containers", advice.KUBEADM_CONTAINER)
 _ELSEWHERE = {
@@ -44,36 +41,6 @@ class Composition:
     @property
     def findings(self) -> list[Finding]:
         return list(dict.fromkeys([*self.rendering.findings, *self.about_object]))
-
-
-def as_sent(candidate: Candidate, phase: str, target: Target) -> list[Finding]:
-    """The findings of an object as it stands, and as its tool will send it."""
-    stack = [layer for layer in candidate.layers(phase) if layer.is_sent]
-    # Of the tools, only Terraform compresses, and then it has been told to.
-    target = target if candidate.tool in (None, terraform.TOOL) else replace(target, encoding="plain")
-    findings = render(stack, target, candidate.reviews, strict=True).findings
-    faulty = {finding.subject for finding in errors(findings)}
-    objections = [found for layer in stack for found in layer.objections if found.subject not in faulty]
-    refused = {finding.subject for finding in errors(objections)}
-    findings += [found for found in objections if found.severity == "error" or found.subject not in refused]
-    return (
-        [_unless_filled_in_later(finding, candidate, stack) for finding in findings]
-        if candidate.documents
-        else findings
-    )
-
-
-def _unless_filled_in_later(finding: Finding, candidate: Candidate, stack: Sequence[Layer]) -> Finding:
-    """Flux and envsubst replace ${NAME} before the tool sees it."""
-    cause, fix = "holds a variable that is not filled in yet", "Fill it in first, as envsubst does."
-    text = str(candidate.part.peek("userData").value)
-    if finding.code == codes.SYNTAX.name and _BARE_PLACEHOLDER.search(text) and not foreign_format(text):
-        return codes.NOT_READ(finding.subject, f"{stack[0].origin} {cause}, so it cannot be read", fix)
-    if finding.code == codes.VALUE_INVALID.name:
-        for path, value in leaves(merge(layer.settings for layer in stack)):
-            if f"{finding.subject}[".startswith(f"{dotted(path)}[") and _PLACEHOLDER.search(str(value)):
-                return SettingFault(codes.NOT_READ, path, cause, fix).finding(origin_of(path, stack))
-    return finding
 
 
 def compose(
@@ -153,10 +120,12 @@ def _add_patch(
         for found in result.about_object
     ]
     patched = [Layer(layer.origin, converted(layer).settings) for layer in patch.patched.read(phase)]
-    lost = list(differing(settings, merge(layer.settings for layer in patched)))
+    final = result.rendering.settings
+    missed = differing(final, merge(layer.settings for layer in patched))
+    lost = [path for path in missed if value_at(settings, path) is not None]
     result.about_object += _not_carried(candidate, lost, added)
     # Our file is what the patched object gives, in its spelling and with its defaults, and all that it cannot carry.
-    again = render([*patched, *host, Layer("", only(settings, lost))], target)
+    again = render([*patched, *host, Layer("", only(final, lost))], target)
     if not errors(again.findings):
         result.rendering = replace(again, findings=result.rendering.findings)
 

@@ -23,7 +23,7 @@ from ..sources.selection import choose, find_candidates
 from ..userdata import delivery
 from ..userdata.layers import Layer
 from ..userdata.output import UserDataFiles, without_login
-from ..userdata.render import Rendering, errors
+from ..userdata.render import Rendering, errors, is_read
 from . import drift
 from .boots import boot_of
 from .compose import compose
@@ -52,10 +52,9 @@ def step(host: Host, extra_containers: Containers = ()) -> Outcome:
     facts = replace(_facts(rendering, target, candidate), boot=boot_of(candidate, result.stack, is_host=True))
     outcome = Outcome(findings, facts=facts, failed=bool(errors([*rendering.findings, *guestinfo])))
     if not outcome.failed:
-        patch = result.patch.encode() if result.patch else None
-        files = UserDataFiles(
-            _destination(host), rendering.text.encode(), target.encoding, patch, result.fragment.encode()
-        )
+        content, patch = rendering.text.encode(), result.patch.encode() if result.patch else None
+        is_whole = all(map(is_read, result.stack))
+        files = UserDataFiles(_destination(host), content, target.encoding, patch, result.fragment.encode(), is_whole)
         _keep(files, host, outcome, facts)
         outcome.findings += _drift(host, rendering.settings)
     return outcome
@@ -96,18 +95,16 @@ def _keep(files: UserDataFiles, host: Host, outcome: Outcome, facts: UserDataFac
     if is_audit and not files.on_disk():
         return
     if changes and not is_audit:
-        outcome.changes, outcome.diff = changes, files.diff()
+        outcome.changes, outcome.diff = changes, files.diff() if files.is_whole else None
         if host.check_mode:
             return
         files.write()
-    encoded = None if files.encoding == "plain" else str(files.path_for(files.encoding))
-    patch, fragment = (str(path) if path.exists() else None for path in (files.patch_path, files.fragment_path))
     outcome.facts = replace(
         facts,
-        file=str(files.path),
-        encoded_file=encoded,
-        patch_file=patch if files.patch else None,
-        fragment_file=fragment,
+        file=str(files.path) if files.is_whole else None,
+        encoded_file=str(files.path_for(files.encoding)) if files.is_whole and files.encoding != "plain" else None,
+        patch_file=str(files.patch_path) if files.patch and files.patch_path.exists() else None,
+        fragment_file=str(files.fragment_path) if files.fragment_path.exists() else None,
     )
 
 

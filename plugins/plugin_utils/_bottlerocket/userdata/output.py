@@ -27,6 +27,8 @@ class UserDataFiles:
     encoding: str
     patch: bytes | None = None
     fragment: bytes = b""
+    is_whole: bool = True
+    """False where a part of the user data is not known yet. Then only the fragment is kept current."""
 
     @property
     def patch_path(self) -> Path:
@@ -42,7 +44,8 @@ class UserDataFiles:
     def outdated(self) -> dict[Path, bytes]:
         """The files to write. The TOML comes last, so that a run that is cut short is done again."""
         wanted = {self.fragment_path: self.fragment} | ({self.patch_path: self.patch} if self.patch else {})
-        wanted |= {self.path_for(encoding): encoded(self.content, encoding) for encoding in (self.encoding, "plain")}
+        encodings = (self.encoding, "plain") if self.is_whole else ()
+        wanted |= {self.path_for(encoding): encoded(self.content, encoding) for encoding in encodings}
         return {path: content for path, content in wanted.items() if not files.holds(path, content, MODE)}
 
     def leftovers(self) -> list[Path]:
