@@ -10,6 +10,7 @@ from ansible_collections.nodeready.k8s.plugins.plugin_utils._steps.step import H
 from .objects import kops_cluster
 from .sandbox import HEADER, codes, only
 
+CGROUP_V2 = "cgroup2 /sys/fs/cgroup cgroup2 rw 0 0\n"
 PAUSE = "pod-infra-container-image"
 GONE_IN_1_35 = "SizeMemoryBackedVolumes"
 
@@ -187,7 +188,7 @@ def upgrade_of(fleet, target, *manifests, left_out=()):
 
 def test_like_nodes_are_one_group_with_each_blocker_at_its_first_version(fleet):
     for name in "abc":
-        fleet[name].kubelet("1.32.3").config()
+        fleet[name].kubelet("1.32.3").config().put("/proc/mounts", CGROUP_V2)
     for name in "ab":
         fleet[name].config({"AppArmor": True}).put("/proc/mounts", "tmpfs /sys/fs/cgroup tmpfs ro 0 0\n")
         fleet[name].put("/etc/default/kubelet", "KUBELET_EXTRA_ARGS=--cloud-config=/a\n")
@@ -206,7 +207,9 @@ def test_like_nodes_are_one_group_with_each_blocker_at_its_first_version(fleet):
 
 
 def test_what_was_not_examined_is_never_clear(fleet):
-    fleet["a"].kubelet("1.36.3").config()
+    box = fleet["a"].kubelet("1.36.3").config()
+    assert upgrade_of(fleet, "1.37")["groups"][0]["unchecked"] == "its cgroup version could not be read"
+    box.put("/proc/mounts", CGROUP_V2)
     assert (upgrade_of(fleet, None), upgrade_of(fleet, "1.37")["answer"]) == (None, "clear")
     assert upgrade_of(fleet, "1.38")["answer"] == upgrade_of(fleet, "1.37", left_out=["z"])["answer"] == "unchecked"
     fleet["b"].kubelet("1.36.3")

@@ -62,10 +62,15 @@ class Startup:
         return self._node.next.unread or (None if self.version else "its kubelet's version is unknown")
 
     def summary(self) -> NodeUpgrade:
-        reported = [] if self._config.is_present else [each.subject for each in self.findings()]
-        return NodeUpgrade(
-            Asked.of(self._node.inputs), self.version, tuple(self.blockers), self.unchecked, frozenset(reported)
-        )
+        reported = frozenset(() if self._config.is_present else (each.subject for each in self.findings()))
+        unchecked = self.unchecked or ("its cgroup version could not be read" if self._hangs_on_cgroups else None)
+        return NodeUpgrade(Asked.of(self._node.inputs), self.version, tuple(self.blockers), unchecked, reported)
+
+    @property
+    def _hangs_on_cgroups(self) -> bool:
+        """As for an image, which has no kernel to ask."""
+        is_unknown = self._node.machine.cgroup_version is None
+        return bool(is_unknown and self.target and Settings.of(self.target.minor, self._setups[0])["failCgroupV1"])
 
     def findings(self) -> Iterator[Finding]:
         yield from dict.fromkeys([*map(self._finding, self._today), *(each.finding for each in self.blockers)])

@@ -2,18 +2,22 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 from ....module_utils._survey.survey import Parts
 from ..._core.findings import Finding
+from ..._core.versions import dotted
 from ..._kubelet.codes import CONFIG_INVALID
 from ..._kubelet.gate_table import gates_of, is_provisional
 from ..._kubelet.gates import Gates
-from ..._steps.boot import Boots
+from ..._steps.boot import Boot, Boots
 from ..._steps.own_node import own_node
 from ..._steps.step import Host, Outcome
 from ..._steps.survey import absent_root, survey
 from .. import codes, variables
 from ..cluster.control_plane import USER_NAMESPACES_GATE
-from ..cluster.summary import read_cluster
+from ..cluster.node_objects import NodeObject
+from ..cluster.summary import Cluster, read_cluster
 from ..nodes import booted, restart
 from ..nodes.abilities import Abilities, ClusterNode
 from ..nodes.examination import Examination
@@ -48,7 +52,8 @@ def examine(host: Host) -> Outcome:
     abilities = Abilities(node.now.kubelet, node.runtime, node.kernel, listed, tuple(in_doubt.items()), fatal)
     member = ClusterNode(host.name, name, abilities, found.labels if found else None, found.taints if found else ())
     boots = host.read_boots(host) if host.is_bottlerocket or cluster.demands_key else Boots()
-    member = booted.booted(member, boots.own) if host.is_bottlerocket else member
+    if host.is_bottlerocket:
+        member = booted.booted(_like_its_nodes(member, boots.own, cluster), boots.own)
     stops = list(startup.findings())
     return Outcome(
         findings=[*about_root, *own.findings, *node.findings(), *stops, *restart.findings(node, in_doubt)],
@@ -58,6 +63,19 @@ def examine(host: Host) -> Outcome:
             node, Member(member, manifests, cluster.demands_key, stated_control_plane(host, cluster), boots), startup
         ),
     )
+
+
+def _like_its_nodes(member: ClusterNode, boot: Boot | None, cluster: Cluster) -> ClusterNode:
+    """A host may stand for a whole class of nodes. It is then like one that has booted from that class."""
+    if member.abilities.kubelet or not (boot and boot.marks):
+        return member
+    for each in map(NodeObject.of, cluster.nodes):
+        is_variant = each.kubelet_version and boot.kubernetes in (None, dotted(each.kubelet_version.minor))
+        if is_variant and dict(boot.marks).items() <= each.labels.items():
+            found = ClusterNode.from_object(each).abilities
+            kernel = replace(member.abilities.kernel, version=member.abilities.kernel.version or found.kernel.version)
+            return replace(member, abilities=replace(found, kernel=kernel))
+    return member
 
 
 def _caveats(node: Examination) -> list[Finding]:
