@@ -16,6 +16,7 @@ from ansible_collections.nodeready.k8s.plugins.plugin_utils._core.codes import N
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._core.findings import Refusal
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._core.inputs import Inputs
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._core.run_store import RunStore
+from ansible_collections.nodeready.k8s.plugins.plugin_utils._health.steps import examine
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._steps.step import Host, Outcome
 
 from . import plugins
@@ -89,6 +90,9 @@ class Sandbox:
 
     def audit(self, **options):
         return self._run(inspect.check, **options)
+
+    def health(self):
+        return self._run(examine.examine)
 
     def look(self, **options):
         return self._run(inspect.info, **options)

@@ -356,7 +356,7 @@ def range_too_small(node):
 shell("leases_deleted_under_a_pod", f"rm -r {LEASES}", "health-lease-lost", "no lease", "true", has_resident=True)
 shell(
     "leases_read_only",
-    f"mkdir -p {LEASES}; mount --bind -o ro {LEASES} {LEASES}",
+    f"mkdir -p {LEASES}; mount -t tmpfs -o ro tmpfs {LEASES}",
     *("health-directory-unwritable", LEASES),
 )
 shell(

@@ -8,7 +8,6 @@ from ansible_collections.nodeready.k8s.plugins.module_utils._health.survey impor
 from ansible_collections.nodeready.k8s.plugins.module_utils._host.services import Unit
 from ansible_collections.nodeready.k8s.plugins.module_utils._runtime.status import Status
 from ansible_collections.nodeready.k8s.plugins.module_utils._survey.survey import survey
-from ansible_collections.nodeready.k8s.plugins.plugin_utils._health.steps.examine import examine
 
 from ...support.cni_sandbox import Sandbox
 
@@ -76,7 +75,7 @@ class HealthNode(Sandbox):
 
     def examine(self, *manifests):
         self.variables["nodeready_manifests"] = list(manifests)
-        return self._run(examine)
+        return self.health()
 
     def verdict(self, *manifests):
         """Each code, without its prefix, with its severity."""

@@ -18,7 +18,7 @@ from ..node import Node
 _TUNING_KEEPS = ("mtu", "mac", "promisc", "allmulti", "txQLen")
 _WORDS = {
     "file": ("{} is a file", "Run `mv {0} {0}.old`."),
-    "read-only": ("{} is mounted read-only", "Look for disk errors in dmesg, and run `mount -o remount,bind,rw {}`."),
+    "read-only": ("{} is mounted read-only", "Look for disk errors in dmesg, and run `mount -o remount,rw {}`."),
     "immutable": ("{} is immutable", "Run `chattr -i {}`."),
     "full": ("{} is full", "Free some space on {}."),
     "no-inodes": ("{} has no inode left", "Delete files on {}."),

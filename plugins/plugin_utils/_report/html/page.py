@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import base64
 import hashlib
+import re
 from collections.abc import Iterable, Mapping
 from functools import partial
 from itertools import groupby
@@ -26,6 +27,12 @@ _TEMPLATES = Path(__file__).parent / "templates"
 
 def _finalize(value: object) -> object:
     return text.visible(value) if isinstance(value, str) and not isinstance(value, Markup) else value
+
+
+def _with_code(words: str) -> Markup:
+    """A fix has its commands in backticks."""
+    pieces = re.split("`([^`]+)`", text.visible(words))
+    return Markup().join(Markup("<code>{}</code>").format(each) if at % 2 else each for at, each in enumerate(pieces))
 
 
 def _ranges(names: Iterable[str], positions: Mapping[str, int]) -> str:
@@ -63,6 +70,7 @@ def render(report: Report) -> str:
     environment.filters |= {
         "counted": text.counted,
         "some": text.some,
+        "with_code": _with_code,
         "thousands": "{:,}".format,
         "ranges": partial(_ranges, positions={name: position for position, name in enumerate(report.nodes)}),
     }
