@@ -27,5 +27,5 @@ def first_stops(
 
 
 def _identity(stop: Stop) -> object:
-    """The cause is left out, as it names the version."""
-    return stop.kind, stop.subject, stop.origin, stop.certain
+    """The cause is left out, as it names the version. Advice for one minor may not be enough for the next."""
+    return stop.kind, stop.subject, stop.origin, stop.certain, stop.kind == "advice" and stop.fix

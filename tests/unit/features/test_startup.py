@@ -83,7 +83,7 @@ def test_a_gate_that_works_today_can_block_the_upgrade(box, gates, target, said)
         ("1.37.0", {"MemoryQoS": True}, ["feature-data-provisional"]),
         ("1.38.0", {}, ["feature-version-unknown"]),
         ("1.38.0", {"GateOfTheFuture": True}, ["feature-version-unknown"]),
-        ("1.30.0", {}, []),
+        ("1.30.0", {}, ["feature-version-unknown"]),
         ("1.30.0", {"GateOfThePast": True}, ["feature-version-unknown"]),
     ],
 )

@@ -220,3 +220,9 @@ def test_a_flag_that_the_installer_drops_by_itself_is_only_a_warning(box):
     box.kubelet("1.33.4").config(path="/var/lib/kubelet/kubelet.conf")
     box.put("/etc/sysconfig/kubelet", 'DAEMON_ARGS="--register-schedulable=true"\nHOME="/root"\n')
     assert [each.severity for each in box.examine(node_features_target_version="1.34").findings] == ["warning"]
+
+
+def test_advice_on_the_runtime_goes_as_far_as_the_target(fleet):
+    fleet["a"].kubelet("1.35.2").config().runtime(version="1.6.39")
+    blockers = upgrade_of(fleet, "1.37")["groups"][0]["blockers"]
+    assert [(each["version"], "1.7.28" in each["fix"]) for each in blockers] == [("1.35", True), ("1.36", False)]

@@ -170,3 +170,11 @@ def test_a_setting_is_told_with_its_file_and_each_file_is_read_once(box, monkeyp
     monkeypatch.setattr(Root, "read", lambda root, path: paths.append(path) or read(root, path))
     box.survey()
     assert (paths.count(CONFIG), paths.count("/etc/default/kubelet")) == (1, 1)
+
+
+def test_a_new_setting_is_spelt_as_the_installer_takes_it(fleet):
+    k3s(fleet["k3s"]).config(path=f"{K3S_DIR}/00-k3s-defaults.conf")
+    fleet["kops"].kubelet().config(path="/var/lib/kubelet/kubelet.conf")
+    for name, said in (("k3s", "config.yaml, as fail-cgroupv1="), ("kops", "kops has no setting for failCgroupV1")):
+        findings = fleet[name].put("/proc/mounts", "tmpfs /sys/fs/cgroup tmpfs ro 0 0\n").examine().findings
+        assert said in only(findings, "kubelet-machine-unfit").fix

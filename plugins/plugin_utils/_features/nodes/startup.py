@@ -14,6 +14,7 @@ from ..._kubelet.setup import File, Machine, Setup, Stop
 from ..._kubelet.stops.gate_layers import final_gates
 from ..._kubelet.stops.model import stops
 from ..._kubelet.stops.settings import Settings
+from ..._kubelet.stops.table import section
 from ..._kubelet.upgrade import first_stops, versions_on_the_way
 from .. import variables
 from ..cluster.control_plane import USER_NAMESPACES_GATE
@@ -49,7 +50,8 @@ class Startup:
         """Of the upgrade, which today's stops block too."""
         if self.target is None:
             return []
-        today = [(self.version, stop) for stop in self._today if stop.kind != "advice" and self.version]
+        lasting = [stop for stop in self._today if stop.kind != "advice" or not self._installer.get("has_runtime")]
+        today = [(self.version, stop) for stop in lasting if self.version]
         later = first_stops(versions_on_the_way(self.version, self.target), self._stops_after_upgrade, self._today)
         found = [Blocker.of(version, self._finding(stop)) for version, stop in today]
         return found + [Blocker.of(version, self._finding(stop, version)) for version, stop in later]
@@ -59,6 +61,8 @@ class Startup:
         """Why the node may have more blockers."""
         if self._node.survey is None:
             return "its kubelet's settings were not read"
+        if self._node.survey.unit_error:
+            return "a file that starts the kubelet could not be read"
         return self._node.next.unread or (None if self.version else "its kubelet's version is unknown")
 
     def summary(self) -> NodeUpgrade:
@@ -136,8 +140,12 @@ class Startup:
         is_on_node = self._config.is_present and stop.origin != variables.KUBELET_GATES.name
         if not (stop.fields and is_on_node):
             return stop.fix
-        lasting = self._config.lasting(stop.fields[0], stop.origin)
-        where = "" if stop.origin else f" The kubelet's setting belongs in {lasting.place}."
+        name = stop.fields[0]
+        if name in self._installer.get("lacks", ()):
+            return f"{stop.fix} {self._config.launch.installer} has no setting for {name}."
+        lasting, flag = self._config.lasting(name, stop.origin), section("fields").get(name, {}).get("flag")
+        spelt = f", as {flag}=VALUE" if flag and self._installer.get("takes_only_flags") else ""
+        where = "" if stop.origin else f" {name} belongs in {lasting.place}{spelt}."
         return f"{stop.fix}{where} {lasting.advice}"
 
 

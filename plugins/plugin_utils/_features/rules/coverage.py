@@ -8,16 +8,20 @@ from ..._kubelet.gate_table import is_provisional, known_minors
 from .. import codes
 
 
-def newer_than_known(version: Version) -> list[Finding]:
+def _newer_than_known(version: Version) -> list[Finding]:
     release, newest = dotted(version.minor), dotted(known_minors()[-1])
     message = f"Kubernetes {release} is newer than we know, so the gates and features of {newest} stand in for its own"
     return [codes.VERSION_UNKNOWN(release, message)] if version.minor > known_minors()[-1] else []
 
 
-def older_than_known(version: Version) -> list[Finding]:
+def _older_than_known(version: Version) -> list[Finding]:
     release, fix = dotted(version.minor), "Check its gates and flags against its own documentation."
-    message = f"Kubernetes {release} is older than we know, so gates that it does not set are taken to be off"
+    message = f"Kubernetes {release} is older than we know, so its settings go unchecked and unset gates count as off"
     return [codes.VERSION_UNKNOWN(release, message, fix)] if version.minor < known_minors()[0] else []
+
+
+def unknown(version: Version) -> list[Finding]:
+    return _older_than_known(version) + _newer_than_known(version)
 
 
 def caveats(version: Version) -> list[Finding]:
@@ -25,4 +29,4 @@ def caveats(version: Version) -> list[Finding]:
     release = dotted(version.minor)
     if is_provisional(version.minor):
         return [codes.DATA_PROVISIONAL(release, f"Our gates and features for Kubernetes {release} are provisional")]
-    return older_than_known(version) + newer_than_known(version)
+    return unknown(version)

@@ -79,8 +79,8 @@ def _like_its_nodes(member: ClusterNode, boot: Boot | None, cluster: Cluster) ->
 
 
 def _caveats(node: Examination) -> list[Finding]:
-    """Without gates to check, only a version that is too new is worth a word."""
-    caveats = coverage.caveats if node.next.settings else coverage.newer_than_known
+    """Without gates to check, provisional data is not worth a word."""
+    caveats = coverage.caveats if node.next.settings else coverage.unknown
     versions = (node.next.kubelet and node.next.kubelet.version, node.inputs[variables.TARGET_VERSION])
     return [finding for version in versions if version for finding in caveats(version)]
 

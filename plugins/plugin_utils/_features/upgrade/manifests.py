@@ -37,8 +37,7 @@ class PlannedCheck:
     def findings(self) -> Iterator[Finding]:
         yield from (blocker.finding for blocker in self.blockers())
         for version in filter(None, (self.version, self.target)):
-            yield from coverage.newer_than_known(version)
-            yield from coverage.older_than_known(version)
+            yield from coverage.unknown(version)
         if not (self.version or self.target):
             yield from self._in_any_version()
 

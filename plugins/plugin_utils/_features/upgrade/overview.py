@@ -72,7 +72,7 @@ class Overview:
         reported = {gate for each in hosts.values() for gate in each.planned_faults}
         self._add_plans(manifests, asked, cluster, reported)
         if asked.target:
-            self.findings += coverage.newer_than_known(asked.target)
+            self.findings += coverage.unknown(asked.target)
             others = {name: node for name, node in versions.nodes.items() if name not in taken}
             self._add_nodes("hosts", hosts, control_plane, asked.target)
             self._add_nodes("nodes", self._node_objects(others, asked), control_plane, asked.target)

@@ -3,6 +3,8 @@
 #   field, flag   the lasting place of each kind of setting; gate_field and gate_flag where gates have their own,
 #                 and usual_field where a new field needs more
 #   own_flags     flags that it writes itself, and leaves out for a kubelet that has removed them
+#   lacks         fields that it cannot be told to set
+#   defaults      its own, under the node's files
 #   has_runtime   it brings its own container runtime, so an upgrade replaces that too
 kubeadm:
   rewrites: [/var/lib/kubelet/config.yaml]
@@ -28,6 +30,7 @@ kops:
   flag: spec.kubelet of the kops Cluster or InstanceGroup
   restart: systemctl restart kubelet
   apply: run kops update cluster --yes and kops rolling-update cluster --yes
+  lacks: [failCgroupV1]
   own_flags: [pod-infra-container-image, register-schedulable, cloud-config]
   has_runtime: true
 eks:
@@ -52,6 +55,7 @@ k3s:
   field: kubelet-arg of /etc/rancher/k3s/config.yaml
   flag: kubelet-arg of /etc/rancher/k3s/config.yaml
   restart: systemctl restart k3s (k3s-agent on an agent)
+  takes_only_flags: true
   defaults: {failSwapOn: false, serializeImagePulls: false}
   has_runtime: true
 rke2:
@@ -61,6 +65,7 @@ rke2:
   field: kubelet-arg of /etc/rancher/rke2/config.yaml
   flag: kubelet-arg of /etc/rancher/rke2/config.yaml
   restart: systemctl restart rke2-server (rke2-agent on an agent)
+  takes_only_flags: true
   defaults: {failSwapOn: false, serializeImagePulls: false}
   has_runtime: true
 k0s:

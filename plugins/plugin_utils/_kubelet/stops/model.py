@@ -12,9 +12,10 @@ from .settings import Settings
 
 
 def stops(version: Version, setup: Setup) -> list[Stop]:
-    """Every reason, and not only the first that the kubelet would give. A version that is older than our data has none.
+    """Every reason, and not only the first that the kubelet would give.
 
-    Pure, and so as good for a change that is only proposed.
+    It reads nothing, so it serves a change that is only proposed too. Before our oldest minor, only the gates' syntax
+    is checked.
     """
     if version.minor < known_minors()[0]:
         return list(gate_layers.stops(version, setup))

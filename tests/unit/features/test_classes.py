@@ -1,0 +1,21 @@
+"""A Bottlerocket host that stands for a whole class of nodes."""
+
+import pytest
+from ansible_collections.nodeready.k8s.plugins.plugin_utils._features.steps.examine import examine
+from ansible_collections.nodeready.k8s.plugins.plugin_utils._features.steps.fleet import check_fleet
+
+from ..bottlerocket.test_sources import node_class
+from ..bottlerocket.test_workloads import ALLOWED, OF_THE_POOL, host, node, pod
+from .objects import FEATURE
+from .sandbox import only
+
+__all__ = ["host"]
+
+
+@pytest.mark.parametrize(("labels", "severity"), [(OF_THE_POOL, "error"), ({}, "unchecked")])
+def test_it_is_like_the_nodes_that_booted_from_its_class(host, labels, severity):
+    worker = node(labels, version="v1.36.2")
+    worker["metadata"]["name"] = "worker"
+    variables = {"nodeready_os": "bottlerocket", "node_features_control_plane_gates": {FEATURE: True}}
+    facts = examine(host([node_class(ALLOWED), worker, pod(hostNetwork=True)], **variables)).facts
+    assert only(check_fleet({"node": facts}, ()).fleet_findings, "workload-no-node").severity == severity
