@@ -8,7 +8,7 @@ from ..._kubelet.gate_table import is_provisional, known_minors
 from .. import codes
 
 
-def _newer_than_known(version: Version) -> list[Finding]:
+def newer_than_known(version: Version) -> list[Finding]:
     release, newest = dotted(version.minor), dotted(known_minors()[-1])
     message = f"Kubernetes {release} is newer than we know, so the gates and features of {newest} stand in for its own"
     return [codes.VERSION_UNKNOWN(release, message)] if version.minor > known_minors()[-1] else []
@@ -21,7 +21,7 @@ def _older_than_known(version: Version) -> list[Finding]:
 
 
 def unknown(version: Version) -> list[Finding]:
-    return _older_than_known(version) + _newer_than_known(version)
+    return _older_than_known(version) + newer_than_known(version)
 
 
 def caveats(version: Version) -> list[Finding]:
