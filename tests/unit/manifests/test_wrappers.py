@@ -314,7 +314,7 @@ def test_a_chart_that_nothing_names_is_told_by_its_keys(repository):
 
 
 def test_releases_under_conditions_are_unchecked_and_no_conflict(repository):
-    text = "releases:\n{{ if .A }}\n- name: cilium\n  chart: a/cilium\n{{ else }}\n- name: flannel\n  chart: a/b\n{{ end }}"
+    text = "releases:\n{{ if .A }}\n- name: cilium\n  chart: a\n{{ else }}\n- name: flannel\n  chart: b\n{{ end }}"
     needs = repository.write({"helmfile.yaml": text}).needs()
     assert (needs.provider, {each.severity for each in needs.findings}) == (None, {"unchecked"})
     repository.write({"helmfile.yaml": "releases:\n- name: cilium\n{{ .Values.more }}\n- a"})
