@@ -72,11 +72,16 @@ def read_demands(documents: list[Document]) -> Demands:
     for document in documents:
         try:
             spec = pod_spec(document, SCHEDULING) if "kind" in document else None
-            if spec and (registry.used_by(spec) or spec.get("hostUsers") is False):
+            if spec and (registry.used_by(spec) or spec.get("hostUsers") is False or _is_unplaced(document, spec)):
                 workloads += filter(None, [read_workload(document, objects)])
         except Refusal as refusal:
             invalid += refusal.findings
     return Demands(tuple(workloads), tuple(invalid))
+
+
+def _is_unplaced(document: Document, spec: PodSpec) -> bool:
+    """A Pod that waits for a node is judged even if it needs no feature, or silence would read as a pod that fits."""
+    return Part.of(document).peek("status.phase").value == "Pending" and not spec.get("nodeName")
 
 
 def read_workload(document: Document, objects: ObjectIndex) -> Workload | None:
