@@ -1,4 +1,4 @@
-"""Nodes that do not exist yet: Karpenter's NodePools, and the labels that such a node can get."""
+"""Nodes that do not exist yet: Karpenter's NodePools, eksctl's groups, and the labels that such a node can get."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from .._manifests.documents import Document, group_and_kind, name_of, namespace_
 from .._manifests.part import EVERY_KEY, Part
 from .._manifests.references import Reference, resolve
 from .._manifests.terraform import with_applied_objects
-from .._manifests.user_data import NODE_CLASS_LABEL
+from .._manifests.user_data import NODE_CLASS_LABEL, NODE_GROUP_LABEL, eksctl_labels
 from .placement import Requirement, Taint
 
 POOL_LABEL = "karpenter.sh/nodepool"
@@ -74,6 +74,8 @@ class NodePool:
     taints: tuple[Taint, ...]
     class_source: str | None
     """The file of its EC2NodeClass, if that is among the manifests."""
+    is_group: bool = False
+    """One of eksctl's. Its nodes exist once it is made, so it stands for them only where no node is known."""
 
 
 @dataclass
@@ -91,7 +93,23 @@ def read_pools(documents: Sequence[Document]) -> NodePools:
                 found.pools += _pool(document, classes)
             except Refusal as refusal:
                 found.invalid += refusal.findings
+        elif group_and_kind(document) == ("eksctl.io", "ClusterConfig"):
+            found.pools += _groups(Part.of(document), name_of(document))
     return found
+
+
+def _groups(config: Part, cluster: str) -> Iterator[NodePool]:
+    """None where AWS makes other nodes too, which might take any pod."""
+    if config.peek("fargateProfiles") or config.peek("autoModeConfig.enabled").value:
+        return
+    for field_name in ("nodeGroups", "managedNodeGroups"):
+        for group in config.peek(field_name).only_mappings():
+            name = str(group.peek("name").value)
+            labels = {str(key): str(value) for key, value in group.peek("labels").only(dict).items()}
+            labels |= dict(eksctl_labels(cluster, name)) | ({NODE_GROUP_LABEL: name} if "managed" in field_name else {})
+            listed = group.peek("taints").only_mappings()
+            taints = [Taint(*(str(each.value.get(key) or "") for key in ("key", "value", "effect"))) for each in listed]
+            yield NodePool(name, labels, (), tuple(taints), config.origin, is_group=True)
 
 
 def _pool(document: Document, classes: Sequence[Document]) -> Iterator[NodePool]:

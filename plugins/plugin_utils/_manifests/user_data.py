@@ -13,6 +13,7 @@ TERRAFORM_SOURCE = "__nodeready_terraform_source__"
 
 NODE_CLASS_LABEL = "karpenter.k8s.aws/ec2nodeclass"
 """Karpenter gives each node the name of the class whose user data it has."""
+NODE_GROUP_LABEL = "eks.amazonaws.com/nodegroup"
 
 _FOREIGN = {
     "a MIME multi-part document": r"(?i)\A\s*(Content-Type:\s*multipart/|MIME-Version:)",
@@ -21,6 +22,10 @@ _FOREIGN = {
     "a NodeConfig for nodeadm": r"(?m)^apiVersion:\s*[\"']?node\.eks\.aws/",
     "a PowerShell script": r"(?i)\A\s*<powershell>",
 }
+
+
+def eksctl_labels(cluster: str, group: str) -> tuple[tuple[str, str], ...]:
+    return ("alpha.eksctl.io/cluster-name", cluster), ("alpha.eksctl.io/nodegroup-name", group)
 
 
 def foreign_format(text: str) -> str | None:

@@ -169,6 +169,15 @@ def test_a_machine_config_and_an_etcd_cluster(round_trip, run):
     assert round_trip(ETCD, bootstrap_containers=OURS, settings=carried[:2])[0] == set()
 
 
+def test_what_does_not_arrive_is_not_in_the_patch(run, out):
+    taints = {"kubernetes": {"node-taints": {"a": [":NoSchedule", ":NoExecute"]}}}
+    (finding,) = run(manifests=[self_managed()], settings=taints).findings
+    assert ("key of its own" in finding.fix, "taints" in (out / "node.patch.yaml").read_text()) == (True, False)
+    outcome = run(manifests=eks_anywhere(), object="control-plane", settings={"kubernetes": {"max-pods": 44}})
+    assert "kubeletConfiguration" in next(each.fix for each in outcome.findings if "not-carried" in each.code)
+    assert "44" not in (out / "node.patch.yaml").read_text()
+
+
 def own(**kubernetes):
     return {"bottlerocket": {"settings": {"kubernetes": kubernetes}}}
 

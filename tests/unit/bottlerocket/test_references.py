@@ -53,7 +53,8 @@ def test_a_reference_that_nothing_decides_is_an_error_unless_the_objects_are_equ
 def test_a_cluster_without_its_machine_config_does_not_borrow_another_s():
     blue = placed(cluster("blue"), "blue.yaml", "blue")
     for green in (LAYOUTS["namespace"]("green"), LAYOUTS["file"]("green")):
-        assert "No Bottlerocket object is named" in refused([blue, *green], object="blue/md-0")[0].message
+        (finding,) = refused([blue, *green], object="blue/md-0")
+        assert "refers to VSphereMachineConfig workers, which is not in the namespace blue" in finding.message
     assert rendered([blue, machine("blue")], object="blue/md-0")["kernel"] == {"sysctl": {"blue": "1"}}
 
 
@@ -61,7 +62,7 @@ def test_objects_of_one_name_are_chosen_by_namespace_or_file():
     clusters = [placed(each, "a.yaml", name) for name in ("blue", "green") for each in (cluster("prod"), machine(name))]
     assert "NAMESPACE/NAME" in refused(clusters, object="md-0")[0].fix
     assert rendered(clusters, object="green/md-0")["kernel"] == {"sysctl": {"green": "1"}}
-    classes = [placed(node_class(f"settings.motd = '{name}'"), f"{name}.yaml") for name in ("blue", "green")]
+    classes = [placed(node_class(f"settings.motd = '{name}'"), f"/repo/{name}.yaml") for name in ("blue", "green")]
     assert rendered(classes, object="green.yaml:nodes") == {"motd": "green"}
 
 

@@ -2,7 +2,7 @@ import pytest
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._bottlerocket.sources.selection import find_candidates
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._bottlerocket.steps.check import check_documents
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._core.inputs import Inputs
-from ansible_collections.nodeready.k8s.plugins.plugin_utils._manifests.documents import SOURCE_KEY
+from ansible_collections.nodeready.k8s.plugins.plugin_utils._manifests.documents import SOURCE_KEY, Found
 
 from .helpers import b64, brief, findings, pem, refused, rendered, warnings
 from .test_cluster_api import PASSWORD, SECRET, capi
@@ -201,3 +201,20 @@ def test_checking_documents_covers_every_object_and_phase_with_the_host_s_inputs
         ("key-unchecked", "unchecked", "settings.new"),
         ("no-settings", "error", "settings"),
     }
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "is_ours"),
+    [
+        ("mise.toml", {"settings": {"experimental": True}, "tools": {"node": "22"}}, False),
+        ("mise.toml", {"settings": {"experimental": True}}, False),
+        ("app.toml", {"network": {"port": 80}, "metrics": {"path": "/"}}, False),
+        ("empty.toml", {}, False),
+        ("node.toml", {"settings": {"kubernetes": {"max-podz": 1}}}, True),
+        ("node.toml", {"settings": {"max-pods": 1}}, True),
+        ("node.toml", {"kubernetes": {"max-pods": 1}}, True),
+        ("user-data.toml", {"version": 2}, True),
+    ],
+)
+def test_a_toml_file_that_a_directory_holds_may_be_another_tool_s(name, content, is_ours):
+    assert bool(find_candidates([Found(content | {SOURCE_KEY: name})])) == is_ours

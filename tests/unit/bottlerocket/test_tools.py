@@ -1,5 +1,8 @@
 """What Karpenter, eksctl and EKS Anywhere make of their objects, and what an image's name tells."""
 
+import base64
+import gzip
+
 import pytest
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._bottlerocket.settings.image import Image
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._bottlerocket.steps.check import check_documents
@@ -8,7 +11,7 @@ from ansible_collections.nodeready.k8s.plugins.plugin_utils._core.inputs import 
 from .helpers import SCRIPT, b64, brief, findings, pem, rendered, warnings
 from .test_patches import ETCD, own, self_managed
 from .test_sources import anywhere, eks_anywhere, eksctl, node_class
-from .test_terraform import ADDRESS, MIME
+from .test_terraform import ADDRESS, MIME, output, resource, template
 
 ALIAS = [{"alias": "bottlerocket@latest"}]
 GPU = {"kubelet-device-plugins": {"nvidia": {"pass-device-specs": True}}}
@@ -224,3 +227,56 @@ def test_a_plan_checks_the_variables_over_the_object_that_site_would_choose():
     assert planned([node_class(kubelet={"imageGCLowThresholdPercent": 70})], settings=high) == set()
     assert len(planned([], settings=high)) == 1
     assert planned(eks_anywhere()[:1] + eks_anywhere()[-1:], settings={"ntp": {"time-servers": "a"}}) == set()
+
+
+def test_the_size_is_that_of_what_the_tool_sends(run):
+    padded = f"# {'x' * 16384}\n{ADDRESS}"
+    assert severities(node_class(padded, amiFamily="Custom")) == severities(output(template(padded))) == ["error"]
+    assert findings(node_class(f"# {'x' * 16384}\n")) == []
+    packed = base64.b64encode(gzip.compress(f"settings.motd = '{'x' * 20000}'".encode())).decode()
+    assert findings(output(resource("aws_launch_template", user_data=packed))) == []
+    for size, wanted in ((14000, []), (15500, ["warning"]), (17000, ["error"])):
+        assert severities(node_class(f"settings.motd = '{'x' * size}'")) == wanted
+        for document in (node_class(), eksctl()):
+            found = run(manifests=[document], settings={"motd": "x" * size}).findings
+            assert [each.severity for each in found] == wanted
+            assert "gzip" not in repr(found)
+
+
+def test_each_of_several_images_is_checked(run):
+    names = "bottlerocket-aws-k8s-1.33-nvidia-x86_64-v1.50.0-*", "bottlerocket-aws-k8s-1.33-aarch64-v1.40.0-*"
+    terms = [{"name": name} for name in names]
+    for line in ("container-runtime.snapshotter = 'soci'", "kubelet-device-plugins.nvidia.pass-device-specs = true"):
+        as_variable = run(manifests=[node_class(amiSelectorTerms=terms)], settings=f"settings.{line}").findings
+        for (finding,) in (findings(node_class(f"settings.{line}", amiSelectorTerms=terms)), as_variable):
+            assert (finding.severity, finding.message.endswith(names[1])) == ("warning", True)
+    assert findings(node_class("settings.motd = 'a'", amiSelectorTerms=terms)) == []
+
+
+def test_fields_that_do_not_go_with_an_image():
+    for version, wanted in (("1.21.0", ["error"]), ("1.22.0", [])):
+        terms = [{"alias": f"bottlerocket@v{version}"}]
+        assert severities(node_class(instanceStorePolicy="RAID0", amiSelectorTerms=terms)) == wanted
+    assert [severities(kind(ami="ami-1", maxPodsPerNode=9)) for kind in (eksctl, self_managed)] == [["error"], []]
+
+
+def test_karpenter_s_refusal_and_the_kubelet_s_are_both_said(run):
+    document = node_class("settings.kubernetes.image-gc-high-threshold-percent = 80")
+    for found in (findings(document), run(manifests=[document]).findings):
+        assert sorted(each.code for each in found) == ["bottlerocket-kubelet-refuses", "bottlerocket-tool-conflict"]
+
+
+@pytest.mark.parametrize(
+    ("text", "severity", "said"),
+    [
+        ("#!/bin/bash\nFOO='bar'", "error", "shell script"),
+        (b64(ADDRESS), "error", "TOML in base64"),
+        ("max-pods = 50", "error", "[settings.kubernetes] before"),
+        ("max-pods = 50\n[settings.ntp]", "error", "[settings.kubernetes] before"),
+        ("settings.bootstrap-commands.a = {mode = 'off', esential = true}", "warning", 'Did you mean "essential"'),
+        ("settings.kubernetes.cluster-domain = '${DOMAIN}'", "unchecked", "not filled in"),
+    ],
+)
+def test_a_slip_is_named(text, severity, said):
+    (finding,) = findings(node_class(text))
+    assert (finding.severity, said in str(finding)) == (severity, True)

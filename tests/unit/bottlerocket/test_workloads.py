@@ -149,6 +149,18 @@ def test_a_pool_takes_the_pods_that_one_of_its_nodes_could_suit(plan, wanted, fi
     assert [each.severity for each in found] == ([] if fits else ["error"])
 
 
+def test_eksctl_s_groups_stand_for_their_nodes_where_none_is_known(plan):
+    def severities(*documents):
+        return [found.severity for found in plan(*documents, node_features_control_plane_version="1.34.0")]
+
+    config, selective = eksctl(labels={"team": "a"}), pod(nodeSelector={"team": "a"})
+    assert "node group ng" in plan(config, selective)[0].message
+    assert severities(config, selective) == ["error"]
+    assert severities(eksctl(labels={"team": "a"}, bottlerocket={"settings": LIMIT}), selective) == []
+    assert severities(config, pod(nodeSelector={"eks.amazonaws.com/nodegroup": "other"})) == ["unchecked"]
+    assert severities(config, node({"team": "a"}), selective) == ["unchecked"]
+
+
 def test_a_pool_s_taints_count_and_those_that_karpenter_discards_do_not(plan):
     tainted = pool(taints=[{"key": "gpu", "effect": "NoSchedule"}])
     assert "does not tolerate" in plan(variant(ALLOWED), tainted, pod())[0].message

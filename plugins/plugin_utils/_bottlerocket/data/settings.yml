@@ -329,6 +329,7 @@ settings:
   kubernetes.hostname-override-source: {type: string, enum: [private-dns-name, instance-id], since: 1.21.0}
   kubernetes.ids-per-pod:
     type: integer
+    min: 0
     max: 4294967295
     multiple_of: 65536
     since: 1.51.0

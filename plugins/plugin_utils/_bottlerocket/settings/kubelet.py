@@ -130,7 +130,7 @@ def _keys_of(stop: Stop) -> list[str]:
 
 def _in_the_os_s_words(text: str) -> str:
     keys = {field: key for key, field in _template().items()} | {"--register-with-taints": "node-taints"}
-    text = re.sub(rf" in {_ORIGIN}|{_ORIGIN}: | from {_ORIGIN}", "", text)
+    text = re.sub(rf" in {_ORIGIN}|{_ORIGIN}: | from {_ORIGIN}|(?<=by default) in [0-9.]+[0-9]", "", text)
     return re.sub(r"[-\w]+(?:\.[a-z]\w+)?", lambda word: keys.get(word[0], word[0]), text)
 
 

@@ -22,6 +22,8 @@ class Target:
     allow_keys: tuple[str, ...] = ()
     encoding: str = "plain"
     image: Image = field(default_factory=Image)
+    can_compress: bool = True
+    """False where a tool makes the user data, and sends plain text."""
 
     @classmethod
     def of(cls, inputs: Inputs, platform: str | None = None, image: Image | None = None) -> Target:

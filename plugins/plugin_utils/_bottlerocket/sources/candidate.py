@@ -41,6 +41,8 @@ class Candidate:
     """Where its settings are in the first of those or, with none, its text."""
     marks: tuple[tuple[str, str], ...] = ()
     """The labels that its tool gives its nodes, to say where they come from."""
+    named_images: tuple[tuple[str, Image], ...] = ()
+    """Where it may launch several, each with its name. `image` is what they share."""
     is_etcd: bool = False
     """Then it is chosen only where nothing else answers."""
 
@@ -55,8 +57,8 @@ class Candidate:
     def answers_to(self, wanted: str) -> bool:
         names = (self.name, *self.aliases)
         within = [f"{self.namespace}/{name}" for name in names] if self.namespace else []
-        in_file = [f"{self.source}:{name}" for name in (self.label, *names)]
-        return wanted in (*names, self.label, self.source, *within, *in_file)
+        in_file = any(f"/{self.source}:{name}".endswith(f"/{wanted}") for name in (self.label, *names))
+        return wanted in (*names, self.label, self.source, *within) or (":" in wanted and in_file)
 
     def layers(self, phase: str) -> list[Layer]:
         """What cannot be read leaves its findings."""

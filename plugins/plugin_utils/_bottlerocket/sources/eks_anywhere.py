@@ -5,9 +5,10 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 from ..._core.findings import Finding
-from ..._manifests.documents import Document, api_group, name_of, source
+from ..._manifests.documents import Document, api_group, name_of, namespace_of, source
 from ..._manifests.part import Part
 from ..._manifests.references import Reference, resolve
 from .. import codes
@@ -189,9 +190,30 @@ def candidates(documents: Sequence[Document]) -> Iterator[Candidate]:
                     "Cluster", f"{name}/{group_name}", document
                 )
                 yield replace(found, aliases=(group_name, name_of(machine.found[0]), name))
+            elif not machine.found and any(map(_is_bottlerocket, _named(machine.referrer, objects))):
+                read, namespace = (
+                    partial(_in_another_namespace, machine.referrer, namespace_of(document)),
+                    stated_namespace(document),
+                )
+                yield Candidate(
+                    "Cluster",
+                    f"{name}/{group_name}",
+                    source(document),
+                    read,
+                    (group_name, name),
+                    namespace=namespace,
+                    is_etcd=group.path == _ETCD,
+                )
     for item in objects:
         if str(item.get("kind")).endswith("MachineConfig") and id(item) not in used and _is_bottlerocket(item):
             yield _Nodes(Reference(NOTHING, (item,))).candidate(item["kind"], name_of(item), item)
+
+
+def _in_another_namespace(reference: Part, namespace: str, _phase: str) -> list[Layer]:
+    cause = (
+        f"refers to {reference['kind'].word()} {reference['name'].word()}, which is not in the namespace {namespace}"
+    )
+    raise reference.invalid(cause, "Add this cluster's own to nodeready_manifests, in the Cluster's namespace.")
 
 
 def _groups(cluster: Part) -> Iterator[tuple[str, Part]]:
@@ -202,9 +224,12 @@ def _groups(cluster: Part) -> Iterator[tuple[str, Part]]:
 
 
 def _referred_to(cluster: Document, reference: Part, objects: Sequence[Document]) -> Reference:
+    return resolve(cluster, reference, _named(reference, objects), _unstated(cluster, objects))
+
+
+def _named(reference: Part, objects: Sequence[Document]) -> list[Document]:
     key = reference["kind"].word(), reference["name"].word()
-    named = [item for item in objects if (item.get("kind"), name_of(item)) == key]
-    return resolve(cluster, reference, named, _unstated(cluster, objects))
+    return [item for item in objects if (item.get("kind"), name_of(item)) == key]
 
 
 def _unstated(cluster: Document, objects: Sequence[Document]) -> list[str]:

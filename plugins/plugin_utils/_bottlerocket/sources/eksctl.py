@@ -9,6 +9,7 @@ from functools import partial
 from ..._core.findings import Finding
 from ..._manifests.documents import Document, group_and_kind, name_of, source
 from ..._manifests.part import Part
+from ..._manifests.user_data import eksctl_labels
 from .. import codes
 from ..settings.image import Image, version_in
 from ..settings.keys import SettingFault, Table, table_at, value_at
@@ -28,6 +29,7 @@ GROUP_FIELDS = {
 }
 GROUP_SHAPE = {"labels": {"*": "text"}, "maxPodsPerNode": "integer"}
 _NOT_FOR_BOTTLEROCKET = ("kubeletExtraConfig", "overrideBootstrapCommand", "preBootstrapCommands")
+_NOT_WITH_OWN_IMAGE = ("maxPodsPerNode", "releaseVersion", "ssh.enableSSM")
 
 
 def candidates(documents: Sequence[Document]) -> Iterator[Candidate]:
@@ -49,7 +51,7 @@ def candidates(documents: Sequence[Document]) -> Iterator[Candidate]:
                     tool=TOOL,
                     documents=(document,),
                     part=group,
-                    marks=(("alpha.eksctl.io/cluster-name", cluster), ("alpha.eksctl.io/nodegroup-name", name)),
+                    marks=eksctl_labels(cluster, name),
                 )
 
 
@@ -147,6 +149,10 @@ def _group_refusals(group: Part) -> Iterator[Finding]:
     if is_managed(group) and group["clusterDNS"]:
         fix = "Remove it, or list the group under nodeGroups."
         yield shapes.refusal(group["clusterDNS"], "will be refused by eksctl for a managed group", fix)
+    for name in _NOT_WITH_OWN_IMAGE if is_managed(group) and group["ami"] else ():
+        if group[name].value:
+            fix = "Use settings.kubernetes.max-pods." if name == "maxPodsPerNode" else "Remove it."
+            yield shapes.refusal(group[name], "will be refused by eksctl for a managed group with its own AMI", fix)
     if has_own_template(group) and group["bottlerocket"]:
         cause = "is not used, since the group has a launch template of its own"
         yield group["bottlerocket"].finding(codes.NO_EFFECT, cause, "Put the settings in that template's user data.")

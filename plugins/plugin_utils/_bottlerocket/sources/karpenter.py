@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -18,7 +19,8 @@ from ..settings.coerce import coerce
 from ..settings.image import Image
 from ..settings.keys import SettingFault, Table, table_at
 from ..settings.model import rule_at
-from ..settings.suggest import for_unknown_key
+from ..settings.suggest import did_you_mean, for_unknown_key
+from ..settings.target import Target
 from ..settings.validate import accepts
 from ..userdata import layers
 from ..userdata.layers import Layer
@@ -27,6 +29,7 @@ from .candidate import Candidate, settings_in
 from .kubeadm import kubelet_keys, nested
 
 TOOL = "Karpenter"
+_NO_SETTING = "is not a setting, and Karpenter drops it"
 _EXPRESSION = re.compile(r"[*/+(?]| - |^[a-z]+(_[a-z]+)+$|^vcpus$")
 
 
@@ -40,7 +43,8 @@ def candidates(documents: Sequence[Document]) -> Iterator[Candidate]:
         if group_and_kind(document) != ("karpenter.k8s.aws", "EC2NodeClass"):
             continue
         spec, name = settings_in(document)["spec"], name_of(document)
-        family, images = family_of(spec), _images(spec)
+        family, named = family_of(spec), _images(spec)
+        images = [image for _name, image in named]
         may_be_any = family == "custom" and not _alias(spec)
         is_meant = any(images) or (may_be_any and layers.has_settings(spec["userData"].text()))
         # With no family at all, it is a kustomize patch of another class.
@@ -57,6 +61,7 @@ def candidates(documents: Sequence[Document]) -> Iterator[Candidate]:
                 documents=(document,),
                 part=spec,
                 marks=((NODE_CLASS_LABEL, name),),
+                named_images=tuple((term, image) for term, image in named if image and len(named) > 1),
             )
 
 
@@ -68,9 +73,10 @@ def family_of(spec: Part) -> str:
     return (spec["amiFamily"].word() or _alias(spec).partition("@")[0]).lower()
 
 
-def _images(spec: Part) -> list[Image | None]:
+def _images(spec: Part) -> list[tuple[str, Image | None]]:
     terms = spec["amiSelectorTerms"].items()
-    return [Image.named((term["alias"] or term["ssmParameter"] or term["name"]).word()) for term in terms]
+    names = [(term["alias"] or term["ssmParameter"] or term["name"]).word() for term in terms]
+    return [(name, Image.named(name)) for name in names]
 
 
 def user_data_of(spec: Part, origin: str) -> Layer:
@@ -87,9 +93,10 @@ def _read(spec: Part, name: str, _phase: str) -> list[Layer]:
         raise spec["amiFamily"].invalid(cause, "Set it to Bottlerocket.")
     user_data = user_data_of(spec, origin)
     if family == "custom":
-        return [user_data]
+        return [replace(user_data, sent_size=len(spec["userData"].text().encode(errors="replace")))]
     kubelet = _kubelet(spec["kubelet"], f"{spec.origin} (spec.kubelet of {name})")
     user_data.objections += (fault.finding(origin) for fault in _refusals(user_data.settings))
+    user_data.objections += [*_instance_store(spec), *_drop_unknown_in_commands(user_data)]
     return [_take_unsent(user_data, table_at(kubelet.settings, "kubernetes")), user_data, kubelet]
 
 
@@ -102,6 +109,24 @@ def _refusals(settings: Table) -> Iterator[SettingFault]:
             path, fix = ("bootstrap-commands", name, "mode"), 'Set it to "always", "once" or "off".'
             cause = "is missing, so Karpenter sends an empty one, which stops the boot"
             yield SettingFault(codes.TOOL_CONFLICT, path, cause, fix, "error")
+
+
+def _instance_store(spec: Part) -> Iterator[Finding]:
+    version = Image.one_of([image or Image() for _name, image in _images(spec)]).version
+    since = rule_at("bootstrap-commands", "name", "commands").since
+    if spec["instanceStorePolicy"].word() == "RAID0" and Target(version=version).older_than(since):
+        cause = f"makes Karpenter add a bootstrap command, which stops the boot of Bottlerocket {version}"
+        yield shapes.refusal(spec["instanceStorePolicy"], cause, f"Use Bottlerocket {since} or later, or remove it.")
+
+
+def _drop_unknown_in_commands(user_data: Layer) -> Iterator[Finding]:
+    known = knowledge()["settings"]["bootstrap-commands"]["*"]
+    for name in table_at(user_data.settings, "bootstrap-commands"):
+        command = table_at(user_data.settings, "bootstrap-commands", name)
+        for key in sorted(command.keys() - known.keys()):
+            del command[key]
+            path, fix = ("bootstrap-commands", name, key), did_you_mean(key, known) or "Remove it."
+            yield SettingFault(codes.TOOL_CONFLICT, path, _NO_SETTING, fix).finding(user_data.origin)
 
 
 def _take_unsent(user_data: Layer, replaced: Table) -> Layer:
@@ -128,7 +153,7 @@ def _loss(key: str, is_replaced: bool) -> tuple[str, str] | None:
     if key in knowledge()["settings"]["kubernetes"]:
         return None
     if key not in rule.fields:
-        return "is not a setting, and Karpenter drops it", for_unknown_key(key, rule) or "Remove it."
+        return _NO_SETTING, for_unknown_key(key, rule) or "Remove it."
     cause = "will be dropped by Karpenter, which keeps only the Kubernetes keys that it knows"
     return cause, "Set it with apiclient in a bootstrap command."
 

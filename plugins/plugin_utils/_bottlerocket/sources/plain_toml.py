@@ -10,12 +10,13 @@ from pathlib import PurePath
 from ..._core.convert import nearest
 from ..._manifests.documents import SOURCE_KEY, Document, is_named, source
 from ..settings.keys import Table, table_at
-from ..settings.model import settings_rule
+from ..settings.model import rule_at, settings_rule
 from ..settings.suggest import closest
 from ..userdata import layers
 from ..userdata.layers import Layer
 from .candidate import Candidate
 
+_COMMON_WORDS = {"log-level"}
 _NAMED_AS_USER_DATA = re.compile(r"(?i)user[-_]?data")
 
 
@@ -36,7 +37,13 @@ def _is_user_data(document: Document) -> bool:
     # Other tools have a settings table too, and names such as network or metrics.
     tables = [document[key] for key in keys if closest(key, ["settings"]) and isinstance(document[key], dict)]
     is_bare = len(keys) == 1 and tables == [{}]
-    return is_bare or any(map(_are_mostly_ours, tables)) or any(map(_has_our_keys, tables or [document]))
+    has_kubelet_keys = any(table.keys() & rule_at("kubernetes").fields.keys() - _COMMON_WORDS for table in tables)
+    return (
+        is_bare
+        or has_kubelet_keys
+        or any(map(_are_mostly_ours, tables))
+        or any(map(_has_our_keys, tables or [document]))
+    )
 
 
 def _are_mostly_ours(keys: Collection[str]) -> bool:

@@ -7,13 +7,13 @@ import re
 import zlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 
 from ..._core.findings import Finding
 from ..._manifests.documents import Document, source
 from ..._manifests.part import Part
 from ..._manifests.terraform import Resource, resources
-from ..._manifests.user_data import TERRAFORM_SOURCE, is_terraform_output
+from ..._manifests.user_data import NODE_GROUP_LABEL, TERRAFORM_SOURCE, is_terraform_output
 from ..._steps.fleet import some
 from .. import codes
 from ..settings import advice
@@ -24,7 +24,6 @@ from .candidate import Candidate
 
 TOOL = "Terraform"
 _LAUNCH_TEMPLATE = "aws_launch_template"
-_GROUP_LABEL = "eks.amazonaws.com/nodegroup"
 _GUESTINFO = "guestinfo.userdata"
 # The attributes that hold user data, by type of resource.
 _ATTRIBUTES = {
@@ -40,7 +39,7 @@ _SHOW = "terraform plan -out=tfplan && terraform show -json tfplan > plan.json"
 @dataclass(frozen=True)
 class _Machine:
     resource: Resource
-    text: str | None
+    content: bytes | None
     """None where it is unknown until apply, or only its hash is kept."""
     image: Image | None
     """None unless the plan says that it is Bottlerocket."""
@@ -48,6 +47,17 @@ class _Machine:
     is_merged: bool
     """EKS adds the cluster's address to it."""
     node_groups: list[str]
+
+    @cached_property
+    def text(self) -> str | None:
+        """Bytes that are not UTF-8 are kept, for the TOML reader to name."""
+        if self.content is None:
+            return None
+        try:
+            plain = zlib.decompressobj(wbits=31).decompress(self.content, _MOST_BYTES) or self.content
+        except zlib.error:
+            plain = self.content
+        return plain.decode(errors="surrogateescape")
 
     @property
     def is_bottlerocket(self) -> bool:
@@ -71,14 +81,14 @@ def candidates(documents: Sequence[Document]) -> Iterator[Candidate]:
                 TOOL,
                 resource.address,
                 resource.values.origin,
-                partial(_read, machine.text, machine.origin, machine.unknown()),
+                partial(_read, machine.text, len(machine.content or b""), machine.origin, machine.unknown()),
                 aliases=tuple(dict.fromkeys([resource.name, *re.findall(r'\["([^"]*)"\]', resource.address)])),
                 platform="aws" if resource.type.startswith("aws_") else "vmware",
                 image=image,
                 reviews=(advice.reaching_cluster,) if image.family == "k8s" and not machine.is_merged else (),
                 tool=TOOL,
                 part=Part(machine.text, machine.origin),
-                marks=((_GROUP_LABEL, machine.node_groups[0]),) if len(machine.node_groups) == 1 else (),
+                marks=((NODE_GROUP_LABEL, machine.node_groups[0]),) if len(machine.node_groups) == 1 else (),
             )
 
 
@@ -96,10 +106,10 @@ def notes(documents: Sequence[Document]) -> list[Finding]:
     return found
 
 
-def _read(text: str | None, origin: str, unknown: Finding, _phase: str) -> list[Layer]:
+def _read(text: str | None, size: int, origin: str, unknown: Finding, _phase: str) -> list[Layer]:
     if text is None:
         return [Layer(origin, {}, [unknown])]
-    return [layers.from_toml(text, origin, verbatim=True) if text.strip() else Layer(origin)]
+    return [replace(layers.from_toml(text, origin, verbatim=True), sent_size=size) if text.strip() else Layer(origin)]
 
 
 def _machines(documents: Sequence[Document]) -> Iterator[_Machine]:
@@ -155,26 +165,23 @@ def _uses(group: Resource, template: Resource, found: Sequence[Resource]) -> boo
     return template in named and (len(named) == 1 or template.index == group.index) if named else beside == [template]
 
 
-def _user_data(resource: Resource) -> str | None:
+def _user_data(resource: Resource) -> bytes | None:
     if resource.type == "vsphere_virtual_machine":
         keys = resource.values.peek("extra_config").only(dict)
         text = str(keys.get(_GUESTINFO) or "")
-        return _decoded(text) if keys.get(f"{_GUESTINFO}.encoding") else text
+        return _decoded(text) if keys.get(f"{_GUESTINFO}.encoding") else text.encode(errors="replace")
     for name in _ATTRIBUTES[resource.type]:
         text = resource.text(name)
         if text and (name.endswith("base64") or resource.type == _LAUNCH_TEMPLATE):
             return _decoded(text)
         if text:
             return None if re.fullmatch("[0-9a-f]{40}", text) else _decoded(text)
-    return None if any(map(resource.is_unknown, _ATTRIBUTES[resource.type])) else ""
+    return None if any(map(resource.is_unknown, _ATTRIBUTES[resource.type])) else b""
 
 
-def _decoded(text: str) -> str:
-    """Text that is not base64 stands for itself. Bytes that are not UTF-8 are kept, for the TOML reader to name."""
+def _decoded(text: str) -> bytes:
+    """Text that is not base64 stands for itself."""
     try:
-        content = base64.b64decode("".join(text.split()), validate=True)
-        if content.startswith(b"\x1f\x8b"):
-            content = zlib.decompressobj(wbits=31).decompress(content, _MOST_BYTES)
-    except (ValueError, zlib.error):
-        return text
-    return content.decode(errors="surrogateescape")
+        return base64.b64decode("".join(text.split()), validate=True)
+    except ValueError:
+        return text.encode(errors="replace")

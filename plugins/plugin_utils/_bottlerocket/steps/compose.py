@@ -11,21 +11,21 @@ from .. import codes
 from ..patches import fragment
 from ..patches.patch import Patch
 from ..settings import advice
-from ..settings.keys import KeyPath, SettingFault, Table, only, value_at
+from ..settings.keys import KeyPath, SettingFault, Table, leaves, only, value_at
 from ..settings.spelling import differing
 from ..settings.target import Target
-from ..sources import eks_anywhere, terraform
+from ..sources import eks_anywhere, karpenter, kubeadm, terraform
 from ..sources.candidate import Candidate
 from ..userdata.layers import Layer, merge, origin_of
 from ..userdata.render import Rendering, converted, errors, render
-from .sent import as_sent
+from .sent import as_sent, refused_by_the_os
 
 _MENDED = "The host's .patch.yaml mends this."
 _KUBEADM = ("host-containers", advice.KUBEADM_CONTAINER)
-_ELSEWHERE = {
-    "node-taints": "Put taints in the NodePool, or in the group of the Cluster.",
-    "node-labels": "Put labels in the group of the Cluster.",
-}
+_OF_THE_LAUNCH = [
+    code.name for code in (codes.TOO_LARGE, codes.KEY_UNAVAILABLE, codes.KEY_MISSING, codes.KUBELET_REFUSES)
+]
+"""What only a look at the patched object can show: its size with the tool's additions, and each of its images."""
 
 
 @dataclass
@@ -51,6 +51,7 @@ def compose(
     own = candidate.layers(phase) if candidate else []
     reviews = [advice.joining, *(candidate.reviews if candidate else ())]
     stack = [*own, *host, *added]
+    target = replace(target, can_compress=not (candidate and candidate.documents) or candidate.uses_kubeadm)
     result = Composition(render(stack, target, reviews), stack)
     if candidate and candidate.tool:
         _judge_object(result, as_sent(candidate, phase, target))
@@ -71,13 +72,15 @@ def _judge_object(result: Composition, of_object: list[Finding]) -> None:
     ours = result.rendering.findings
     conversions = [replace(found, severity="error") for found in ours if found.code == codes.VALUE_CONVERTED.name]
     ours[:] = [found for found in ours if found.code != codes.VALUE_CONVERTED.name]
-    faulty = {finding.subject for finding in errors([*ours, *conversions])}
-    said = {(finding.code, finding.subject) for finding in ours}
+    unfilled = {found.subject: found.fix for found in of_object if found.code == codes.NOT_READ.name}
+    ours[:] = [replace(found, fix=unfilled.get(found.subject, found.fix)) for found in ours]
+    faulty = refused_by_the_os([*ours, *conversions])
+    said = {(finding.code, finding.subject): finding.severity for finding in ours}
     result.about_object += conversions
     result.about_object += [
         found
         for found in of_object
-        if found.subject not in faulty and (found.severity == "error" or (found.code, found.subject) not in said)
+        if found.subject not in faulty and said.get((found.code, found.subject)) not in (found.severity, "error")
     ]
 
 
@@ -103,31 +106,51 @@ def _add_patch(
         result.about_object += unread
         return
     patch = Patch.of(candidate, phases, settings)
+    lost = _lost(patch, phase, result.rendering.settings, settings)
+    # What does not arrive stays out of the patch, where it would only mislead.
+    if idle := [path for path in lost if not str(path[0]).endswith(("-containers", "-commands"))]:
+        kept = (path for path, _value in leaves(settings) if not any(path[: len(each)] == each for each in idle))
+        patch = Patch.of(candidate, phases, only(settings, kept))
     before, after = (
-        [found for each in phases for found in errors(as_sent(one, each, target))] for one in (candidate, patch.patched)
+        [found for each in phases for found in as_sent(one, each, target)] for one in (candidate, patch.patched)
     )
-    known = {finding.subject for finding in before}
-    if broken := [finding for finding in after if finding.subject not in known]:
+    known = {finding.subject for finding in errors(before)}
+    if broken := [finding for finding in errors(after) if finding.subject not in known]:
         result.about_object += [
             codes.NOT_CARRIED(each.subject, f"No patch is written, since after it {each.message}", each.fix, "error")
             for each in broken
         ]
         return
     result.patch = patch.text
-    mended = known - {finding.subject for finding in after}
+    mended = known - {finding.subject for finding in errors(after)}
+    said = {(found.code, found.subject) for found in (*result.findings, *before)}
     result.about_object = [
-        replace(found, fix=f"{found.fix} {_MENDED}") if found.subject in mended and found.severity == "error" else found
-        for found in result.about_object
+        *(
+            replace(found, fix=f"{found.fix} {_MENDED}")
+            if found.subject in mended and found.severity == "error"
+            else found
+            for found in result.about_object
+        ),
+        *(
+            replace(found, message=f"After the patch, {found.message}")
+            for found in after
+            if found.code in _OF_THE_LAUNCH and (found.code, found.subject) not in said
+        ),
+        *_not_carried(candidate, lost, added),
     ]
-    patched = [Layer(layer.origin, converted(layer).settings) for layer in patch.patched.read(phase)]
-    final = result.rendering.settings
-    missed = differing(final, merge(layer.settings for layer in patched))
-    lost = [path for path in missed if value_at(settings, path) is not None]
-    result.about_object += _not_carried(candidate, lost, added)
     # Our file is what the patched object gives, in its spelling and with its defaults, and all that it cannot carry.
-    again = render([*patched, *host, Layer("", only(final, lost))], target)
+    again = render([*_converted(patch, phase), *host, Layer("", only(result.rendering.settings, lost))], target)
     if not errors(again.findings):
         result.rendering = replace(again, findings=result.rendering.findings)
+
+
+def _converted(patch: Patch, phase: str) -> list[Layer]:
+    return [Layer(layer.origin, converted(layer).settings) for layer in patch.patched.read(phase)]
+
+
+def _lost(patch: Patch, phase: str, final: Table, added: Table) -> list[KeyPath]:
+    missed = differing(final, merge(layer.settings for layer in _converted(patch, phase)))
+    return [path for path in missed if value_at(added, path) is not None]
 
 
 def _not_carried(candidate: Candidate, lost: Sequence[KeyPath], added: Sequence[Layer]) -> Iterator[Finding]:
@@ -135,12 +158,23 @@ def _not_carried(candidate: Candidate, lost: Sequence[KeyPath], added: Sequence[
     supplied = [(*_KUBEADM, "user-data"), ("network", "hostname")] if candidate.uses_kubeadm else []
     supplied += [(*_KUBEADM, "source")] if candidate.tool == eks_anywhere.TOOL else []
     label = f"{candidate.documents[0].get('kind')} {name_of(candidate.documents[0])}"
-    for path in dict.fromkeys(
-        each[:2] if str(each[0]).startswith("bootstrap-") else each for each in lost if each not in supplied
-    ):
+    paths = (each[:2] if str(each[0]).startswith("bootstrap-") else each for each in lost if each not in supplied)
+    for path in dict.fromkeys(paths):
         cause = f"is in the rendered file, but {label} cannot carry it, so {candidate.tool} will not send it"
-        fix = _ELSEWHERE.get(str(path[1])) if path[1:] else None
-        if path[0] == "bootstrap-containers":
-            is_possible = candidate.tool != eks_anywhere.TOOL
-            fix = "Give it an image with a tag, and no command." if is_possible else "Launch with the rendered file."
-        yield SettingFault(codes.NOT_CARRIED, path, cause, fix).finding(origin_of(path, added))
+        yield SettingFault(codes.NOT_CARRIED, path, cause, _another_way(candidate, path)).finding(
+            origin_of(path, added)
+        )
+
+
+def _another_way(candidate: Candidate, path: KeyPath) -> str | None:
+    key = path[1] if path[0] == "kubernetes" else None
+    if candidate.tool == eks_anywhere.TOOL:
+        has_field = key in ("node-labels", "node-taints") or key in kubeadm.kubelet_keys().values()
+        if has_field and not candidate.is_etcd:
+            return "If the Cluster's group has labels, taints or a kubeletConfiguration for it, set it there."
+        return "Launch with the rendered file, or do without it."
+    if key == "node-taints":
+        return (
+            "Put taints in the NodePool." if candidate.tool == karpenter.TOOL else "Give each taint a key of its own."
+        )
+    return "Give it an image with a tag, and no command." if path[0] == "bootstrap-containers" else None

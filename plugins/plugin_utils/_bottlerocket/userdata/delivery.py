@@ -42,19 +42,25 @@ def check_size(content: bytes, layers: Sequence[Layer], target: Target) -> Itera
     limit, size = SIZE_LIMITS.get(target.platform), counted_size(content, target.encoding)
     if limit is None or size <= limit:
         return
-    settings = merge(layer.settings for layer in layers)
-    largest, _value = max(leaves(settings), key=lambda leaf: len(str(leaf[1]).encode(errors="replace")))
     compressed = counted_size(content, "gzip")
     if "gzip" in target.encoding:
-        verdict = "That is with gzip already"
+        yield too_large(layers, f"{size} bytes", limit, " That is with gzip already.")
+    elif not target.can_compress:
+        yield too_large(layers, f"{size} bytes", limit)
     else:
-        verdict = f"With gzip it would {'fit' if compressed <= limit else 'not fit either'}, at {compressed} bytes"
+        verdict = f" With gzip it would {'fit' if compressed <= limit else 'not fit either'}, at {compressed} bytes."
+        fix = "Set bottlerocket_encoding to gzip, and launch with that file." if compressed <= limit else None
+        yield too_large(layers, f"{size} bytes", limit, verdict, fix)
+
+
+def too_large(layers: Sequence[Layer], size: str, limit: int, remark: str = "", fix: str | None = None) -> Finding:
+    settings = merge(layer.settings for layer in layers)
+    largest, _value = max(leaves(settings), key=lambda leaf: len(str(leaf[1]).encode(errors="replace")))
     message = (
-        f"{origin_of(largest, layers)}: the user data is {size} bytes, and the limit on {target.platform} is {limit}. "
-        f"Its largest value is {dotted(largest)}. {verdict}"
+        f"{origin_of(largest, layers)}: the user data is {size}, and the limit on aws is {limit}. "
+        f"Its largest value is {dotted(largest)}.{remark}"
     )
-    fix = "Set bottlerocket_encoding to gzip, and launch with that file." if compressed <= limit else None
-    yield codes.TOO_LARGE(dotted(largest), message, fix)
+    return codes.TOO_LARGE(dotted(largest), message.removesuffix("."), fix)
 
 
 def guestinfo(target: Target) -> dict[str, str | None] | None:

@@ -14,11 +14,14 @@ from ..._core.parsing import ParseError, check_depth, decode, parse_toml
 from ..._manifests.documents import SOURCE_KEY
 from ..._manifests.user_data import foreign_format
 from .. import codes
+from ..settings.formats import decoded, unwrapped
 from ..settings.keys import KeyPath, Table, value_at
+from ..settings.model import rule_at
 from ..settings.suggest import closest
 from .toml_writer import key_text
 
 SYNTAX_SUBJECT = "(syntax)"
+_UNDER_KUBERNETES = "Put the header [settings.kubernetes] before the kubelet's keys."
 
 
 @dataclass
@@ -34,6 +37,8 @@ class Layer:
     """What the user's tool makes of their object. It says nothing against the file that we render."""
     is_sent: bool = True
     """False for settings that our file has, and the user's tool leaves out."""
+    sent_size: int | None = None
+    """The bytes of a text that its tool passes on whole, comments and all."""
 
 
 def from_document(document: Mapping[Any, Any], origin: str, verbatim: bool = False) -> Layer:
@@ -41,7 +46,8 @@ def from_document(document: Mapping[Any, Any], origin: str, verbatim: bool = Fal
     settings = document.get("settings")
     outside = [str(key) for key in document if key not in ("settings", SOURCE_KEY)]
     if not isinstance(settings, dict):
-        missing = codes.NO_SETTINGS("settings", f"{origin} has no settings table")
+        header = _UNDER_KUBERNETES if rule_at("kubernetes").fields.keys() & outside else None
+        missing = codes.NO_SETTINGS("settings", f"{origin} has no settings table", header)
         if is_containerd_configuration(document):
             message = f"{origin} is containerd's own configuration, but Bottlerocket reads only its settings table"
             fix = "Use the keys of settings.container-runtime and settings.container-registry instead."
@@ -52,6 +58,7 @@ def from_document(document: Mapping[Any, Any], origin: str, verbatim: bool = Fal
     for key in outside:
         name = key_text(key)
         fix = 'Did you mean "settings"?' if closest(key, ["settings"]) else f"Write settings.{name}, or remove it."
+        fix = _UNDER_KUBERNETES if key in rule_at("kubernetes").fields else fix
         if key == "plugins" and is_containerd_configuration(document):
             fix = "That is containerd's own configuration. Use the keys of settings.container-runtime instead."
         findings.append(codes.KEY_OUTSIDE(name, f"{origin}: {name} is outside settings, so the OS ignores it", fix))
@@ -70,15 +77,25 @@ def has_settings(text: str) -> bool:
 
 def from_toml(text: str, origin: str, verbatim: bool = False) -> Layer:
     try:
-        return from_document(parse_toml(decode(text.encode(errors="surrogatepass"))), origin, verbatim)
+        document = parse_toml(decode(text.encode(errors="surrogatepass")))
     except ParseError as error:
-        if other := foreign_format(text):
-            message = f"{origin} is {other}, but Bottlerocket reads only TOML"
-            fix: str | None = "Write it as TOML under [settings], or use an image of the OS that it was made for."
-            return Layer(origin, {}, [codes.SYNTAX(SYNTAX_SUBJECT, message, fix)])
         is_file_name = re.fullmatch(r"\S+\.toml", text.strip())
         fix = "Give the file's content, as in \"{{ lookup('file', PATH) }}\"." if is_file_name else error.fix
-        return Layer(origin, {}, [codes.SYNTAX(SYNTAX_SUBJECT, error.at(origin), fix)])
+        return Layer(origin, {}, [_other_format(text, origin) or codes.SYNTAX(SYNTAX_SUBJECT, error.at(origin), fix)])
+    # A short script may be valid TOML too.
+    if "settings" not in document and (finding := _other_format(text, origin)):
+        return Layer(origin, {}, [finding])
+    return from_document(document, origin, verbatim)
+
+
+def _other_format(text: str, origin: str) -> Finding | None:
+    if has_settings((decoded(unwrapped(text)) or b"").decode(errors="replace")):
+        return codes.SYNTAX(SYNTAX_SUBJECT, f"{origin} is TOML in base64, where plain text belongs", "Decode it once.")
+    other = foreign_format(text)
+    fix = "Write it as TOML under [settings], or use an image of the OS that it was made for."
+    return (
+        codes.SYNTAX(SYNTAX_SUBJECT, f"{origin} is {other}, but Bottlerocket reads only TOML", fix) if other else None
+    )
 
 
 def from_value(value: object, origin: str) -> list[Layer]:

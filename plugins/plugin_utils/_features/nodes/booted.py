@@ -52,7 +52,7 @@ def from_pools(
     pools: Sequence[NodePool], boots: Boots, nodes: Sequence[ClusterNode], control_plane: Version | None
 ) -> Iterator[ClusterNode]:
     """One node for each pool. It is like one that the pool has now, unless its class names another variant."""
-    for pool in pools:
+    for pool in (pool for pool in pools if not (pool.is_group and nodes)):
         boot = boots.of_node(pool.labels, pool.class_source)
         abilities = next((each.abilities for each in nodes if (each.labels or {}).get(POOL_LABEL) == pool.name), None)
         has = dotted(abilities.kubelet.version.minor) if abilities and abilities.kubelet else None
@@ -72,7 +72,15 @@ def from_pools(
         labels = dict(boot.labels if boot else ()) | pool.labels
         possible = PossibleLabels(tuple(labels.items()), pool.requirements)
         taints = tuple(dict.fromkeys([*pool.taints, *(_taints(boot) if boot else ())]))
-        yield ClusterNode(None, f"new nodes of the NodePool {pool.name}", abilities, None, taints, possible)
+        name = f"new nodes of the {'node group' if pool.is_group else 'NodePool'} {pool.name}"
+        yield ClusterNode(None, name, abilities, None, taints, possible)
+
+
+def telling_the_control_plane(nodes: Sequence[ClusterNode]) -> Sequence[ClusterNode]:
+    """A pinned image is only a lower bound, beside a pool that follows the control plane wherever that is."""
+    pools = [node for node in nodes if isinstance(node.abilities, _OfPool)]
+    is_open = any(pool.abilities.kubelet is None for pool in pools)
+    return [node for node in nodes if not isinstance(node.abilities, _OfPool)] if is_open else nodes
 
 
 def _taints(boot: Boot) -> tuple[Taint, ...]:
