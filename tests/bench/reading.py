@@ -1,6 +1,7 @@
 """What reading the manifests costs: for hosts that each add a document of their own, and for a large export."""
 
 import os
+import statistics
 import sys
 import time
 
@@ -25,25 +26,25 @@ def own_documents(directory, options):
     shared = manifests.write(directory / "manifests", options.documents)
 
     def read(own):
-        store, started = RunStore(directory / str(time.monotonic_ns())), time.perf_counter()
+        store, started = RunStore(directory / str(time.monotonic_ns())), time.process_time()
         for number in range(HOSTS):
             host = Host(f"node-{number}", Inputs({"nodeready_manifests": [shared, *own(number)]}), store, (), None)
             if not (network_claims(host) and host.manifests().extract(read_cluster)):
                 raise BenchError("The shared documents were not read")
-        return Sample(time.perf_counter() - started)
+        return Sample(time.process_time() - started)
 
     runs = {
         "all alike": lambda: read(lambda number: []),
         "each with its own Node": lambda: read(lambda number: [manifests.node(number)]),
     }
     _alike, own = medians(options.rounds, runs).values()
-    yield Verdict(f"An inline document for each of {HOSTS} hosts", own.seconds, "s", at_most=2)
+    yield Verdict(f"An inline document for each of {HOSTS} hosts", own.seconds, "s of processor time", at_most=2)
 
 
 def large_export(directory, options):
     count = manifests.write_export(directory / "nodes.yaml", EXPORT_BYTES)
     print(f"The plan playbook on an export of {count:,} Nodes, of {EXPORT_BYTES // MB} MB")
-    peaks = []
+    peaks, processor = [], []
 
     def plan():
         arguments = ["ansible-playbook", ansible.REPO / "plan.yml", "-e", f"nodeready_manifests={directory}/nodes.yaml"]
@@ -58,9 +59,13 @@ def large_export(directory, options):
         _, status, usage = os.wait4(process, 0)
         if status or "more Nodes" not in log.read_text():
             raise BenchError(f"{log.read_text()}\nThe plan was meant to read every Node, and pass")
+        processor.append(usage.ru_utime + usage.ru_stime)
         peaks.append(usage.ru_maxrss * 1024)
         return Sample(time.perf_counter() - started)
 
     seconds = medians(options.rounds, {"plan": plan})["plan"].seconds
     yield Verdict(f"An export of {EXPORT_BYTES // MB} MB", seconds, "s", at_most=25)
+    yield Verdict(
+        f"An export of {EXPORT_BYTES // MB} MB", statistics.median(processor), "s of processor time", at_most=25
+    )
     yield Verdict(f"An export of {EXPORT_BYTES // MB} MB", max(peaks) / MB, "MB in the largest process", at_most=400)

@@ -64,7 +64,7 @@ def label(document: Mapping[str, Any]) -> str:
 
 def _metadata(document: Mapping[str, Any], key: str) -> str:
     metadata = document.get("metadata")
-    return str(metadata.get(key) or "") if isinstance(metadata, Mapping) else ""
+    return str(metadata.get(key) or "") if isinstance(metadata, dict) else ""
 
 
 def flatten(value: object, origin: str = INLINE) -> Iterator[Document]:

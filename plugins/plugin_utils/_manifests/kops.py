@@ -41,9 +41,10 @@ def is_kops_cluster(document: Document) -> bool:
 
 def refuse_misspelt_header(document: Document) -> None:
     """Passed over, such a Cluster would quietly change which plugins nodes get."""
-    root, kind, group = Part.of(document), document.get("kind"), api_group(document)
-    if "networking" not in root["spec"].only(dict):
+    spec = document.get("spec")
+    if not (isinstance(spec, dict) and "networking" in spec):
         return
+    root, kind, group = Part.of(document), document.get("kind"), api_group(document)
     if group in _GROUPS and kind != "Cluster":
         raise root["kind"].invalid("must be Cluster, in a kops document with spec.networking")
     if kind == "Cluster" and "." not in group and group not in _GROUPS:

@@ -55,7 +55,7 @@ class Part:
         """The same, but empty past anything that is no mapping: for a document that may not be what we look for."""
         value = self.value
         for key in path.split("."):
-            value = value.get(key) if isinstance(value, Mapping) else None
+            value = value.get(key) if isinstance(value, dict) else None
         return self.below(path, value)
 
     def below(self, path: str, value: object = None) -> Self:

@@ -228,3 +228,10 @@ def test_no_fix_asks_for_work_on_a_bottlerocket_node(plan, site):
         r"(?i)restart|install|boot |ssh|raise the sysctl|start the|audit the node|readable|set the gate"
     )
     assert [finding.fix for finding in findings if on_a_node.search(finding.fix)] == []
+
+
+def test_a_pool_that_is_pinned_to_an_old_variant_hides_no_other_pool_s_fault(plan):
+    old_class, old_pool = (each | {"metadata": {"name": "old"}} for each in (variant(ALLOWED, "1.32"), pool()))
+    old_pool["spec"]["template"]["spec"]["nodeClassRef"]["name"] = "old"
+    found = plan(node_class(), pool(), old_class, old_pool, pod(nodeSelector={"karpenter.sh/nodepool": "builds"}))
+    assert [(each.severity, "max_user_namespaces" in each.fix) for each in found] == [("error", True)]

@@ -131,7 +131,7 @@ def _kubelet_versions(nodes: Sequence[ClusterNode]) -> list[Version]:
 
 
 def _control_plane(stated: Stated, nodes: Sequence[ClusterNode]) -> ControlPlane:
-    version = stated.version or next(reversed(_kubelet_versions(nodes)), None)
+    version = stated.version or next(reversed(_kubelet_versions(booted.telling_the_control_plane(nodes))), None)
     if version:
         return ControlPlane(version, Gates(version.minor, stated.settings))
     unread = "neither the manifests nor a kubelet give the control plane's version"
