@@ -104,7 +104,7 @@ SEVERAL_CLUSTERS = Code(
     "manifests-several-clusters",
     "warning",
     "One host's manifests describe several clusters, and what any of them needs is asked of the host.",
-    "Name one cluster's files in nodeready_manifests, or leave the others out with nodeready_exclude.",
+    "Leave the other clusters out with nodeready_exclude, or name one cluster's files and the bases that it uses.",
 )
 PROVIDER_UNKNOWN = Code(
     "manifests-no-provider",

@@ -58,7 +58,13 @@ def _taken(manifests: Manifests, sources: set[str]) -> dict[str, list[str]]:
     used = set(taken)
     for file, wrappers in manifests.unwrapped.referred.items():
         taken[file] += (f"values for {wrapper}" for wrapper in wrappers if wrapper in used and wrapper != file)
-    return {name: list(dict.fromkeys(map(without_credentials, what))) for name, what in taken.items() if what}
+    return {name: _each_once(what) for name, what in taken.items() if what}
+
+
+def _each_once(taken: list[str]) -> list[str]:
+    """A provider's DaemonSet is a workload too."""
+    explained = {what.partition(": ")[0] for what in taken if ": " in what}
+    return list(dict.fromkeys(without_credentials(what) for what in taken if what not in explained))
 
 
 def taken_by_roles(documents: list[Document]) -> Iterator[tuple[str, str]]:

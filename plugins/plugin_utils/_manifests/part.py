@@ -66,7 +66,7 @@ class Part:
         return type(self)(value, self.origin, path, self.owner, self.is_settings)
 
     def finding(self, code: Code, cause: str, fix: str | None = None) -> Finding:
-        place = self.path if self.origin in ("", self.path) else f"{self.origin}: {self.path}"
+        place = ": ".join(dict.fromkeys(filter(None, (self.origin, self.path))))
         return code(self.path if self.is_settings else self.origin, f"{place} {cause}", fix)
 
     def invalid(self, cause: str, fix: str | None = None) -> Refusal:

@@ -29,6 +29,13 @@ class Unknown:
         return place.finding(MANIFEST_UNCHECKED, f"{self.cause}, so what it sets was not checked")
 
 
+class Setting(Part):
+    """A layer that one key of a file stands for, such as a parameter. All that it sets has that key's place."""
+
+    def below(self, path: str, value: object = None) -> Self:
+        return replace(self, value=value)
+
+
 @dataclass(frozen=True)
 class Values(Part):
     """Its value holds only what is known. Each part of it has the place of the layer that set it last."""
@@ -38,7 +45,7 @@ class Values(Part):
     @classmethod
     def merged(cls, place: Part, layers: Iterable[Part]) -> Values:
         """Later layers win. `place` stands for the keys that none of them sets."""
-        marked = tuple(Part(_marked(each.value), each.origin, each.path) for each in layers if each.value is not None)
+        marked = tuple(_as_layer(each) for each in layers if each.value is not None)
         value: dict[str, Any] = reduce(_merge, (layer.value for layer in marked), {})
         return cls(value, place.origin, place.path, place.owner, layers=marked)
 
@@ -62,6 +69,10 @@ class Values(Part):
 
     def is_unresolved(self, path: str) -> bool:
         return any(self.doubts(path))
+
+
+def _as_layer(part: Part) -> Part:
+    return (Setting if isinstance(part, Setting) else Part)(_marked(part.value), part.origin, part.path)
 
 
 def _within(layer: Part, key: str) -> Part | None:
@@ -93,10 +104,12 @@ def _merge(lower: Any, upper: Any) -> Any:
 class ChartValues(dict[str, Any]):
     """A document that stands for one installation of a chart, whichever tool describes it."""
 
-    def __init__(self, chart: str, merged: Values, doubt: Finding | None = None) -> None:
+    def __init__(self, chart: str, merged: Values, doubt: Finding | None = None, hints: str = "") -> None:
         super().__init__({"kind": "ChartValues", "chart": chart, SOURCE_KEY: merged.origin})
         self.chart = chart
         self.merged = merged
+        self.hints = hints
+        """Words about who publishes the chart. They may hold a login, so they are never shown."""
         self.doubt = doubt
         """Set where the chart's name is only a guess."""
         self.gives_way = doubt is not None

@@ -67,3 +67,8 @@ def test_the_kubelets_own_gates_replace_the_common_ones(repository, own, gates):
 )
 def test_hosts_without_a_kubelet(repository, own, groups, variables, is_skipped):
     assert bool(not_a_node(repository.host("a", group_names=own, groups=groups, **variables))) == is_skipped
+
+
+def test_gates_among_the_kubelets_extra_settings(repository):
+    host = repository.host(nodeready_manifests=[], kubelet_config_extra_args={"featureGates": {"A": True}})
+    assert [each.name for each in host.manifests().extract(read_cluster).kubelet_settings] == ["A"]

@@ -46,7 +46,7 @@ CHAINING = {
     ),
     "flux, a targetPath over inline values": (
         {"a.yaml": (release(values=UNCHAINED, valuesFrom=values_from(targetPath=MODE)), configmap("portmap"))},
-        "a.yaml sets data.values.yaml",
+        "a.yaml sets data.values.yaml to portmap",
     ),
     "flux, from a generator": (
         {
@@ -100,7 +100,7 @@ CHAINING = {
             "kustomization.yaml": {"patches": [{"target": AIM, "path": "p.yaml"}]},
             "p.yaml": OPERATION,
         },
-        "kustomization.yaml (patches[0], p.yaml)",
+        "p.yaml sets",
     ),
     "argo, as text": ({"a.yaml": application(values=CHAINED_TEXT)}, f"a.yaml sets spec.source.helm.values.{MODE}"),
     "argo, a parameter over the object": (
@@ -145,7 +145,7 @@ CHAINING = {
             "a.yaml": k3s(chart="https://example.com/cilium-1.18.2.tgz", set={MODE: "portmap"}),
             "b.yaml": k3s("HelmChartConfig", valuesContent=UNCHAINED_TEXT),
         },
-        f"a.yaml sets spec.set.{MODE}",
+        "a.yaml sets spec.set to portmap",
     ),
     "k3s, the config over the chart": (
         {"a.yaml": k3s(chart="cilium", values=UNCHAINED), "b.yaml": k3s("HelmChartConfig", valuesContent=CHAINED_TEXT)},
@@ -192,6 +192,14 @@ CHAINING = {
         {"c/Chart.yaml": umbrella(alias="net"), "c/values-prod.yaml": {"net": CHAINED}},
         f"c/values-prod.yaml sets net.{MODE}",
     ),
+    "argo, a glob": (
+        {"a.yaml": application(valueFiles=["$git/v/*.yaml"]), "v/1.yaml": UNCHAINED, "v/2.yaml": CHAINED},
+        "a.yaml (spec.source.helm.valueFiles[0], v/2.yaml)",
+    ),
+    "extraConfig": (
+        {"a.yaml": release(values=UNCHAINED | {"extraConfig": {"cni-chaining-mode": "portmap"}})},
+        "a.yaml sets spec.values.extraConfig.cni-chaining-mode",
+    ),
     "a role's defaults": ({"main.yml": {"cilium_values": CHAINED}}, f"main.yml sets cilium_values.{MODE}"),
 }
 
@@ -216,6 +224,7 @@ def test_a_chain_is_found_and_its_place_named(repository, layout):
         {"a.yaml": application(valueFiles=["$git/v.yaml"], values=UNCHAINED_TEXT), "v.yaml": CHAINED},
         {"a.yaml": k3s("HelmChartConfig", "rke2-cilium", valuesContent=UNCHAINED_TEXT)},
         {"a.yaml": eks_anywhere(helmValues={"routingMode": "native"})},
+        {"a.yaml": eks_anywhere(skipUpgrade=True), "b.yaml": release()},
         {"helmfile.yaml": helmfile(values=["v.yaml", UNCHAINED]), "v.yaml": CHAINED},
         {"c/Chart.yaml": {"apiVersion": "v2", "name": "cilium"}, "c/values.yaml": ""},
     ],
@@ -240,6 +249,11 @@ def test_a_later_layer_undoes_the_chain(repository, files):
             "c/values.yaml": {"cilium": {"enabled": False, **CHAINED}},
         },
         {"c/Chart.yaml": {"apiVersion": "v2", "name": "shop"}, "c/values.yaml": CHAINED},
+        {
+            "helmfile.yaml": ({"environments": {"a": {"values": ["a.yaml"]}}}, helmfile(condition="net.enabled")),
+            "a.yaml": {"net": {"enabled": False}},
+        },
+        {"a.yaml": release("cni")},
         {"values.yaml": {"bpf": {"enabled": True}}},
         {"values.yaml": {"routingMode": "REGIONAL"}},
         {"tool.yaml": {"name": "a", "plugins": [{"type": "npm/lint"}]}},
@@ -363,6 +377,19 @@ def test_tigera(repository, spec, provider, ours, is_chart):
         {"a.yaml": release("tigera-operator", values={"installation": spec}) if is_chart else installation}
     ).needs()
     assert (needs.provider, needs.ours_to_supply()) == (provider, ours)
+
+
+@pytest.mark.parametrize(
+    "istio",
+    [
+        application({"chart": "cni", "repoURL": "https://istio.example/charts"}),
+        helmfile(chart="istio/cni"),
+        release(None) | {"spec": {"chart": {"spec": {"chart": "cni", "sourceRef": {"name": "istio"}}}}},
+    ],
+)
+def test_istios_chart_is_told_by_its_publisher(repository, istio):
+    needs = repository.write({"a.yaml": k3s(chart="cilium"), "b.yaml": istio}).needs()
+    assert [(each.code, each.subject) for each in needs.findings] == [("cni-provider-exclusive", "istio")]
 
 
 def test_rke2s_charts_install_their_own_plugins(repository):

@@ -17,7 +17,7 @@ _MESHES = {"istio", "linkerd"}
 
 _ONE_CLUSTER = (
     "Give each host the manifests of one cluster: nodeready_manifests may differ from group to group, and"
-    " nodeready_exclude leaves files and directories out."
+    " nodeready_exclude leaves out other clusters' files, and those that no cluster uses."
 )
 
 
@@ -113,7 +113,8 @@ def exclusive_conflicts(choices: Sequence[Choice], present: Collection[str]) -> 
     for name in sorted({"multus", *_MESHES} & set(present)) if said and is_on else ():
         effect = "renames every other network, Multus's too" if name == "multus" else "takes it out of its network"
         message = (
-            f"Cilium has cni.exclusive on ({said[0].reason}), and so works against {PROVIDERS[name].title}: it {effect}"
+            f"Cilium ({said[0].reason}) has cni.exclusive on, as by default,"
+            f" and so works against {PROVIDERS[name].title}: it {effect}"
         )
         yield codes.PROVIDER_EXCLUSIVE(name, message)
 

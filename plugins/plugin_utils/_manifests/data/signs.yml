@@ -3,6 +3,9 @@
 #   kind: a document's kind    text: anywhere in the file    file: its path
 workload:
   kind: Pod|Deployment|StatefulSet|DaemonSet|ReplicaSet|ReplicationController|Job|CronJob
+# A change that kustomize makes matters to us if it mentions one of these.
+network_keys: >-
+  (?i)chaining|cni\W+(binPath|confPath|exclusive|install|customConf|type)|cni(Bin|Conf)|trafficEncapMode|values\w*[./]cni\b
 ours:
   - kind: Node|NetworkAttachmentDefinition|RuntimeClass|EC2NodeClass|NodePool|InstanceGroup|\w+MachineConfig
   - kind: (Cluster|Init|Join|Kubelet)Configuration|KubeadmControlPlane|KubeadmConfig(Template)?

@@ -114,7 +114,7 @@ class Finder:
             return
         for entry in entries:
             is_directory = os.path.isdir(entry)
-            if entry.name[0] == "." or not (is_directory or entry.name.lower().endswith(SUFFIXES)):
+            if entry.name[0] == "." or not (is_directory or _is_of_ours(entry.name)):
                 continue
             if left_out := self._left_out(entry.path):
                 yield left_out
@@ -141,6 +141,10 @@ class Finder:
         pattern = os.path.expanduser(pattern).removesuffix("/**")
         for base in self.search_dirs if pattern.startswith(("./", "../")) else [""]:
             yield PurePath(os.path.normpath(os.path.join(glob.escape(str(base)), pattern))).parts
+
+
+def _is_of_ours(name: str) -> bool:
+    return name == "Kustomization" or name.lower().endswith(SUFFIXES)
 
 
 def _ends_with(parts: tuple[str, ...], pattern: tuple[str, ...]) -> bool:

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import glob
 import os
 import re
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import takewhile
 from typing import Any
 
 from ..documents import Document, api_group
@@ -58,7 +60,8 @@ def _source(source: Part, name: str, is_set: bool, last: list[Part], repository:
     directory = None if chart or not path else repository.path_from_top(source.origin, path)
     if not (chart or helm or charts.is_chart(directory)):
         return
-    files = [_file(each, directory, repository) for each in listed(helm, "valueFiles") if each.value != "values.yaml"]
+    named = (each for each in listed(helm, "valueFiles") if each.value != "values.yaml")
+    files = [layer for each in named for layer in _files(each, directory, repository)]
     # valuesObject takes the place of values; the two are not merged.
     place = helm.peek("valuesObject" if helm.peek("valuesObject").value is not None else "values")
     inline = layers.from_text(place, is_set) if place.path.endswith("values") else layers.inline(place)
@@ -72,15 +75,20 @@ def _source(source: Part, name: str, is_set: bool, last: list[Part], repository:
     elif cause := why_unresolved(chart) or "":
         yield charts.guessed(name, source.peek("chart"), cause, place, values)
     else:
-        yield charts.by_name(chart, place, values)
+        yield charts.by_name(chart, place, values, source.peek("repoURL"))
 
 
-def _file(reference: Part, directory: str | None, repository: Repository) -> Part:
+def _files(reference: Part, directory: str | None, repository: Repository) -> list[Part]:
     """From the chart's directory, from the top of its repository, or as $REF/PATH from that of another source."""
     name = str(reference.value)
     if name.startswith(("$", "/")):
-        return repository.file(reference, repository.path_from_top(reference.origin, name.partition("/")[2]))
-    return repository.file(reference, directory and repository.path_beside(f"{directory}/", name))
+        parts = name.split("/")[1:]
+        fixed = list(takewhile(lambda part: not glob.has_magic(part), parts))
+        path = repository.path_from_top(reference.origin, "/".join(fixed))
+        path = path and os.path.join(path, *parts[len(fixed) :])
+    else:
+        path = directory and repository.path_beside(f"{directory}/", name)
+    return repository.files(reference, path)
 
 
 def _parameters(helm: Part) -> Iterator[Part]:

@@ -18,10 +18,11 @@ _VERSION = re.compile(r"(-v?[0-9]+\.[0-9]+\S*)?\.tgz$|[:@].*")
 _VALUES_FILE = re.compile(r"(.*[-.])?values([-._].*)?\.ya?ml")
 
 
-def by_name(reference: str, place: Part, layers: Sequence[Part]) -> ChartValues:
+def by_name(reference: str, place: Part, layers: Sequence[Part], publisher: Part | None = None) -> ChartValues:
     """The reference is a name, repository/name, or a URL."""
     name = _VERSION.sub("", reference.partition("?")[0].rstrip("/").rpartition("/")[2])
-    return ChartValues(name, Values.merged(place, layers))
+    hints = f"{reference} {place.owner} {publisher.value if publisher else ''}"
+    return ChartValues(name, Values.merged(place, layers), hints=hints)
 
 
 def guessed(name: str, chart: Part, cause: str, place: Part, layers: Sequence[Part]) -> ChartValues:
@@ -42,7 +43,7 @@ def in_directory(
     chart = next(iter(repository.read(file)), None)
     if chart is None:
         return
-    repository.refer(place, file)
+    repository.refer(file)
     own = [repository.file(place, defaults, defaults)] if os.path.isfile(defaults) else []
     values, dependencies = Values.merged(place, [*own, *layers]), listed(chart, "dependencies")
     if all(word(each, "name") != word(chart, "name") for each in dependencies):
@@ -51,7 +52,7 @@ def in_directory(
         name, url = word(dependency, "name"), word(dependency, "repository")
         inner = values.under(word(dependency, "alias") or name)
         vendored = repository.path_beside(file, url[7:] if url.startswith("file://") else f"charts/{name}")
-        found = [by_name(name, inner, inner.layers)]
+        found = [by_name(name, inner, inner.layers, dependency)]
         if is_chart(vendored) and os.path.realpath(vendored) not in above:
             found = list(in_directory(vendored, inner, inner.layers, repository, (*above, os.path.realpath(vendored))))
         yield from found if _is_enabled(dependency, values) else ()
@@ -75,7 +76,7 @@ def installed_by_nobody(repository: Repository) -> Iterator[ChartValues]:
         files = sorted(os.path.join(directory, name) for name in names)
         is_installed = os.path.join(directory, "Chart.yaml") in repository.referred
         for file in files:
-            place = Part(None, file)
+            place, repository.wrapper = Part(None, file), file
             layers = [] if file.endswith("Chart.yaml") else [repository.file(place, file, file)]
             if not is_installed:
                 yield from in_directory(directory, place, layers, repository)

@@ -16,7 +16,9 @@ def unwrap_proxy(document: Document, _repository: Repository) -> Iterator[Docume
     if api_group(document) == "addons.cluster.x-k8s.io":
         root, is_template = Part.of(document), document["kind"] == "HelmChartProxy"
         place = root.peek("spec.valuesTemplate" if is_template else "spec.values")
-        yield charts.by_name(word(root, "spec.chartName"), place, [layers.from_text(place, is_template)])
+        yield charts.by_name(
+            word(root, "spec.chartName"), place, [layers.from_text(place, is_template)], root.peek("spec.repoURL")
+        )
 
 
 def unwrap_eks_anywhere(document: Document, _repository: Repository) -> Iterator[Document]:

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import glob
 from collections.abc import Iterator
 
 from ..documents import Document
 from ..part import Part
 from ..templates import why_unresolved
-from ..values import ChartValues, Unknown
+from ..values import ChartValues, Unknown, Values
 from . import charts, layers
 from .layers import listed, word
 from .repository import Repository
@@ -20,13 +19,19 @@ def unwrap(document: Document, repository: Repository) -> Iterator[Document]:
         parts = [*_inherited(release, root, repository), release]
         # One that is switched off is read too, so that its files do not pass for values that stand alone.
         found = list(_release(parts, repository)) if word(release, "name") else []
-        if _last(parts, "installed").value is not False and not _is_off(parts, root):
+        if _last(parts, "installed").value is not False and not _is_off(parts, root, repository):
             yield from found
 
 
+def _state(root: Part, repository: Repository) -> list[Part]:
+    """helmfile merges the documents of its file, and of that file's bases."""
+    own = repository.read(root.origin) or [root]
+    paths = (repository.path_beside(root.origin, str(each.value)) for part in own for each in listed(part, "bases"))
+    return [*own, *(part for path in paths for part in repository.read(path))]
+
+
 def _inherited(release: Part, root: Part, repository: Repository) -> Iterator[Part]:
-    bases = (repository.read(repository.path_beside(root.origin, str(each.value))) for each in listed(root, "bases"))
-    files = [root, *(part for base in bases for part in base)]
+    files = _state(root, repository)
     names = [word(root, "defaultInherit"), *(word(each, "template") for each in listed(release, "inherit"))]
     for name in filter(None, names):
         yield from filter(None, (file.peek(f"templates.{name}") for file in files))
@@ -36,13 +41,22 @@ def _last(parts: list[Part], key: str) -> Part:
     return next((part.peek(key) for part in reversed(parts) if part.peek(key).value is not None), parts[-1].peek(key))
 
 
-def _is_off(parts: list[Part], root: Part) -> bool:
-    """A condition names a value of the environment. The release counts unless each value in sight is false."""
-    condition, environments = _last(parts, "condition").value, root.peek("environments")
-    names = environments.value if isinstance(environments.value, dict) else ()
-    given = [*listed(root, "values"), *(each for name in names for each in listed(environments, f"{name}.values"))]
-    states = [each.peek(str(condition)).value if isinstance(each.value, dict) else True for each in given]
-    return bool(condition) and False in states and all(state in (False, None) for state in states)
+def _is_off(parts: list[Part], root: Part, repository: Repository) -> bool:
+    """A condition names a value of the environment. The release counts unless every environment turns it off."""
+    condition = _last(parts, "condition").value
+    if not condition:
+        return False
+    files = _state(root, repository)
+    environments: dict[str, list[Part]] = {}
+    for table in (file.peek("environments") for file in files):
+        for name, each in table.value.items() if isinstance(table.value, dict) else ():
+            environments.setdefault(name, []).extend(listed(table.below(name, each), "values"))
+    shared = [entry for file in files for entry in listed(file, "values")]
+    for own in environments.values() or [[]]:
+        values = Values.merged(root, [layer for entry in (*shared, *own) for layer in _values(entry, repository)])
+        if values.peek(str(condition)).value is not False or values.is_unresolved(str(condition)):
+            return False
+    return True
 
 
 def _release(parts: list[Part], repository: Repository) -> Iterator[ChartValues]:
@@ -70,8 +84,7 @@ def _entries(parts: list[Part], *keys: str) -> list[Part]:
 def _values(entry: Part, repository: Repository) -> list[Part]:
     if not isinstance(entry.value, str):
         return [layers.inline(entry)]
-    path = repository.path_beside(entry.origin, entry.value)
-    return [repository.file(entry, each) for each in sorted(glob.glob(path)) or [path]]
+    return repository.files(entry, repository.path_beside(entry.origin, entry.value))
 
 
 def _setting(entry: Part, is_typed: bool) -> Part:

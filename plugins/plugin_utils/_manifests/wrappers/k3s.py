@@ -8,6 +8,7 @@ from ..documents import Document, api_group, name_of
 from ..part import Part
 from . import charts, layers
 from .layers import listed, word
+from .overlays.data import Data
 from .repository import Repository, nearest_to
 
 _GROUP = "helm.cattle.io"
@@ -29,7 +30,7 @@ def unwrap(document: Document, repository: Repository) -> Iterator[Document]:
     last = [layers.setting(settings, key, value) for key, value in sorted(given.items())]
     for over in [[each] for each in configs if root in nearest_to(each.origin, owners)] or [[]]:
         values = [layer for each in (root, *over) for layer in _values(each, repository)]
-        yield charts.by_name(word(root, "spec.chart") or name, place, [*values, *last])
+        yield charts.by_name(word(root, "spec.chart") or name, place, [*values, *last], root.peek("spec.repo"))
 
 
 def _values(root: Part, repository: Repository) -> Iterator[Part]:
@@ -37,4 +38,4 @@ def _values(root: Part, repository: Repository) -> Iterator[Part]:
     yield layers.inline(root.peek("spec.values"))
     for secret in listed(root, "spec.valuesSecrets"):
         for key in listed(secret, "keys"):
-            yield repository.data(secret, "Secret", str(key.value), word(root, "metadata.namespace"))
+            yield Data(repository, word(root, "metadata.namespace")).get(secret, "Secret", str(key.value))

@@ -31,6 +31,7 @@ _CHART_VALUES: dict[str, dict[str, tuple[str, Any]]] = {
     },
 }
 _GATES = ("kube_feature_gates", "kubelet_feature_gates", "kube_apiserver_feature_gates", "kube_scheduler_feature_gates")
+_EXTRA = "kubelet_config_extra_args"
 _OPTIONS = (
     *(name for variables in _CHART_VALUES.values() for name in variables),
     *("cilium_enable_portmap", "cilium_extra_values", "cilium_deploy_additionally", "calico_ipam_host_local"),
@@ -44,7 +45,7 @@ def gather(variable: Callable[[str], Any]) -> list[Document]:
     def read(names: tuple[str, ...]) -> dict[str, Any]:
         return {name: value for name in names if (value := _value(variable, name)) not in (None, "", [])}
 
-    telling = read((PLUGIN, *_GATES))
+    telling = read((PLUGIN, _EXTRA, *_GATES))
     return [{"kind": KIND, SOURCE_KEY: ORIGIN, **telling, **read(_OPTIONS)}] if telling else []
 
 
@@ -84,10 +85,12 @@ def _gates(variables: Document, own: str) -> tuple[str, list[str]]:
 
 def _configurations(variables: Document) -> Iterator[Document]:
     name, gates = _gates(variables, "kubelet_feature_gates")
+    header = {"apiVersion": "kubelet.config.k8s.io/v1beta1", "kind": "KubeletConfiguration"}
+    if not gates and (extra := Part.of(variables).peek(f"{_EXTRA}.featureGates")):
+        yield header | {SOURCE_KEY: f"{ORIGIN} ({_EXTRA})", "featureGates": extra.value}
     if gates:
         # kubespray writes each as a line of YAML.
         written = layers.from_text(Part("\n".join(gate.replace("=", ": ") for gate in gates), ORIGIN, name))
-        header = {"apiVersion": "kubelet.config.k8s.io/v1beta1", "kind": "KubeletConfiguration"}
         if isinstance(written.value, Unknown):
             yield Unreadable(Unknown("must be a list of Name=true or Name=false", is_fault=True).finding(written))
         else:

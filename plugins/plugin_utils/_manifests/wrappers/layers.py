@@ -11,7 +11,7 @@ from ..._core.parsing import ParseError, decode
 from ..._core.yaml_reader import parse_yaml
 from ..part import Part
 from ..templates import why_unresolved, without_actions
-from ..values import Unknown
+from ..values import Setting, Unknown
 
 
 def word(part: Part, path: str) -> str:
@@ -61,7 +61,7 @@ def setting(place: Part, name: str, value: Any, is_typed: bool = True, is_litera
     for key in reversed(re.split(r"(?<!\\)\.", name)):
         key, is_item, _rest = key.replace("\\.", ".").partition("[")
         value = {key: [value] if is_item else value}
-    return replace(place, value=value)
+    return Setting(value, place.origin, place.path) if place.path else replace(place, value=value)
 
 
 def _parsed(text: str, is_typed: bool) -> Any:

@@ -2,29 +2,32 @@
 
 from __future__ import annotations
 
-import base64
+import glob
 import os
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import replace
 from functools import cache, cached_property
 from pathlib import Path, PurePath
+from typing import Any, TypeVar, cast
 
 from ..documents import Document, file_of, name_of, source
 from ..files.finding import shown
 from ..files.parsing import Parsed
 from ..part import Part
 from ..templates import why_unresolved
-from . import layers
-from .layers import listed, unknown, word
+from .layers import unknown, word
 
-_GENERATORS = {"ConfigMap": "configMapGenerator", "Secret": "secretGenerator"}
+T = TypeVar("T")
 
 
 class Repository:
     def __init__(self, documents: list[Document], parse: Callable[[str], Parsed]) -> None:
         self.documents = documents
         self.parse = cache(parse)
+        self.wrapper = ""
+        """The file of the document that is being unwrapped."""
+        self._made: dict[object, Any] = {}
         self.referred: dict[str, list[str]] = defaultdict(list)
         self.values_files: set[str] = set()
 
@@ -45,16 +48,16 @@ class Repository:
             found[str(document.get("kind")), name_of(document)].append(document)
         return found
 
-    @cached_property
-    def patches(self) -> list[list[Part]]:
-        """Of each kustomization, and each Kustomization of Flux's, that has any."""
-        roots = map(Part.of, self.of_kind("Kustomization"))
-        return list(filter(None, ([*listed(root, "patches"), *listed(root, "spec.patches")] for root in roots)))
+    def once(self, make: Callable[[Repository], T]) -> T:
+        """What several wrappers need to know of the whole repository."""
+        if make not in self._made:
+            self._made[make] = make(self)
+        return cast(T, self._made[make])
 
     def objects(self, kind: str, name: str, namespace: str) -> list[Part]:
         """An object without a namespace gets one from kustomize or kubectl, so it may be in any."""
         parts = map(Part.of, self._by_name.get((kind, name), ()))
-        return [part for part in parts if _may_share(namespace, word(part, "metadata.namespace"))]
+        return [part for part in parts if may_share(namespace, word(part, "metadata.namespace"))]
 
     def path_beside(self, file: str, path: str) -> str:
         return shown(os.path.abspath(os.path.join(os.path.dirname(file), path)))
@@ -70,12 +73,18 @@ class Repository:
         elsewhere = {name for name in map(source, self.documents) if name.endswith(f"/{path}")}
         return elsewhere.pop() if len(elsewhere) == 1 else None
 
-    def refer(self, reference: Part, path: str) -> None:
-        self.referred[path].append(file_of(reference.origin))
+    def refer(self, path: str) -> None:
+        self.referred[path].append(self.wrapper)
 
     def read(self, path: str) -> list[Part]:
         """The documents of a file that a wrapper needs beside its values."""
         return list(map(Part.of, self.parse(path).documents)) if os.path.isfile(path) else []
+
+    def files(self, reference: Part, pattern: str | None) -> list[Part]:
+        """The layers in the files that a glob matches."""
+        is_glob = pattern is not None and glob.has_magic(pattern) and "\0" not in pattern
+        paths = sorted(map(os.path.normpath, glob.glob(pattern, recursive=True))) if pattern and is_glob else []
+        return [self.file(reference, path) for path in paths] or [self.file(reference, pattern)]
 
     def file(self, reference: Part, path: str | None, name: str | None = None) -> Part:
         """The layer in a file of values. `name` is what the reference calls it."""
@@ -85,55 +94,13 @@ class Repository:
         if path is None or not os.path.isfile(path):
             return unknown(reference, f"names {name}, which is not in this repository")
         self.values_files.add(path)
-        self.refer(reference, path)
+        self.refer(path)
         parsed = self.parse(path)
         if parsed.fault and not parsed.in_template:
             is_fault = not (parsed.signs.is_template or parsed.signs.is_closed)
             return unknown(reference, f"names a file that cannot be read ({parsed.fault.message})", is_fault)
         documents = parsed.documents or parsed.in_template
         return through(reference, Part(documents[0] if documents else None, path))
-
-    def data(self, reference: Part, kind: str, key: str, namespace: str, as_values: bool = True) -> Part:
-        """A key of the ConfigMap or Secret that a reference names: as a layer of values, or else as text."""
-        name = word(reference, "name")
-        found = [*self._stored(kind, name, key, namespace), *self._generated(kind, name, key, namespace)]
-        overriding = [part for part in found if word(part, "behavior") in ("merge", "replace")]
-        results = [
-            self._content(reference, part, key, as_values) for part in overriding or nearest_to(reference.origin, found)
-        ]
-        if not results:
-            return unknown(reference, f"names {key} of the {kind} {name}, which is not among the manifests")
-        if any(result.value != results[0].value for result in results):
-            files = " and ".join(sorted({part.origin for part in overriding or found}))
-            return unknown(reference, f"names the {kind} {name}, which differs between {files}")
-        return results[0]
-
-    def _stored(self, kind: str, name: str, key: str, namespace: str) -> Iterator[Part]:
-        for owner in self.objects(kind, name, namespace):
-            for table in map(owner.peek, ("stringData", "data")):
-                if isinstance(table.value, dict) and key in table.value:
-                    part = table.below(key, table.value[key])
-                    yield _decoded(part) if (kind, table.path) == ("Secret", "data") else part
-                    break
-
-    def _generated(self, kind: str, name: str, key: str, namespace: str) -> Iterator[Part]:
-        for root in map(Part.of, self.of_kind("Kustomization")):
-            for generator in listed(root, _GENERATORS.get(kind, "")):
-                its_namespace = word(root, "namespace") or word(generator, "namespace")
-                if word(generator, "name") == name and _may_share(namespace, its_namespace) and _entry(generator, key):
-                    yield generator
-
-    def _content(self, reference: Part, holder: Part, key: str, as_values: bool) -> Part:
-        """`holder` is the text itself, or a generator of kustomize's that has the key."""
-        entry = _entry(holder, key) if isinstance(holder.value, dict) else None
-        if entry and ".files[" in entry.path:
-            name = entry.value.rpartition("=")[2]
-            if not as_values:
-                return unknown(reference, f"takes one value from the file {name}")
-            return self.file(reference, self.path_beside(holder.origin, name), name)
-        text = replace(entry, value=entry.value.partition("=")[2].strip("\"'")) if entry else holder
-        self.refer(reference, holder.origin)
-        return through(reference, layers.from_text(text) if as_values else text)
 
 
 def is_kustomization(document: Document) -> bool:
@@ -159,21 +126,5 @@ def _directory(origin: str) -> str:
     return os.path.dirname(os.path.abspath(file_of(origin)))
 
 
-def _may_share(namespace: str, other: str) -> bool:
+def may_share(namespace: str, other: str) -> bool:
     return namespace == other or any(not each or why_unresolved(each) for each in (namespace, other))
-
-
-def _entry(generator: Part, key: str) -> Part | None:
-    for entry in (*listed(generator, "files"), *listed(generator, "literals")):
-        if isinstance(entry.value, str) and os.path.basename(entry.value.partition("=")[0]) == key:
-            return entry
-    return None
-
-
-def _decoded(part: Part) -> Part:
-    if cause := why_unresolved(part.value):
-        return unknown(part, cause)
-    try:
-        return replace(part, value=base64.b64decode(str(part.value)).decode())
-    except ValueError:
-        return unknown(part, "is not text in base64", is_fault=True)

@@ -8,8 +8,10 @@ from dataclasses import dataclass
 from ..._core.findings import Finding
 from ..documents import Document, is_named, source
 from ..files.parsing import Parsed
-from ..values import Unreadable
+from ..values import ChartValues, Unreadable, Values
 from . import argo, charts, cluster_api, flux, helmfile, k3s, kubeadm, kubespray, kustomize
+from .overlays.builds import Builds
+from .overlays.patches import not_followed
 from .repository import Repository
 
 Wrapper = Callable[[Document, Repository], Iterator[Document]]
@@ -46,10 +48,19 @@ def unwrap(documents: list[Document], parse: Callable[[str], Parsed]) -> Unwrapp
         result.append(document)
         kind = document.get("kind")
         for wrapper in filter(None, _WITHOUT_A_KIND if kind is None else [_BY_KIND.get(str(kind))]):
-            result += wrapper(document, repository)
+            repository.wrapper = source(document)
+            result += (_with_doubts(each, repository) for each in wrapper(document, repository))
     result += charts.installed_by_nobody(repository)
     # Such a file is one layer among several, and must not be read once more as if it stood alone.
     kept = [each for each in result if is_named(each) or source(each) not in repository.values_files]
     findings = [each.finding for each in kept if isinstance(each, Unreadable)]
     kept = [each for each in kept if not isinstance(each, Unreadable)]
     return Unwrapped(kept, dict(repository.referred), findings)
+
+
+def _with_doubts(document: Document, repository: Repository) -> Document:
+    if isinstance(document, ChartValues):
+        builds = repository.once(Builds).of(repository.wrapper)
+        if doubts := [layer for build in builds for layer in not_followed(build, repository)]:
+            document.merged = Values.merged(document.merged, [*document.merged.layers, *doubts])
+    return document

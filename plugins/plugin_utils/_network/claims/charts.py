@@ -52,7 +52,9 @@ def charts_in(document: Document) -> list[tuple[Chart, Values]]:
         defaults = Part(chart.defaults, f"{values.origin} (by the default of {chart.name})")
         return [(chart, Values.merged(values, [defaults, *values.layers]))]
     # That is the name of Istio's chart, and of many others.
-    is_istio = document.chart == "cni" and CHARTS["istio-cni"].is_told_by(values, is_trusted=True)
+    is_istio = document.chart == "cni" and (
+        "istio" in document.hints or CHARTS["istio-cni"].is_told_by(values, is_trusted=True)
+    )
     return [(CHARTS["istio-cni"], values)] if is_istio else []
 
 

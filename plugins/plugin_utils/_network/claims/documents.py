@@ -32,6 +32,7 @@ def read(documents: Iterable[Document]) -> list[Claim]:
 def _read_all(documents: list[Document]) -> list[Claim]:
     claims: list[Claim] = []
     guesses: list[list[Claim]] = []
+    as_a_last_resort: list[Claim] = []
     errors: list[Finding] = []
     for document in documents:
         try:
@@ -42,6 +43,8 @@ def _read_all(documents: list[Document]) -> list[Claim]:
         errors += (each.finding for each in found if isinstance(each, Doubt) and each.finding.severity == "error")
         if isinstance(document, ChartValues) and document.doubt:
             guesses.append(found)
+        elif isinstance(document, ChartValues) and document.gives_way:
+            as_a_last_resort += found
         else:
             claims += found
     if errors:
@@ -51,7 +54,7 @@ def _read_all(documents: list[Document]) -> list[Claim]:
     is_ambiguous = len({each.provider for each in guessed if isinstance(each, Choice) and names_the_provider(each)}) > 1
     claims += (claim for claim in guessed if isinstance(claim, Doubt) or not is_ambiguous)
     if not any(map(names_the_provider, claims)):
-        claims += daemonsets.choices(documents)
+        claims += as_a_last_resort or daemonsets.choices(documents)
     return list(dict.fromkeys([*claims, *_multus_example(documents, claims)]))
 
 

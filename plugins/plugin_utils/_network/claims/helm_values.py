@@ -80,14 +80,22 @@ def _cilium(_chart: Chart, values: Values) -> Iterator[Claim]:
     yield from (*about_directories, *doubts(values, "cni.install", "cni.exclusive", "cni.customConf"))
     yield from cilium_setting(
         values,
-        "cni.chainingMode",
-        "cni.chainingTarget",
+        _overridden(values, "cni.chainingMode", "cni-chaining-mode"),
+        _overridden(values, "cni.chainingTarget", "cni-chaining-target"),
         withholds=frozenset(() if installs else (*provider.binaries, *provider.brings)),
         bin_dir=cni["binPath"].get(str),
         conf_dir=cni["confPath"].get(str),
         tells_dirs=not about_directories,
-        is_exclusive=switch(cni["exclusive"].value) if writes_conflist else False,
+        is_exclusive=switch(values[_overridden(values, "cni.exclusive", "cni-exclusive")].value)
+        if writes_conflist
+        else False,
     )
+
+
+def _overridden(values: Values, key: str, in_configmap: str) -> str:
+    """The chart writes extraConfig last into its ConfigMap."""
+    extra = f"extraConfig.{in_configmap}"
+    return extra if values.peek(extra).value is not None else key
 
 
 def antrea_mode(traffic_mode: str | None) -> str | None:
