@@ -139,12 +139,17 @@ FIELDS = [
         for word in ("true", "16")
     ),
     *each("topologyManagerScope", "pod", "node"),
-    *each("tracing", {"samplingRatePerMillion": 2000000}),
+    *each(
+        "tracing", {"samplingRatePerMillion": 2000000}, {"endpoint": "http://127.0.0.1:1"}, {"endpoint": "127.0.0.1:1"}
+    ),
+    *each("systemReserved", {"cpu": "5000"}),
+    gated("LoggingBetaOptions", False, {"logging": {"format": "json"}}),
     *each("userNamespaces", {"idsPerPod": 131072}, {"idsPerPod": 1000}, {"idsPerPod": 0}),
     *each("noSuchField", True),
 ]
 
 ARGUMENTS = """
+--
 --address=localhost
 --anonymous-auth
 --anonymous-auth false
@@ -181,6 +186,15 @@ ARGUMENTS = """
 --feature-gates MemoryQoS=1,
 --healthz-bind-address=127.0.0.1
 --housekeeping-interval=10
+--image-credential-provider-bin-dir=/usr/bin
+--image-credential-provider-config=/dev/null
+--log-flush-frequency=0s
+--logging-format=json --vmodule=kubelet=2
+--minimum-container-ttl-duration=-1s
+--root-dir=
+--vmodule=kubelet=2
+--register-with-taints=a=b:NoSchedule,a=c:NoSchedule
+--container-runtime-endpoint=unix://run/containerd/containerd.sock
 --housekeeping-interval=10s
 --image-gc-high-threshold=70
 --image-gc-high-threshold=70 --image-gc-low-threshold 60
@@ -255,6 +269,7 @@ TEXTS = [
 
 # Files of the node. What the kubelet sees of swap and of its sysctls are stand-ins for the machine's.
 MACHINES = [
+    {"/var/lib/kubelet/cpu_manager_state": ""},
     {"/run/swaps": "Filename\tType\tSize\tUsed\tPriority\n/swap.img\tfile\t2097148\t0\t-2\n"},
     {"/run/sysctl/vm.overcommit_memory": "0\n"},
     {"/run/sysctl/kernel.panic": "0\n"},

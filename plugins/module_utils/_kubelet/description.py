@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
 from .._node.excerpts import Malformed, read_text, top_level
-from .._node.launch import Flag, Launch
+from .._node.launch import Flag, Launch, UnitFacts
 from .._node.root import Root, shown
 from . import disclosed, rancher
 from .installers import installer_of
@@ -44,6 +44,7 @@ class KubeletStart:
     missing_dir: Flag | None = None
     """The --config-dir, if there is no such directory."""
     unit: str | None = None
+    unit_facts: UnitFacts = field(default_factory=UnitFacts)
     version: str | None = None
     version_error: str | None = None
     started: float | None = None
@@ -108,7 +109,9 @@ class Descriptions:
             flag if flag.name in disclosed.FLAGS or not flag.value else flag._replace(value=disclosed.WITHHELD)
             for flag in launch.flags
         ]
-        return KubeletStart(installer, launch.program, flags, files, missing_dir, launch.unit)
+        return KubeletStart(
+            installer, launch.program, flags, files, missing_dir, launch.unit, launch.unit_facts or UnitFacts()
+        )
 
     def _file(self, path: str) -> ConfigFile:
         if path not in self._read:

@@ -40,7 +40,8 @@ _FLAGS = """
     eviction-hard eviction-max-pod-grace-period eviction-minimum-reclaim eviction-pressure-transition-period
     eviction-soft eviction-soft-grace-period exit-on-lock-contention experimental-allocatable-ignore-eviction
     fail-cgroupv1 fail-swap-on feature-gates file-check-frequency global-housekeeping-interval hairpin-mode
-    healthz-bind-address healthz-port housekeeping-interval http-check-frequency image-gc-high-threshold
+    healthz-bind-address healthz-port hostname-override housekeeping-interval http-check-frequency
+    image-credential-provider-bin-dir image-credential-provider-config image-gc-high-threshold
     image-gc-low-threshold image-service-endpoint keep-terminated-pod-volumes kernel-memcg-notification
     kube-api-burst kube-api-content-type kube-api-qps kube-reserved kube-reserved-cgroup kubelet-cgroups
     local-storage-capacity-isolation lock-file log-cadvisor-usage log-flush-frequency log-json-split-stream
@@ -49,11 +50,12 @@ _FLAGS = """
     minimum-image-ttl-duration node-ip node-labels node-status-max-images node-status-update-frequency oom-score-adj
     pod-cidr pod-manifest-path pod-max-pids pods-per-core port protect-kernel-defaults provider-id qos-reserved
     read-only-port register-node register-schedulable register-with-taints registry-burst registry-qps reserved-cpus
-    reserved-memory resolv-conf rotate-certificates rotate-server-certificates runonce runtime-request-timeout
-    seccomp-default serialize-image-pulls storage-driver-buffer-duration storage-driver-secure
-    streaming-connection-idle-timeout sync-frequency system-cgroups system-reserved system-reserved-cgroup
-    tls-cert-file tls-cipher-suites tls-min-version tls-private-key-file topology-manager-policy
-    topology-manager-policy-options topology-manager-scope v volume-plugin-dir volume-stats-agg-period
+    reserved-memory resolv-conf root-dir rotate-certificates rotate-server-certificates runonce
+    runtime-request-timeout seccomp-default serialize-image-pulls storage-driver-buffer-duration
+    storage-driver-secure streaming-connection-idle-timeout sync-frequency system-cgroups system-reserved
+    system-reserved-cgroup tls-cert-file tls-cipher-suites tls-min-version tls-private-key-file
+    topology-manager-policy topology-manager-policy-options topology-manager-scope v vmodule volume-plugin-dir
+    volume-stats-agg-period
 """
 
 WITHHELD = "***"

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import os
+import re
 from typing import NamedTuple
 
 from .._node import systemd
-from .._node.launch import SYSTEM_PATH, Flag, Launch, find_program, parse_flags
+from .._node.launch import SYSTEM_PATH, Flag, Launch, UnitFacts, find_program, parse_flags
 from .._node.root import Root
 from . import rancher
 
@@ -51,21 +52,38 @@ def upcoming(root: Root, running: Launch | None) -> Launch | None:
     installer = installer_of(running) if running else None
     if installer in rancher.UNITS:
         return rancher.launch(root, str(installer)) or running
-    unit = _from_unit(root)
+    service = systemd.service(root, "kubelet.service")
+    unit = _from_unit(root, service) if service else None
     # kubeadm's packages may lie unused on a node of k3s or RKE2.
     if unit and not any(map(root.exists, filter(None, map(unit.path, ("kubeconfig", "config"))))):
-        return _from_rancher(root) or unit
-    return unit or running or _from_files(root)
+        unit = _from_rancher(root) or unit
+    found = unit or running or _from_files(root)
+    if not (found and service) or found.installer in rancher.UNITS:
+        return found
+    facts = _unit_facts(root, service)
+    facts.wrapper = None if unit or running else service.command[0].origin
+    return found._replace(unit_facts=facts)
+
+
+def _unit_facts(root: Root, service: systemd.Service) -> UnitFacts:
+    commands, files = service.settings["ExecStart"], service.settings.get("EnvironmentFile", [])
+    before = " ".join(word.text for word in service.settings.get("ExecStartPre", []))
+    return UnitFacts(
+        second_command=commands[1].origin if len(commands) > 1 else None,
+        missing_file=next(
+            (file for file in files if re.fullmatch("/[^%]*", file.text) and not root.glob(file.text)), None
+        ),
+        prepares=[name for name in ("swapoff", "sysctl") if name in before],
+    )
 
 
 def _from_rancher(root: Root) -> Launch | None:
     return next(filter(None, (rancher.launch(root, name) for name in rancher.UNITS)), None)
 
 
-def _from_unit(root: Root) -> Launch | None:
+def _from_unit(root: Root, service: systemd.Service) -> Launch | None:
     """Nothing for a unit that runs a wrapper, whose arguments we cannot follow."""
-    service = systemd.service(root, "kubelet.service")
-    if not service or os.path.basename(service.command[0].text) != "kubelet":
+    if os.path.basename(service.command[0].text) != "kubelet":
         return None
     program = service.command[0].text
     search_path = service.environment["PATH"].text if "PATH" in service.environment else SYSTEM_PATH

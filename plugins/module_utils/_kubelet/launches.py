@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import contextlib
+
 from .._node.excerpts import scalars
 from .._node.launch import Launch, Word
 from .._node.processes import running_kubelet
@@ -56,8 +58,8 @@ class Launches:
             return Word(last.value if last.value or last.has_equals else "true", (in_unit or flags)[-1].origin)
         for file in reversed(self._files):
             if name in file.keys:
-                value = next(iter(scalars(file.keys[name].text)), "null")
-                return None if value in ("null", "~") else Word(value, file.path)
+                with contextlib.suppress(ValueError):
+                    return next((Word(value, file.path) for value in scalars(file.keys[name].text)), None)
         return None
 
     @property

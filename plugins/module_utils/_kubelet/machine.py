@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import json
 import re
 from dataclasses import dataclass, field
@@ -17,6 +16,7 @@ SYSCTLS = (
     *("kernel.keys.root_maxkeys", "kernel.keys.root_maxbytes"),
 )
 _STATE_FILES = {"cpuManagerPolicy": "cpu_manager_state", "memoryManagerPolicy": "memory_manager_state"}
+_OTHER_FORMAT = "?"
 _CGROUP_VERSIONS = {"tmpfs": 1, "cgroup2": 2}
 
 
@@ -58,6 +58,15 @@ def _saved_policies(root: Root, kubelet_dir: str) -> dict[str, list[str]]:
     found = {}
     for name, file in _STATE_FILES.items():
         path = f"{kubelet_dir.rstrip('/')}/{file}"
-        with contextlib.suppress(ValueError, LookupError, TypeError):
-            found[name] = [path, str(json.loads(text_if_readable(root, path) or "")["policyName"])]
-    return found
+        if (text := text_if_readable(root, path)) is not None:
+            found[name] = [path, _policy_in(text)]
+    return {name: state for name, state in found.items() if state[1] != _OTHER_FORMAT}
+
+
+def _policy_in(text: str) -> str:
+    """Empty for a damaged file, as a crash leaves it."""
+    try:
+        state = json.loads(text)
+    except ValueError:
+        return ""
+    return str(state.get("policyName", _OTHER_FORMAT)) if isinstance(state, dict) else ""

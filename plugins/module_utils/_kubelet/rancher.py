@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Iterator, Sequence
 
 from .._node import systemd
@@ -19,7 +20,7 @@ _HANDED_ON = {
     "node-label": "node-labels",
     "node-taint": "register-with-taints",
 }
-_OPTIONS = ("kubelet-arg", "data-dir", *_HANDED_ON)
+_OPTIONS = ("kubelet-arg", "data-dir", "disable-agent", "profile", *_HANDED_ON)
 _COPIES = {"config": "10-cli-config.conf", "config-dir": "20-cli-config-dir"}
 
 
@@ -34,10 +35,13 @@ def launch(root: Root, name: str) -> Launch | None:
     if service and (named := service.environment.get(f"{name.upper()}_CONFIG_FILE")):
         config = named.text
     options = _options(root, config, list(parse_flags(service.command[1:])) if service else [])
+    if [word.text for word in options["disable-agent"]][-1:] == ["true"]:
+        return None
     data_dir = options["data-dir"][-1].text if options["data-dir"] else data_dir
     own_dir = os.path.join(data_dir, DROP_IN_DIR)
     given = [_flag(word) for word in options["kubelet-arg"]]
     flags = [
+        *(Flag("protect-kernel-defaults", "true", origin) for text, origin in options["profile"][-1:] if "cis" in text),
         *(Flag(flag, *word) for option, flag in _HANDED_ON.items() for word in options[option]),
         *(flag for flag in given if flag.name not in _COPIES),
         Flag("config-dir", own_dir, name),
@@ -62,7 +66,7 @@ def _flag(word: Word) -> Flag:
 
 
 def _options(root: Root, usual_config: str, arguments: Sequence[Flag]) -> dict[str, list[Word]]:
-    """A later file replaces a list unless its key ends in +, and the command line replaces them all."""
+    """A later file replaces a list unless its key ends in +, and the command line adds to the result."""
     command = Launch(None, None, arguments)
     options: dict[str, list[Word]] = {}
     for path, key, values in _configured(root, command.path("config") or command.path("-c") or usual_config):
@@ -70,7 +74,7 @@ def _options(root: Root, usual_config: str, arguments: Sequence[Flag]) -> dict[s
         options[key.rstrip("+")] = [*earlier, *(Word(value, path) for value in values)]
     for name in _OPTIONS:
         given = [Word(flag.value or "true", flag.origin) for flag in arguments if flag.name == name]
-        options[name] = given or options.get(name, [])
+        options[name] = [*options.get(name, []), *given]
     return options
 
 
@@ -78,8 +82,20 @@ def _configured(root: Root, config: str) -> Iterator[tuple[str, str, list[str]]]
     drop_ins = [path for path in root.glob(f"{config}.d/*") if path.lower().endswith((".yaml", ".yml"))]
     for path in [*root.glob(config), *drop_ins]:
         try:
-            found = top_level(read_text(root, path), [name + plus for name in _OPTIONS for plus in ("", "+")])
+            yield from ((path, key, values) for key, values in _lists_in(read_text(root, path)))
         except ValueError as error:
             raise OSError(0, str(error), path) from None
-        for key, value in found.items():
-            yield path, key, scalars(value["text"])
+
+
+def _lists_in(text: str) -> Iterator[tuple[str, list[str]]]:
+    """One list of gates often serves several components, through an alias."""
+    ours = [name + plus for name in _OPTIONS for plus in ("", "+")]
+    anchors = dict(re.findall(r"(?m)^([\w+-]+):[ \t]*&(\S+)", text))
+    found = top_level(text, [*ours, *anchors])
+    named = {f"*{anchor}": found[key]["text"] for key, anchor in anchors.items() if key in found}
+    for key in (key for key in found if key in ours):
+        value = found[key]["text"]
+        try:
+            yield key, scalars(named.get(value.strip(), value))
+        except ValueError as error:
+            raise ValueError(f"{key}, on line {found[key]['line']}, {error}") from None

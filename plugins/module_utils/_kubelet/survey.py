@@ -52,13 +52,15 @@ def survey(root: Root, launches: Launches, runtimes: Sequence[Candidate]) -> Kub
         user_namespaces.kernel(root, pods_dir),
         user_namespaces.id_ranges(root, pods_dir, launches.current.search_path),
         machine.facts(root, kubelet_dir),
-        None if answer and not answer.error else _installed_runtime(runtimes),
+        None if answer and not answer.error else _installed_runtime(launches.runtime_endpoint, runtimes),
     )
 
 
-def _installed_runtime(runtimes: Sequence[Candidate]) -> list[str] | None:
-    """Of several, we cannot tell which one the kubelet will get."""
-    found = with_release(runtimes[0]) if len(runtimes) == 1 else None
+def _installed_runtime(endpoint: str, runtimes: Sequence[Candidate]) -> list[str] | None:
+    """Only the one that the kubelet will get, if that can be told."""
+    socket = endpoint.removeprefix("unix://").replace("/var/run/", "/run/")
+    possible = [runtime for runtime in runtimes if not socket or socket in runtime.sockets]
+    found = with_release(possible[0]) if len(possible) == 1 else None
     if not (found and found.release):
         return None
     return ["containerd" if found.program == "containerd" else found.name, found.release]

@@ -18,8 +18,8 @@ _PROLOGUE = re.compile(r"(?:[ \t]*(?:#.*)?\n|%.*\n|---(?=\s)[ \t]*)*")
 _DOCUMENT_END = re.compile(r"^(?:---|\.\.\.)(?!\S)", re.M)
 _KEY = re.compile(rf"(?:\s|{_COMMENT}\n)*([\"']?)([\w.+-]+)\1[ \t]*:")
 _FLOW_TOKEN = re.compile(rf"(?<!\w)(?:{_QUOTED})|{_COMMENT}|[][{{}},]")
-_SCALAR = re.compile(rf"{_COMMENT}|({_QUOTED})|(?:-\s+|[>|][+-]?\s+)?([^\s#\"'-]\S*|-\S+)")
-_FLOW_SCALAR = re.compile(rf"{_COMMENT}|({_QUOTED})|([^][\s,]+)")
+_FLOW_ITEM = re.compile(rf"\s*((?:&\S+\s+)?(?:{_QUOTED})|[^][{{}},]*)\s*(?:,|$)")
+_ESCAPE = re.compile(r"\\(?:x(\w\w)|u(\w{4})|U(\w{8})|\n\s*|(.))")
 
 
 class Malformed(ValueError):
@@ -90,6 +90,32 @@ def top_level(text: str, keys: Collection[str]) -> dict[str, dict[str, Any]]:
 
 
 def scalars(value: str) -> list[str]:
-    """The text, or the list of texts, in a value from top_level. None may hold a space unless it is quoted."""
-    pattern = _FLOW_SCALAR if value.lstrip().startswith("[") else _SCALAR
-    return [found[1][1:-1] if found[1] else found[2] for found in pattern.finditer(value) if found[1] or found[2]]
+    """The text, or the list of texts, in a value from top_level. Raises ValueError for an alias or anything deeper."""
+    value = re.sub(r"^\s*&\S+", "", re.sub(rf"({_QUOTED})|{_COMMENT}", lambda found: found[1] or "", value))
+    if first := re.match(r"\s*?\n( *)-\s", value):
+        items = re.split(rf"\n{first[1]}-(?=\s|$)", value)[1:]
+    elif value.lstrip().startswith("["):
+        inside = value.strip()[1:].removesuffix("]")
+        if not value.rstrip().endswith("]") or _FLOW_ITEM.sub("", inside):
+            raise ValueError("is not a list of texts")
+        items = _FLOW_ITEM.findall(inside)
+    else:
+        items = [value]
+    return [text for text in map(_scalar, items) if text is not None]
+
+
+def _scalar(item: str) -> str | None:
+    item = re.sub(r"^&\S+\s*", "", item.strip())
+    if re.fullmatch(_QUOTED, item):
+        folded = re.sub(r"(?<!\\)[ \t]*\n\s*", " ", item[1:-1])
+        return _ESCAPE.sub(_unescaped, folded) if item[0] == '"' else folded.replace("''", "'")
+    if block := re.match(r"[>|][-+0-9]*\s", item):
+        return " ".join(item[block.end() :].split())
+    if re.search(r"^[][{*!\"']|^-\s|:(?!\S)", item):
+        raise ValueError("is an alias that we cannot follow" if item[0] == "*" else "is not a list of texts")
+    return None if item in ("", "~", "null", "Null", "NULL") else re.sub(r"\s*\n\s*", " ", item)
+
+
+def _unescaped(escape: re.Match[str]) -> str:
+    code = escape[1] or escape[2] or escape[3]
+    return chr(int(code, 16)) if code else {"n": "\n", "t": "\t"}.get(escape[4], escape[4] or "")

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from .root import Root
@@ -28,6 +29,20 @@ class Flag(NamedTuple):
     has_equals: bool = True
 
 
+@dataclass
+class UnitFacts:
+    """What a unit does besides giving flags."""
+
+    second_command: str | None = None
+    """The file with an ExecStart that no empty one precedes, for which systemd refuses the unit."""
+    missing_file: Word | None = None
+    """An EnvironmentFile that must exist, and does not."""
+    wrapper: str | None = None
+    """The file whose command is not the kubelet itself."""
+    prepares: list[str] = field(default_factory=list)
+    """Of swapoff and sysctl, those that it runs first."""
+
+
 class Launch(NamedTuple):
     installer: str | None
     program: str | None
@@ -38,6 +53,7 @@ class Launch(NamedTuple):
     """Paths that the installer overwrites before each start, each with its source."""
     unit: str | None = None
     """The service that starts it, where that is not its own."""
+    unit_facts: UnitFacts | None = None
 
     def value(self, name: str) -> str | None:
         return next((flag.value for flag in reversed(self.flags) if flag.name == name), None)
@@ -52,11 +68,14 @@ def parse_flags(words: Sequence[Word]) -> Iterator[Flag]:
     pending = list(reversed(words))
     while pending:
         text, origin = pending.pop()
+        if text == "--":
+            yield from (Flag("", *word) for word in reversed(pending))
+            return
         if not _is_flag(text):
             yield Flag("", text, origin)
             continue
         name, equals, value = ("--v" if text == "-v" else re.sub(r"^-v=?(?=[0-9])", "--v=", text)).partition("=")
-        if not equals and pending and not _is_flag(pending[-1].text):
+        if not equals and pending and not (_is_flag(pending[-1].text) or pending[-1].text == "--"):
             value = pending.pop().text
         yield Flag(name.removeprefix("--").replace("_", "-"), value, origin, bool(equals))
 

@@ -14,7 +14,7 @@ from .root import Root
 
 _UNIT_DIRS = tuple(f"{base}/systemd/system" for base in ("/etc", "/run", "/usr/local/lib", "/usr/lib", "/lib"))
 _ASSIGNMENT = re.compile(
-    r"""^[ \t]*(?:export[ \t]+)?(\w+)[ \t]*=[ \t]*(?:"((?:[^"\\]|\\.)*)"|'([^']*)'|((?:[^\\\n]|\\.)*))""", re.M | re.S
+    r"""^[ \t]*(\w+)[ \t]*=[ \t]*(?:"((?:[^"\\]|\\.)*)"|'([^']*)'|((?:[^\\\n]|\\.)*))""", re.M | re.S
 )
 
 
@@ -22,6 +22,7 @@ class Service(NamedTuple):
     command: list[Word]
     environment: dict[str, Word]
     directory: str
+    settings: dict[str, list[Word]]
 
 
 def split(word: Word) -> list[Word]:
@@ -99,7 +100,7 @@ def service(root: Root, unit: str) -> Service | None:
         part for word in split(Word(start.text.lstrip("-+!"), start.origin)) for part in _expand(word, environment)
     ]
     directory = settings["WorkingDirectory"][-1].text.lstrip("-") if settings.get("WorkingDirectory") else "/"
-    return Service(command, environment, directory) if command else None
+    return Service(command, environment, directory, settings) if command else None
 
 
 def _expand(word: Word, environment: dict[str, Word]) -> list[Word]:

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
 from ...module_utils._kubelet.description import ConfigFile, Excerpt, KubeletStart
+from ...module_utils._node.launch import UnitFacts
 from .._core.findings import Finding
 from .._core.parsing import ParseError
 from .._core.yaml_reader import parse_yaml
@@ -49,6 +50,7 @@ class KubeletConfig:
             cause = f"--config-dir in {missing.origin} names {missing.value}, which does not exist"
             fix = f"Run mkdir -p {missing.value}, or remove the flag."
             config.stops.append(Stop("value", missing.value, cause, fix, missing.origin, fields=("--config-dir",)))
+        config.stops += _unit_stops(launch.unit_facts, has_joined)
         return config
 
     @property
@@ -102,6 +104,16 @@ class KubeletConfig:
                 Stop("value", path, f"{path} lacks a KubeletConfiguration's apiVersion or kind", fix, path)
             )
         return File(path, content, file.is_drop_in)
+
+
+def _unit_stops(unit: UnitFacts, has_joined: bool) -> Iterator[Stop]:
+    if path := unit.second_command:
+        cause = f"{path} gives its unit a second ExecStart, which systemd refuses"
+        yield Stop("flag", "ExecStart", cause, "Put an empty ExecStart= before it.", path, fields=("--",))
+    # An installer has yet to write the file of a node that has not joined.
+    if (file := unit.missing_file) and has_joined:
+        cause = f"the EnvironmentFile {file.text} of {file.origin} does not exist"
+        yield Stop("flag", file.text, cause, "Restore it, or put a - before its name.", file.origin, fields=("--",))
 
 
 def _parse(excerpts: Mapping[str, Excerpt]) -> dict[str, Any]:

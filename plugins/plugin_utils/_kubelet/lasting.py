@@ -43,16 +43,21 @@ def lasting(installer: str | None, setting: str, holder: str | None = None, unit
     kind = "flag" if is_flag else "field"
     if setting == "featureGates" and f"gate_{kind}" in known:
         kind = f"gate_{kind}"
+    if "/systemd/system/" in (holder or "") or (is_flag and known.get("flags_in_unit")):
+        restart = f"systemctl daemon-reload && {restart}"
     if holder is None or holder == COMMAND_LINE:
         place = known.get(f"usual_{kind}") or known.get(kind) or holder or SOMEWHERE
-        return Lasting(place, restart, apply=known.get("apply", ""))
-    if "/systemd/system/" in holder:
-        restart = f"systemctl daemon-reload && {restart}"
-    if not any(fnmatchcase(holder, pattern) for pattern in known.get("rewrites", ())):
+        source = f"That command line comes from {place}." if holder and known else ""
+        return Lasting(place, restart, source, known.get("apply", ""))
+    writers = [*load(__file__, "installers.yml")["others"], known]
+    writer = next(
+        (each for each in writers if any(fnmatchcase(holder, glob) for glob in each.get("rewrites", ()))), None
+    )
+    if writer is None:
         return Lasting(holder, restart)
-    name, place = known.get("name", installer), known[kind]
-    rewritten = f"{name} rewrites {holder} {known['when']}, so make the change in {place} too."
-    return Lasting(place, restart, rewritten, known.get("apply", ""))
+    name, place = writer.get("name", installer), writer.get("place") or writer[kind]
+    rewritten = f"{name} rewrites {holder} {writer['when']}, so make the change in {place} too."
+    return Lasting(place, restart, rewritten, writer.get("apply", ""))
 
 
 def _holds_flags(path: str) -> bool:

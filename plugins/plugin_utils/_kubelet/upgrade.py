@@ -28,4 +28,6 @@ def first_stops(
 
 def _identity(stop: Stop) -> object:
     """The cause is left out, as it names the version. Advice for one minor may not be enough for the next."""
-    return stop.kind, stop.subject, stop.origin, stop.certain, stop.kind == "advice" and stop.fix
+    # A vendor's gate stays a vendor's, though the target has no suffix.
+    is_certain = stop.certain or stop.kind == "gate"
+    return stop.kind, stop.subject, stop.origin, is_certain, stop.kind == "advice" and stop.fix

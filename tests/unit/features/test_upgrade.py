@@ -226,3 +226,27 @@ def test_advice_on_the_runtime_goes_as_far_as_the_target(fleet):
     fleet["a"].kubelet("1.35.2").config().runtime(version="1.6.39")
     blockers = upgrade_of(fleet, "1.37")["groups"][0]["blockers"]
     assert [(each["version"], "1.7.28" in each["fix"]) for each in blockers] == [("1.35", True), ("1.36", False)]
+
+
+def test_karpenters_and_eksctls_own_sections_go_over_the_user_data(plan):
+    high, low = {"imageGCHighThresholdPercent": 70}, {"imageGCLowThresholdPercent": 50}
+    both = node_class(yaml.safe_dump(node_config(config=high)))
+    both["spec"]["kubelet"] = low
+    alone = made("karpenter.k8s.aws", "EC2NodeClass", spec={"kubelet": high})
+    eksctl = made("eksctl.io", "ClusterConfig", nodeGroups=[{"kubeletExtraConfig": high}])
+    assert [len(told(plan(each, version="1.34"))) for each in (both, alone, eksctl)] == [0, 1, 1]
+
+
+@pytest.mark.parametrize(("taint", "errors"), [("a=b:Noschedule", 1), ("a=b:NoSchedule", 0), ("a", 0)])
+def test_an_instance_groups_taints_reach_its_kubelet(plan, taint, errors):
+    tainted = made("kops.k8s.io", "InstanceGroup", spec={"taints": [taint]})
+    assert len(told(plan(kops_cluster("1.34.3"), tainted))) == errors
+
+
+def test_a_templated_label_hides_no_other(plan):
+    labels = template({"node-labels": "node-role.kubernetes.io/worker=,id={{ ds.meta_data.id }}"})
+    assert told(plan(labels, version="1.34")) == [("--node-labels", "error")]
+
+
+def test_a_downgrade_is_never_clear(plan):
+    assert plan(HEADER, version="1.36", target="1.35").facts.upgrade.answer == "unchecked"

@@ -129,3 +129,24 @@ def test_the_cut_agrees_with_a_parser_whatever_stands_around_it(before, after, g
 )
 def test_a_list_of_arguments_is_read_in_each_style(text):
     assert scalars(text) == ["--a=1,b=2", "c=3"]
+
+
+ITEMS = st.lists(st.text("ab <=,%:#'\"\\-é", min_size=1, max_size=60).filter(str.strip), min_size=1, max_size=3)
+LIST_STYLES = [
+    lambda content: json.dumps(content, indent=2).replace("<", "\\u003c"),
+    lambda content: yaml.safe_dump(content, width=20),
+    lambda content: yaml.safe_dump(content, default_flow_style=None, width=30),
+]
+
+
+@given(ITEMS, st.sampled_from(LIST_STYLES))
+def test_a_list_of_arguments_agrees_with_a_parser(items, dump):
+    assert scalars(top_level(dump({"a": items, "z": 1}), ["a"])["a"]["text"]) == items
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [("\n- >-\n  max-pods=200\n- a b", ["max-pods=200", "a b"]), (" &g\n- a", ["a"]), (" null", []), (" []", [])],
+)
+def test_the_rarer_forms_of_a_list(text, expected):
+    assert scalars(text) == expected

@@ -86,7 +86,9 @@ def test_k3s_is_read_from_its_drop_ins_and_kubelet_args(box):
         "/usr/local/bin/k3s \\\n agent \\\n '--token=hunter2' '--kubelet-arg' 'feature-gates=QOSReserved=true' \\\n"
     )
     box.put("/etc/systemd/system/k3s-agent.service", f"[Service]\nExecStart={command}\n")
-    assert box.examine().facts.returned()["feature_gates"] == {"MemoryQoS": True, "QOSReserved": True}
+    assert box.examine().facts.returned()["feature_gates"] == dict.fromkeys(
+        ["MemoryQoS", FEATURE, "EventedPLEG", "QOSReserved"], True
+    )
     assert "hunter2" not in json.dumps(box.survey())
 
 

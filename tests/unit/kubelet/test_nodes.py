@@ -175,6 +175,72 @@ def test_a_setting_is_told_with_its_file_and_each_file_is_read_once(box, monkeyp
 def test_a_new_setting_is_spelt_as_the_installer_takes_it(fleet):
     k3s(fleet["k3s"]).config(path=f"{K3S_DIR}/00-k3s-defaults.conf")
     fleet["kops"].kubelet().config(path="/var/lib/kubelet/kubelet.conf")
-    for name, said in (("k3s", "config.yaml, as fail-cgroupv1="), ("kops", "kops has no setting for failCgroupV1")):
+    for name, said in (
+        ("k3s", "config.yaml, where it is called fail-cgroupv1"),
+        ("kops", "kops has no setting for failCgroupV1"),
+    ):
         findings = fleet[name].put("/proc/mounts", "tmpfs /sys/fs/cgroup tmpfs ro 0 0\n").examine().findings
         assert said in only(findings, "kubelet-machine-unfit").fix
+
+
+def test_k3s_follows_an_alias_to_another_key_and_names_what_it_cannot_read(box):
+    k3s(box).put("/etc/rancher/k3s/config.yaml", "kube-proxy-arg: &all\n- max-pods=-1\nkubelet-arg: *all\n")
+    assert severities(box.examine()) == [("maxPods", "error")]
+    box.put("/etc/rancher/k3s/config.yaml", "kubelet-arg:\n  max-pods: 5\n")
+    assert "kubelet-arg, on line 1, is not a list" in only(box.examine().findings, "kubelet-unreadable").message
+
+
+@pytest.mark.parametrize(
+    ("line", "errors"), [("profile: cis", 1), ("profile: etcd", 0), ("profile: cis\ndisable-agent: true", 0)]
+)
+def test_rke2s_cis_profile_protects_the_kernels_defaults(box, line, errors):
+    box.kubelet("1.34.1+rke2r1", "/usr/local/bin/rke2", says="rke2 version").put("/proc/sys/kernel/panic", "0\n")
+    box.put("/etc/rancher/rke2/config.yaml", f"{line}\n")
+    assert [each.subject for each in box.examine().findings] == ["kernel.panic"] * errors
+
+
+def test_a_file_that_rancher_writes_is_not_the_place_for_a_fix(box):
+    k3s(box).put("/etc/rancher/k3s/config.yaml.d/50-rancher.yaml", '{"kubelet-arg": ["max-pods=-1"]}')
+    assert "machineGlobalConfig" in only(box.examine().findings, "kubelet-config-invalid").fix
+
+
+def test_a_containerd_that_the_kubelet_does_not_use_is_not_judged(fleet):
+    for box in (k3s(fleet["k3s"]), fleet["kubeadm"].kubelet().config()):
+        box.put("/usr/bin/containerd", "#!/bin/sh\necho containerd example 1.4.13\n").path("/usr/bin/containerd").chmod(
+            0o755
+        )
+    assert [severities(box.examine()) for box in fleet.nodes.values()] == [[], [("containerd", "error")]]
+
+
+@pytest.mark.parametrize(
+    ("lines", "subjects"),
+    [
+        ("ExecStart=/usr/bin/kubelet --fail-swap-on=false", ["ExecStart"]),
+        ("ExecStart=\nExecStart=/usr/bin/kubelet --fail-swap-on=false", []),
+        ("ExecStartPre=/sbin/swapoff -a", []),
+        ("ExecStartPre=/sbin/swapoff -a\nEnvironmentFile=/etc/none", ["/etc/none"]),
+        ("EnvironmentFile=/etc/plain", []),
+        ("EnvironmentFile=/etc/exported", ["swap"]),
+    ],
+)
+def test_a_unit_is_read_as_systemd_reads_it(box, lines, subjects):
+    box.kubelet().config().put(JOINED, "").put("/proc/swaps", SWAP).put(DROP_IN, f"[Service]\n{lines}\n")
+    box.put(UNIT, f"[Service]\nExecStart=/usr/bin/kubelet --config={CONFIG} $MORE\n")
+    box.put("/etc/plain", "MORE=--fail-swap-on=false\n").put("/etc/exported", "export MORE=--fail-swap-on=false\n")
+    assert [each.subject for each in box.examine().findings] == subjects
+
+
+def test_the_flags_of_a_stopped_wrapper_are_unchecked(box):
+    box.kubelet().config().put(UNIT, '[Service]\nExecStart=/bin/bash -c "kubelet --gone"\n')
+    assert severities(box.examine(node_features_target_version="1.37")) == [("upgrade", "unchecked")]
+
+
+def test_a_vendors_gate_stays_a_warning_on_the_way(box):
+    box.kubelet("1.34.1-eks-1a2b").config({"OfTheVendor": True})
+    assert severities(box.examine(node_features_target_version="1.36")) == [("OfTheVendor", "warning")]
+
+
+@pytest.mark.parametrize(("state", "errors"), [("", 1), ('{"policyName":"static"}', 1), ('{"policyName":"none"}', 0)])
+def test_the_cpu_managers_state_must_be_whole_and_of_its_policy(box, state, errors):
+    box.kubelet().config().put("/var/lib/kubelet/cpu_manager_state", state)
+    assert codes(box.examine().findings) == ["kubelet-machine-unfit"] * errors

@@ -97,11 +97,12 @@ class Examination:
         facts, answer = self.survey.machine, self.runtime_answer
         told = (answer.name, answer.version) if answer and not answer.error else None
         runtime, release = told or self.survey.installed_runtime or (None, None)
+        prepares = self.survey.next.unit_facts.prepares if self.survey.next else []
         return Machine(
             cgroup_version=facts.cgroup_version,
-            swap=tuple(facts.swap or ()),
-            swap_at_boot=tuple(facts.swap_at_boot),
-            sysctls=facts.sysctls,
+            swap=() if "swapoff" in prepares else tuple(facts.swap or ()),
+            swap_at_boot=() if "swapoff" in prepares else tuple(facts.swap_at_boot),
+            sysctls={} if "sysctl" in prepares else facts.sysctls,
             runtime=runtime,
             runtime_release=release,
             cpu_count=facts.cpu_count,

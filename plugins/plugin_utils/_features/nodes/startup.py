@@ -63,6 +63,8 @@ class Startup:
             return "its kubelet's settings were not read"
         if self._node.survey.unit_error:
             return "a file that starts the kubelet could not be read"
+        if wrapper := self._config.launch.unit_facts.wrapper:
+            return f"{wrapper} starts the kubelet through a script, whose flags show only while it runs"
         return self._node.next.unread or (None if self.version else "its kubelet's version is unknown")
 
     def summary(self) -> NodeUpgrade:
@@ -144,7 +146,7 @@ class Startup:
         if name in self._installer.get("lacks", ()):
             return f"{stop.fix} {self._config.launch.installer} has no setting for {name}."
         lasting, flag = self._config.lasting(name, stop.origin), section("fields").get(name, {}).get("flag")
-        spelt = f", as {flag}=VALUE" if flag and self._installer.get("takes_only_flags") else ""
+        spelt = f", where it is called {flag}" if flag and self._installer.get("takes_only_flags") else ""
         where = "" if stop.origin else f" {name} belongs in {lasting.place}{spelt}."
         return f"{stop.fix}{where} {lasting.advice}"
 

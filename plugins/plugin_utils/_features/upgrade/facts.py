@@ -18,6 +18,7 @@ ANSWERS: tuple[Answer, ...] = ("blocked", "unchecked", "warnings", "clear")
 NOT_CHECKED = {
     "Removed APIs in your objects and charts": "Pluto, kubent or kubepug",
     "Whether add-ons support the new version": "their release notes, Nova, or EKS's upgrade insights",
+    "The control plane's gates on its own nodes": "its kubeadm or kops configuration among nodeready_manifests",
     "etcd, certificates, and the control plane's other flags": "kubeadm upgrade plan, or your installer's own check",
 }
 """Each with the tools that do."""

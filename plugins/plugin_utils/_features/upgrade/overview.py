@@ -134,6 +134,8 @@ class Overview:
         unchecked = found.unchecked
         if target and not known[0] <= target.minor <= known[-1]:
             unchecked = f"we know only Kubernetes {dotted(known[0])} to {dotted(known[-1])}"
+        elif target and version and version.minor > target.minor:
+            unchecked = "the target is an older minor, and Kubernetes supports no downgrade"
         blockers = sorted(found.blockers, key=lambda blocker: (blocker.version, blocker.severity != "error"))
         answer = answer_for(blockers, unchecked)
         self.groups.append(

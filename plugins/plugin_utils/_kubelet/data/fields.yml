@@ -125,7 +125,9 @@ fields:
   kubeReservedCgroup: {type: text, flag: kube-reserved-cgroup}
   kubeletCgroups: {type: text, flag: kubelet-cgroups}
   localStorageCapacityIsolation: {type: boolean, flag: local-storage-capacity-isolation}
-  logging.format: {type: text, default: text, flag: logging-format, checks: [{one_of: [text, json]}]}
+  logging.format:
+    {type: text, default: text, flag: logging-format, checks: [{one_of: [text, json]}, {needs_gate: LoggingBetaOptions}]}
+  logging.vmodule: {type: [{filePattern: text, verbosity: int32}], flag: vmodule, flag_type: text}
   logging.verbosity: {type: int32, flag: v, checks: [{min: 0}]}
   makeIPTablesUtilChains: {type: boolean, flag: make-iptables-util-chains}
   maxOpenFiles: {type: int64, flag: max-open-files, checks: [{min: 0}]}
@@ -212,6 +214,7 @@ fields:
   topologyManagerPolicyOptions:
     {type: {"*": text}, flag: topology-manager-policy-options, checks: [{needs_gate: TopologyManagerPolicyOptions}]}
   topologyManagerScope: {type: text, default: container, flag: topology-manager-scope, checks: [{one_of: [container, pod]}]}
+  tracing.endpoint: {type: text, checks: [{form: collector}]}
   tracing.samplingRatePerMillion: {type: int32, checks: [{min: 0, max: 1000000}]}
   userNamespaces.idsPerPod: {type: int64, since: "1.33", keeps_zero: true}
   volumePluginDir: {type: text, flag: volume-plugin-dir}
@@ -221,20 +224,21 @@ fields:
 flags:
   bootstrap-kubeconfig: {type: text}
   cert-dir: {type: text}
-  cloud-provider: {type: text, checks: [{one_of: ["", external]}]}
+  cloud-provider:
+    {type: text, checks: [{one_of: ["", external], fix: "Use external, and run your cloud's controller manager."}]}
   config: {type: text}
   config-dir: {type: text}
   exit-on-lock-contention: {type: boolean}
   experimental-allocatable-ignore-eviction: {type: boolean}
   experimental-mounter-path: {type: text}
   feature-gates: {type: text}
-  hostname-override: {type: text}
+  hostname-override: {type: text, checks: [{form: not_blank}]}
   housekeeping-interval: {type: duration}
   image-credential-provider-bin-dir: {type: text}
   image-credential-provider-config: {type: text}
   kubeconfig: {type: text}
   lock-file: {type: text}
-  log-flush-frequency: {type: duration}
+  log-flush-frequency: {type: duration, checks: [{above: 0s}]}
   log-json-info-buffer-size: {type: text}
   log-json-split-stream: {type: boolean}
   log-text-info-buffer-size: {type: text}
@@ -243,12 +247,11 @@ flags:
   manifest-url-header: {type: text}
   maximum-dead-containers: {type: int32}
   maximum-dead-containers-per-container: {type: int32}
-  minimum-container-ttl-duration: {type: duration}
+  minimum-container-ttl-duration: {type: duration, checks: [{min: 0s}]}
   node-ip: {type: text}
   node-labels: {type: labels}
-  root-dir: {type: text}
+  root-dir: {type: text, checks: [{form: filled}]}
   runtime-cgroups: {type: text}
-  vmodule: {type: text}
 
   keep-terminated-pod-volumes: {type: boolean, removed: "1.31"}
   cloud-config: {type: text, removed: "1.34"}

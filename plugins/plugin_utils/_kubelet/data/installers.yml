@@ -72,7 +72,22 @@ k0s:
   rewrites: [/run/k0s/*, "*/k0s/kubelet-config.yaml"]
   when: at each start
   field: the node's profile under spec.workerProfiles of k0s.yaml
-  flag: --kubelet-extra-args of k0s's service
+  flag: --kubelet-extra-args in k0s's unit (and installFlags of k0sctl.yaml)
+  flags_in_unit: true
   restart: systemctl restart k0sworker (k0scontroller on a controller)
-  own_flags: [containerd, pod-infra-container-image]
+  own_flags: [containerd]
   has_runtime: true
+
+# Files that another tool writes, whatever the installer.
+others:
+  - name: Rancher
+    rewrites: [/etc/rancher/*/config.yaml.d/50-rancher.yaml]
+    when: whenever the cluster changes
+    place: machineGlobalConfig or machineSelectorConfig of its Cluster object
+  - name: EKS's bootstrap.sh
+    rewrites:
+      - /etc/kubernetes/kubelet/kubelet-config.json
+      - /etc/systemd/system/kubelet.service.d/10-kubelet-args.conf
+      - /etc/systemd/system/kubelet.service.d/30-kubelet-extra-args.conf
+    when: on each new node
+    place: the node group's user data (--kubelet-extra-args) or its image

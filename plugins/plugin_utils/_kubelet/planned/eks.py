@@ -39,14 +39,25 @@ def read_node_config(document: Document, others: Others) -> Iterator[Planned]:
 
 def read_node_class(document: Document, others: Others) -> Iterator[Planned]:
     root = Part.of(document)
-    return _kubelet(_embedded(root.peek("spec.userData")), place(root), None)
+    spec = root["spec"]
+    aliases = [term["alias"].only(str) for term in spec["amiSelectorTerms"].only_mappings()]
+    # Karpenter hands its own section on as the last NodeConfig.
+    own = spec["kubelet"] if _has_nodeadm(spec["amiFamily"].only(str), *aliases) else None
+    return _kubelet(_embedded(spec["userData"]), place(root), None, own)
 
 
 def read_eksctl(document: Document, others: Others) -> Iterator[Planned]:
     root = Part.of(document)
     for group in (*root["nodeGroups"].only_mappings(), *root["managedNodeGroups"].only_mappings()):
         configs = _embedded(group["overrideBootstrapCommand"])
-        yield from _kubelet(configs, place(group), version_in(root["metadata.version"]) if configs else None)
+        own = group["kubeletExtraConfig"] if _has_nodeadm(group["amiFamily"].only(str)) else None
+        if configs or own:
+            yield from _kubelet(configs, place(group), version_in(root["metadata.version"]), own)
+
+
+def _has_nodeadm(*families: str) -> bool:
+    """Bottlerocket's settings have their own reader, and a custom image is given nothing."""
+    return not any(family.lower().startswith(("bottlerocket", "windows", "custom")) for family in families)
 
 
 def _embedded(user_data: Part) -> list[Part]:
@@ -66,10 +77,10 @@ def _embedded(user_data: Part) -> list[Part]:
     return [replace(user_data, value=each) for each in documents]
 
 
-def _kubelet(configs: Sequence[Part], name: str, version: Version | None) -> Iterator[Planned]:
+def _kubelet(configs: Sequence[Part], name: str, version: Version | None, own: Part | None = None) -> Iterator[Planned]:
     """nodeadm merges the NodeConfigs of one machine into one drop-in and one list of flags."""
     kubelets = [config["spec.kubelet"] for config in configs]
-    files = [file_of(each["config"], is_drop_in=True) for each in kubelets if each["config"]]
+    files = [file_of(part, is_drop_in=True) for part in (*(each["config"] for each in kubelets), own) if part]
     flags = [flag for each in kubelets for flag in flags_of(each["flags"].words(), place(each["flags"]))]
     if files or flags:
         yield Planned(name, Setup((_DEFAULTS, *files), tuple(flags)), version)

@@ -52,8 +52,14 @@ def read_group(document: Document, others: Others) -> Iterator[Planned]:
         whole = Part.of(cluster)
         layers = [_kubelet_of(whole, _is_control_plane(document)), own]
         version, setup = version_in(whole["spec.kubernetesVersion"]), _setup(whole, layers)
-    if any(layers):
-        yield Planned(place(root), setup, version)
+    taints = tuple(_taints(root["spec.taints"]))
+    if any(layers) or taints:
+        yield Planned(place(root), replace(setup, flags=setup.flags + taints), version)
+
+
+def _taints(listed: Part) -> Iterator[Flag]:
+    """kops also takes a taint without an effect, which the flag would not."""
+    return flags_of((f"--register-with-taints={each}" for each in listed.words() if ":" in each), place(listed))
 
 
 def _is_control_plane(group: Document) -> bool:
@@ -92,7 +98,11 @@ def _file(layer: Part) -> File:
 
 def _flags(layers: Sequence[Part]) -> Iterator[Flag]:
     """A group's mapping is laid over the Cluster's key by key, and any other value replaces it."""
-    for key, flag in _data()["flags"].items():
+    for layer in layers:
+        yield from _taints(layer["taints"])
+    # A spec that kops has completed holds what kops adds for its present version.
+    own = _data()["added_by_kops"] if any(layer["kubeconfigPath"] for layer in layers) else ()
+    for key, flag in (entry for entry in _data()["flags"].items() if entry[0] not in own):
         parts = [layer[key] for layer in layers if layer[key].value is not None]
         if key == "featureGates" or all(isinstance(part.value, dict) for part in parts):
             entries = {name: (value, part) for part in parts for name, value in part.mapping().items()}

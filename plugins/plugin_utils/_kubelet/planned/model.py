@@ -86,6 +86,12 @@ def flags_of(arguments: Iterable[str], origin: str) -> Iterator[Flag]:
     for flag in parse_flags([word for argument in masked for word in split(Word(argument, origin))]):
         if flag.name == "feature-gates":
             yield flag._replace(value=",".join(pair for pair in flag.value.split(",") if WITHHELD not in pair))
+        elif flag.name == "node-labels":
+            labels = (pair.partition("=") for pair in flag.value.split(","))
+            known = (
+                f"{key}={'' if WITHHELD in value else value}" for key, _, value in labels if key and WITHHELD not in key
+            )
+            yield flag._replace(value=",".join(known))
         elif WITHHELD not in (flag.name or flag.value):
             yield flag._replace(value=WITHHELD) if WITHHELD in flag.value else flag
 

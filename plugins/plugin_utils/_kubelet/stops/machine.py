@@ -11,6 +11,7 @@ from ..._core.versions import Minor, dotted, numbers
 from ..gate_table import minor_of
 from ..setup import Machine, Stop
 from .forms import highest_cpu
+from .managers import reserved_amount
 from .settings import Settings
 from .table import latest
 
@@ -72,9 +73,15 @@ def _sysctls(settings: Settings, machine: Machine) -> Iterator[Stop]:
 def _managers(settings: Settings, machine: Machine) -> Iterator[Stop]:
     for name, (path, policy) in machine.saved_policies.items():
         if policy != settings[name] and (name == "cpuManagerPolicy" or settings[name] != "None"):
-            fix = f"Drain the node, stop the kubelet and delete {path}."
-            stop = _stop(settings, name, path, f"{path} was written under the policy {policy}", fix)
+            fix = f"Drain the node, delete {path} and restart the kubelet."
+            fact = f"{path} was written under the policy {policy}" if policy else f"{path} is damaged"
+            stop = _stop(settings, name, path, fact, fix)
             yield replace(stop, origin=None, fields=())
+    cpus = None if settings["reservedSystemCPUs"] else reserved_amount(settings, "cpu")
+    if machine.cpu_count and cpus and cpus > machine.cpu_count:
+        name = "kubeReserved" if "cpu" in (settings["kubeReserved"] or {}) else "systemReserved"
+        fact = f"more CPUs are reserved than the machine's {machine.cpu_count}"
+        yield _stop(settings, name, name, fact, "Reserve less. A thousandth of a CPU is written 1m.")
     highest = highest_cpu(settings["reservedSystemCPUs"] or "")
     if machine.cpu_count and (highest or 0) >= machine.cpu_count:
         name, fact = "reservedSystemCPUs", f"the machine's last CPU is number {machine.cpu_count - 1}"

@@ -28,7 +28,7 @@ def stops(settings: Settings, gates: Gates) -> Iterator[Stop]:
         yield from _options(settings, gates, "topologyManagerPolicyOptions")
 
 
-def _reserved(settings: Settings, resource: str) -> Fraction:
+def reserved_amount(settings: Settings, resource: str) -> Fraction:
     return Fraction(sum(quantity((settings[name] or {}).get(resource, "")) or 0 for name in _RESERVED))
 
 
@@ -39,7 +39,7 @@ def _cpu(settings: Settings, gates: Gates) -> Iterator[Stop]:
     if settings[policy] != "static":
         return
     yield from _options(settings, gates, options)
-    if not settings["reservedSystemCPUs"] and not _reserved(settings, "cpu"):
+    if not settings["reservedSystemCPUs"] and not reserved_amount(settings, "cpu"):
         cause = f"{settings.said(policy)}, and no CPU is reserved"
         fix = "Set reservedSystemCPUs, or cpu in kubeReserved or systemReserved."
         yield settings.stop((policy, *_RESERVED, "reservedSystemCPUs"), cause, fix)
@@ -96,7 +96,7 @@ def _static_memory(settings: Settings) -> Iterator[Stop]:
     is_ignored = threshold in TURNED_OFF or settings["--experimental-allocatable-ignore-eviction"]
     # A percentage depends on the machine's memory.
     evicted = Fraction() if is_ignored else quantity(threshold)
-    needed = None if evicted is None else _reserved(settings, "memory") + evicted
+    needed = None if evicted is None else reserved_amount(settings, "memory") + evicted
     if not reserved or needed not in (None, reserved):
         total = "" if needed is None else f", which is {_size(needed)}"
         cause = f"{settings.said(names[0])}, and {settings.place(names[1])} reserves {_size(reserved)} of memory"

@@ -90,7 +90,7 @@ def _labels(settings: Settings) -> Iterator[Stop]:
             fix = "Use at most 63 letters, digits, dashes, dots and underscores, with a letter or digit at each end."
             yield settings.stop((name,), f"{has}={value}, which is no valid label", fix)
         elif _is_reserved(label):
-            fix = "Remove it, and set it with kubectl label once the node has joined."
+            fix = f"Remove {label}, and set it with kubectl label once the node has joined."
             yield settings.stop((name,), f"{has}, which a kubelet may not give its own Node", fix)
 
 
@@ -129,6 +129,11 @@ def _others(settings: Settings) -> Iterator[Stop]:
         yield clash(settings, ("enableSystemLogQuery", "enableSystemLogHandler"), "Turn both on, or the query off.")
     if settings["--exit-on-lock-contention"] and not settings["--lock-file"]:
         yield clash(settings, ("--exit-on-lock-contention", "--lock-file"), "Give both flags, or neither.")
+    providers = ("--image-credential-provider-config", "--image-credential-provider-bin-dir")
+    if bool(settings[providers[0]]) != bool(settings[providers[1]]):
+        yield clash(settings, providers, "Give both flags, or neither.")
+    if settings["logging.vmodule"] and settings["logging.format"] == "json":
+        yield clash(settings, ("logging.vmodule", "logging.format"), "Remove vmodule, or log as text.")
     logs = settings.given.get("podLogsDir")
     if logs and logs.is_in_drop_in and not logs.value.startswith("/"):
         yield clash(settings, ("podLogsDir",), "Give an absolute path: only the main file may have a relative one.")

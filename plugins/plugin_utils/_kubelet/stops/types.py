@@ -112,7 +112,10 @@ def from_flag(text: str, kind: Any, separator: str = "=") -> Any:
             raise ValueError(f"pairs such as name{separator}value, between commas")
         return {key.strip(): value.strip() for key, _, value in pairs}
     if kind == "taints":
-        return [_taint(each) for each in text.split(",") if text]
+        taints = [_taint(each) for each in text.split(",") if text]
+        if len({(taint["key"], taint["effect"]) for taint in taints}) < len(taints):
+            raise ValueError("taints of which no two have one key and effect")
+        return taints
     if kind == "reservations":
         return [_reservation(each) for each in text.split(";") if text]
     value = GO_BOOLEANS.get(text) if kind == "boolean" else _go_integer(text) if kind.startswith("int") else text

@@ -76,7 +76,10 @@ def _faults(value: Any, check: table.Entry, kind: Any) -> Iterator[tuple[str, st
         yield f"has the key {key}, which the kubelet does not know", choose(key, check["keys"])
     for verb, item in _items(value):
         if "one_of" in check and item not in check["one_of"]:
-            yield f"{verb} {shown(item)}, which the kubelet does not take", choose(item, check["one_of"])
+            yield (
+                f"{verb} {shown(item)}, which the kubelet does not take",
+                check.get("fix") or choose(item, check["one_of"]),
+            )
         if "form" in check:
             wanted, fits = FORMS[check["form"]]
             if not (fits(item) or str(item).startswith(tuple(check.get("or_starts", ())))):
