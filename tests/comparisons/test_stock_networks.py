@@ -52,7 +52,7 @@ def answer_on_host_port(lab, node, port):
 def story(make_module_lab, tmp_path_factory, corpus):
     directory, lab = tmp_path_factory.mktemp("stock"), make_module_lab(len(NODES))
     set_up(lab, corpus / "cni")
-    lab.inventory(directory)
+    lab.inventory(directory, nodeready_ignore=[{"code": "health-kubelet-down", "reason": "The test calls the runtime"}])
 
     def site(source, port):
         run = ansible.playbook(directory, "site", "-e", f"cni_plugins_source={tools.need(source)}")

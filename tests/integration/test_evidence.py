@@ -10,6 +10,7 @@ from ..support import report as read
 
 PLUGINS = plugins.scripts()
 NEEDS_PORTMAP = {"cni_plugins_extra": ["portmap"]}
+ROLES = ("cni_plugins", "bottlerocket", "node_features", "node_health")
 
 
 def fleet(directory, hosts, **shared):
@@ -41,8 +42,8 @@ def test_a_later_task_or_loop_item_erases_nothing(tmp_path):
             "INCOMPLETE, not examined: cni_plugins, bottlerocket",
             "incomplete",
         ),
-        (["--tags", "cni_plugin"], "INCOMPLETE, not examined: cni_plugins, bottlerocket, node_features", "incomplete"),
-        (["--tags", "cni_plugins,bottlerocket,node_feature"], "INCOMPLETE, not examined: node_features", "incomplete"),
+        (["--tags", "cni_plugin"], f"INCOMPLETE, not examined: {', '.join(ROLES)}", "incomplete"),
+        (["--tags", ",".join(ROLES)[:-1]], "INCOMPLETE, not examined: node_health", "incomplete"),
         (["--tags", "cni_plugins"], "PASSED", "passed"),
     ],
 )

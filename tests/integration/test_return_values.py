@@ -16,6 +16,7 @@ CALLS = {
     "cni_check": {"verify": False},
     "cni_info": {},
     "node_features_info": {"kubelet_version": "1.36.3", "kubelet_gates": {"NoSuchGate": True}},
+    "node_health_info": {},
     "bottlerocket_user_data": {
         "dest": "out.toml",
         "platform": "vmware",

@@ -13,13 +13,18 @@ _LEAST_BYTES = 1 << 16
 
 @dataclass
 class Obstacle:
-    kind: Literal["file", "read-only", "immutable", "full", "no-inodes"]
+    kind: Literal["file", "dangling", "read-only", "immutable", "full", "no-inodes"]
     path: str
-    """The file, the immutable directory, or the mount."""
+    """The file, the link, the immutable directory, or the mount."""
 
 
 def obstacle(root: Root, path: str) -> Obstacle | None:
     """The directory need not exist, if it can be made. Only a live node's mounts are its own."""
+    named = os.path.join("/", path)
+    while root.is_live and not os.path.lexists(named):
+        named = os.path.dirname(named)
+    if root.is_live and not os.path.exists(named):
+        return Obstacle("dangling", shown(named))
     nearest = root.resolve(os.path.join("/", path))
     while nearest != "/" and not os.path.lexists(root.real(nearest)):
         nearest = os.path.dirname(nearest)

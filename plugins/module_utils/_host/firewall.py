@@ -177,6 +177,8 @@ def _nft_matches(match: dict[str, Any]) -> list[Match]:
     left = next(iter(match["left"].values())) if isinstance(match["left"], dict) else None
     left = left if isinstance(left, dict) else {}
     name, values = _NFT_FIELDS.get(left.get("key") or left.get("field") or ""), _nft_values(match["right"])
+    if left.get("key") == "status" and values and set(values) <= {"dnat", "snat"}:
+        name, values = "state", [value.upper() for value in values]
     # A header's field is there only in a packet of that protocol.
     header = str(left.get("protocol", "th"))
     family = {"ip": "ipv4", "ip6": "ipv6"}.get(header)

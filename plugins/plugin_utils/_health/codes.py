@@ -173,6 +173,13 @@ BANDWIDTH_IGNORED = Code(
     "A workload has a bandwidth annotation that nothing in the network acts on. Its pods run without a limit.",
     'Add {"type": "bandwidth", "capabilities": {"bandwidth": true}} to the end of the network\'s plugins.',
 )
+ANNOTATION_INVALID = Code(
+    "health-annotation-invalid",
+    "error",
+    "The runtime refuses every pod of a workload for its bandwidth annotation. A warning for a Multus annotation that"
+    " cannot be parsed, which stops them only where Multus runs.",
+    "Correct the annotation. The API server does not check it.",
+)
 ATTACHMENT_MISSING = Code(
     "health-attachment-missing",
     "warning",

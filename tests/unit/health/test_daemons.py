@@ -63,6 +63,13 @@ def test_a_kubelet_too_old_to_ask_keeps_its_own_driver(node):
     assert node.verdict() == [("cgroup-driver", "error")]
 
 
+def test_drivers_that_differ_under_an_unknown_release_are_unchecked(node):
+    node.remove("/usr/bin/containerd")
+    assert node.verdict() == []
+    node.set_runtime_driver(is_systemd=False)
+    assert node.verdict() == [("unchecked", "unchecked")]
+
+
 def test_a_live_node_is_looked_at_once_and_rests_on_both_daemons(node):
     node.come_alive()
     outcome = node.examine()

@@ -86,6 +86,33 @@ def test_cilium_without_its_settings_leaves_a_host_port_unchecked(node):
     assert node.verdict(deployment(80)) == [("unchecked", "unchecked")]
 
 
+@pytest.mark.parametrize(
+    ("key", "value", "severity"),
+    [
+        ("kubernetes.io/ingress-bandwidth", "10Mbps", "error"),
+        ("kubernetes.io/egress-bandwidth", "100", "error"),
+        ("kubernetes.io/ingress-bandwidth", "10Mi", None),
+        ("kubernetes.io/ingress-bandwidth", "${LIMIT}", None),
+        (NETWORKS, '[{"name": "a",}]', "warning"),
+    ],
+)
+def test_an_annotation_that_only_the_node_refuses(node, key, value, severity):
+    node.leave()
+    node.remove(CONFLIST)
+    assert node.verdict(deployment(annotations={key: value})) == (
+        [("annotation-invalid", severity)] if severity else []
+    )
+
+
+def test_multus_must_itself_ask_for_the_ports(node):
+    multus = {"type": "multus", "delegates": [{"name": "pods", "plugins": [bridge(), PORTMAP]}]}
+    node.network(multus)
+    assert node.verdict(deployment(80)) == [("host-port-unserved", "error")]
+    assert "the top of Multus's own network" in node.said
+    node.network(multus | {"capabilities": {"portMappings": True}})
+    assert node.verdict(deployment(80)) == []
+
+
 def test_bandwidth(node):
     limited = deployment(annotations={"kubernetes.io/egress-bandwidth": "1M"})
     assert node.verdict(limited) == [("bandwidth-ignored", "warning")]
@@ -103,7 +130,7 @@ def test_bandwidth(node):
         ("other/lan", True),
         ('[{"name": "lan", "namespace": "other"}]', True),
         ("${NETWORK}", False),
-        ("[not json", False),
+        ("[]", False),
     ],
 )
 def test_multus_networks(node, annotation, is_missing):

@@ -74,8 +74,8 @@ def test_what_the_coming_network_lacks_is_a_warning_until_it_is_there(node):
     assert node.verdict() == []
     assert node.verdict(FLANNEL) == [("module-missing", "warning"), ("sysctl-off", "warning")]
     node.network({"type": "flannel"})
-    assert node.verdict(FLANNEL) == [("module-missing", "error"), ("sysctl-off", "error")]
-    assert "modprobe br_netfilter" in node.said
+    assert node.verdict(FLANNEL) == [("module-missing", "error"), ("sysctl-off", "warning")]
+    assert "modprobe br_netfilter" in node.said and "until bridge turns it on" in node.said
 
 
 def test_a_packages_example_is_not_yet_the_nodes_network(node):

@@ -23,15 +23,20 @@ def check(node: Node) -> Iterator[Finding]:
         return
     if own_cgroups and own_cgroups.value is False:
         return
+    named = kubelet.value("cgroupDriver")
+    ours = named.value if named else "cgroupfs"
     if _is_told(node):
+        is_certain = kubelet.launch.version and (node.runtime.release or answers(node))
+        if ours != theirs and node.is_running and not is_certain:
+            message = f"The kubelet's files give the cgroup driver {ours}, and {name}'s {theirs}. That is harmless only"
+            message += " if the kubelet asks the runtime, and we could not tell their releases"
+            yield codes.UNCHECKED("cgroupDriver", message, codes.CGROUP_DRIVER.fix)
         # A kubelet asks once, as it starts.
         if live and live.kubelet.age is not None and live.pod_cgroups and theirs not in live.pod_cgroups:
             message = f"{name} now uses the cgroup driver {theirs}, but the kubelet started with {live.pod_cgroups[0]}"
             fix = f"Drain the node, and run `{kubelet.lasting('cgroupDriver').restart}`."
             yield codes.CGROUP_DRIVER("cgroupDriver", message, fix, _severity(node, theirs))
         return
-    named = kubelet.value("cgroupDriver")
-    ours = named.value if named else "cgroupfs"
     if live and live.kubelet.age is not None and len(live.pod_cgroups) == 1:
         ours = live.pod_cgroups[0]
     if ours != theirs:

@@ -9,7 +9,7 @@ from ..._network.claims.model import Choice, Claim, Need
 from ..._network.pod_link import lies_in
 from ..._network.providers import PROVIDERS
 from .. import codes
-from .demands import Demand, Demands
+from .demands import NETWORKS, Demand, Demands
 from .offers import Offers, PodNetwork
 
 CILIUM_FIX = "Set kubeProxyReplacement to true or cni.chainingMode to portmap in Cilium's values, and restart its pods."
@@ -21,6 +21,7 @@ def check(claims: Sequence[Claim], offers: Offers, demands: Demands, runtime: st
     for demand in demands.workloads:
         if demand.host_ports and refusal:
             yield codes.HOST_PORT_UNSERVED(demand.subject, f"{has_host_port(demand)}, but {refusal[0]}", refusal[1])
+        yield from _bad_annotations(demand)
         yield from _undefined_networks(demand, demands)
     for own in offers.provider if offers.cluster else ():
         yield from _pod_networks(own, offers.cluster)
@@ -45,6 +46,16 @@ def _no_host_ports(claims: Sequence[Claim], offers: Offers) -> tuple[str, str | 
     listed = next((choice for choice in choices if choice.from_conflist), None)
     is_by_portmap = listed and listed.provider in ("calico", "flannel", "antrea", "weave")
     return (f"the network has no portmap ({listed.reason})", None) if listed and is_by_portmap else None
+
+
+def _bad_annotations(demand: Demand) -> Iterator[Finding]:
+    for key, text in demand.bad_annotations:
+        if key == NETWORKS:
+            message = f"{demand.title} has a {key} that is no JSON list of networks with names"
+            yield codes.ANNOTATION_INVALID(demand.subject, message, severity="warning")
+        else:
+            message = f"{demand.title} sets {key} to {text!r}, so the runtime refuses its pods"
+            yield codes.ANNOTATION_INVALID(demand.subject, message, "Write bits a second, from 1k to 1P, as in 10M.")
 
 
 def _undefined_networks(demand: Demand, demands: Demands) -> Iterator[Finding]:

@@ -11,11 +11,13 @@ from ..._cluster.nodes import NodeObject
 from ..._cluster.placement import PLACEMENT, Placement
 from ..._cluster.pods import pod_template
 from ..._core.findings import Refusal
+from ..._kubelet.stops.types import quantity
 from ..._manifests.documents import Document, name_of, namespace_of, source
 from ..._manifests.part import Part
 
 _BANDWIDTH = ("kubernetes.io/ingress-bandwidth", "kubernetes.io/egress-bandwidth")
-_NETWORKS = "k8s.v1.cni.cncf.io/networks"
+_LOWEST_RATE, _HIGHEST_RATE = 10**3, 10**15
+NETWORKS = "k8s.v1.cni.cncf.io/networks"
 
 
 @dataclass(frozen=True)
@@ -27,6 +29,8 @@ class Demand:
     networks: tuple[tuple[str, str], ...]
     """Multus's, each with its namespace, which is empty where the documents leave it to the tool that applies them."""
     placement: Placement
+    bad_annotations: tuple[tuple[str, str], ...]
+    """Each key with its value."""
 
     def lands_on(self, name: str, own: NodeObject | None) -> bool | None:
         """None where that depends on labels that we do not have."""
@@ -68,11 +72,23 @@ def _demand(document: Document, template: Part) -> Iterator[Demand]:
     ports = (port for each in spec.peek("containers").only_mappings() for port in each.peek("ports").only_mappings())
     host_ports = tuple(str(port["hostPort"].value) for port in ports if port["hostPort"].value)
     limits = any(key in annotations for key in _BANDWIDTH)
-    networks = tuple(_networks(str(annotations.get(_NETWORKS) or ""), _own_namespace(document)))
-    if host_ports or limits or networks:
+    networks = tuple(_networks(str(annotations.get(NETWORKS) or ""), _own_namespace(document)))
+    texts = {key: str(annotations[key]) for key in (*_BANDWIDTH, NETWORKS) if key in annotations}
+    bad = tuple(
+        (key, text) for key, text in texts.items() if "$" not in text and "{{" not in text and _is_bad(key, text)
+    )
+    if host_ports or limits or networks or bad:
         kind, name = str(document["kind"]), f"{namespace_of(document)}/{name_of(document) or 'unnamed'}"
         placement = Placement.read(spec.shaped(PLACEMENT), {}, kind == "DaemonSet")
-        yield Demand(f"{kind}/{name}", f"{kind} {name} ({source(document)})", host_ports, limits, networks, placement)
+        yield Demand(
+            f"{kind}/{name}", f"{kind} {name} ({source(document)})", host_ports, limits, networks, placement, bad
+        )
+
+
+def _is_bad(key: str, text: str) -> bool:
+    if key == NETWORKS:
+        return text.lstrip().startswith("[") and "".join(text.split()) != "[]" and not any(_networks(text, ""))
+    return not _LOWEST_RATE <= (quantity(text) or 0) <= _HIGHEST_RATE
 
 
 def _networks(annotation: str, namespace: str) -> Iterator[tuple[str, str]]:

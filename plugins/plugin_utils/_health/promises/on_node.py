@@ -49,6 +49,9 @@ def _host_port(node: Node, demand: Demand, severity: Severity) -> Iterator[Findi
         lack = "does not hand portmap the pod's ports" if has_portmap else "has no portmap"
         fix = f'In {network.file}, or in what writes it, end the plugins with {{"type": "portmap", "capabilities":'
         fix += ' {"portMappings": true}}. Then start those pods again.'
+        if has_portmap:
+            entry = "portmap's entry" if "portMappings" in network.capabilities else "the top of Multus's own network"
+            fix = f'Add "capabilities": {{"portMappings": true}} to {entry}, and start those pods again.'
         yield codes.HOST_PORT_UNSERVED(
             demand.subject, f"{has_host_port(demand)}, but {network.file} {lack}", fix, severity
         )
@@ -87,6 +90,9 @@ def _pod_network(node: Node, own: OwnNode) -> Iterator[Finding]:
         )
         bridge = f", delete the bridge {node.link.bridge}," if node.link.bridge else ""
         fix = f"Give it {wanted if from_node else 'the podCIDR of its Node'}{bridge} and start the node's pods again."
+        if node.link.file != node.attached[0].file:
+            fix = f"Flannel writes that file. Give it the cluster's pod network, restart its pod{bridge} and start the"
+            fix += " node's pods again."
         yield codes.POD_NETWORK_MISMATCH(node.link.file, message, fix, node.once_running)
 
 

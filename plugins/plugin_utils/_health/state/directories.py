@@ -18,6 +18,7 @@ from ..node import Node
 _TUNING_KEEPS = ("mtu", "mac", "promisc", "allmulti", "txQLen")
 _WORDS = {
     "file": ("{} is a file", "Run `mv {0} {0}.old`."),
+    "dangling": ("{} is a link to nowhere", "Mount what it leads to, or run `rm {0} && mkdir {0}`."),
     "read-only": ("{} is mounted read-only", "Look for disk errors in dmesg, and run `mount -o remount,rw {}`."),
     "immutable": ("{} is immutable", "Run `chattr -i {}`."),
     "full": ("{} is full", "Free some space on {}."),

@@ -119,11 +119,11 @@ def _forwarding(node: Node, needers: list[Needer]) -> Iterator[Finding]:
         return
     if setting.value == "0":
         message = "net.ipv4.ip_forward is 0, so no packet passes between pods and other nodes"
-        if is_routed and node.live and not node.addressed_pods and (node.seen.pods is not None or not node.is_running):
-            message, weights = (
-                f"net.ipv4.ip_forward is 0 until the first pod's {link and link.plugin} turns it on",
-                ["info"],
-            )
+        has_no_pod = node.seen.pods is not None and not node.addressed_pods
+        if link and is_routed and (has_no_pod or not (node.is_running or node.addressed_pods)):
+            message = f"net.ipv4.ip_forward is 0 until {link.plugin} turns it on for the first pod"
+            # kubeadm joins no node without it.
+            weights = ["info" if node.is_running else "warning"]
         yield codes.SYSCTL_OFF("net.ipv4.ip_forward", message, _turn_on(node, FORWARDING), weights[0])
         return
     for name in filter(None, (node.uplink, link and link.is_routed and link.bridge)):
