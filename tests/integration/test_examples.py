@@ -132,8 +132,8 @@ def test_commands(site):
         elif words[0] == "jq":
             subprocess.run([tools.program("jq"), *words[1:]], cwd=site.directory, check=True)
         else:
-            # test_package.py runs the first, and the second needs a cluster.
-            assert words[:2] in (("ansible-galaxy", "collection"), ("kubectl", "get"))
+            # test_package.py runs the first, and the tests of Bottlerocket's patches the last. The other needs a cluster.
+            assert words[:2] in (("ansible-galaxy", "collection"), ("kubectl", "get"), ("kubectl", "patch"))
 
 
 def test_links_lead_somewhere():
