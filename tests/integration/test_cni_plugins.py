@@ -92,7 +92,7 @@ def test_mistakes_end_in_their_cause_and_change_nothing(tmp_path):
     run = ansible.playbook(tmp_path, "site", "--tags", "cni_plugins")
     assert run.code == 2
     for host, (_variables, code, said) in cases.items():
-        (finding,) = run.report["nodes"][host]["findings"]
+        (finding,) = (each for each in run.report["nodes"][host]["findings"] if each["severity"] == "error")
         assert finding["code"] == code and said in f"{finding['message']} {finding['fix']}", finding
         assert not any((tmp_path / host).iterdir())
 

@@ -12,10 +12,13 @@ import yaml
 from ..support import ansible, plugins, tools
 from ..support.ansible import REPO
 from ..support.web import reply, serving
+from ..unit.bottlerocket import test_terraform as terraform
 
 # docs/lab.md is for maintainers, and its commands are those of test_lab.py.
 PAGES = sorted({REPO / "README.md", *REPO.glob("docs/*.md"), *REPO.glob("roles/*/README.md")} - {REPO / "docs/lab.md"})
 OURS = re.compile("(nodeready|cni_plugins|bottlerocket|node_features)_")
+# Other tests run the first two. The others need a cluster or a cloud.
+NOT_RUN_HERE = (("ansible-galaxy", "collection"), ("kubectl", "patch"), ("kubectl", "get"), ("terraform", "plan"))
 
 
 def blocks(language):
@@ -46,6 +49,8 @@ class Site:
         for folder in ("manifests", "bottlerocket"):
             shutil.copytree(REPO / "examples/fleet" / folder, directory / folder)
         shutil.copy(directory / "manifests/cluster.yaml", directory)
+        for folder in ("infrastructure", "clusters/production"):
+            shutil.copytree(directory / "manifests", directory / folder)
         (directory / "files").mkdir()
         (directory / "files/cni-plugins-linux-amd64-v1.9.1.tgz").write_bytes(archive)
         shutil.copy("/etc/ssl/certs/ca-certificates.crt", directory / "files/corporate-ca.pem")
@@ -92,15 +97,17 @@ def test_variables(site):
     for name, variables in hosts.items():
         variables["nodeready_os"] = "bottlerocket" if "bottlerocket_" in str(list(variables)) else "linux"
         variables.setdefault("cni_plugins_verify", name.startswith("cni"))
-        if "nodeready_fail_on" in variables:
-            variables["node_features_kubelet_version"] = "1.36.0"
     inventories = [site.local(text)["all"] for _page, text in yaml_examples("inventory")]
     inventories.append(yaml.safe_load((REPO / "examples/inventory.yml").read_text())["all"])
     hosts |= {f"inventory-{n}": group["vars"] for n, group in enumerate(inventories)}
-    site.inventory(hosts)
-    run = ansible.playbook(site.directory, "site")
-    assert run.code == 0, run.output
-    assert {node["status"] for node in run.report["nodes"].values()} == {"ready", "rendered"}
+    # One host's nodeready_fail_on also counts for what the others' manifests leave unchecked.
+    strict = {name: hosts.pop(name) for name in list(hosts) if "nodeready_fail_on" in hosts[name]}
+    strict = {name: variables | {"node_features_kubelet_version": "1.36.0"} for name, variables in strict.items()}
+    for group, statuses in ((hosts, {"ready", "rendered"}), (strict, {"ready"})):
+        site.inventory(group)
+        run = ansible.playbook(site.directory, "site")
+        assert run.code == 0, run.output
+        assert {node["status"] for node in run.report["nodes"].values()} == statuses
 
 
 @pytest.mark.long
@@ -122,7 +129,10 @@ def test_commands(site):
     lines = [line for _page, text in blocks("sh") for line in text.replace("\\\n", "").splitlines()]
     for _page, text in yaml_examples("pipeline"):
         lines += [line for job in yaml.safe_load(text).values() for line in job.get("script", ())]
-    site.inventory({"node": {}})
+    settings = {"motd": "Welcome"}
+    site.inventory({"node": {}, "worker-1": {"nodeready_os": "bottlerocket", "bottlerocket_settings": settings}})
+    (site.directory / "worker-1.json").write_text(json.dumps({"settings": settings}))
+    (site.directory / "plan.json").write_text(json.dumps(terraform.output(terraform.template(terraform.ADDRESS))))
     for words in dict.fromkeys(tuple(shlex.split(line, comments=True)) for line in lines):
         if words[0] == "ansible-playbook":
             run = ansible.command(site.directory, *words)
@@ -132,8 +142,7 @@ def test_commands(site):
         elif words[0] == "jq":
             subprocess.run([tools.program("jq"), *words[1:]], cwd=site.directory, check=True)
         else:
-            # test_package.py runs the first, and the tests of Bottlerocket's patches the last. The other needs a cluster.
-            assert words[:2] in (("ansible-galaxy", "collection"), ("kubectl", "get"), ("kubectl", "patch"))
+            assert words[:2] in NOT_RUN_HERE
 
 
 def test_links_lead_somewhere():

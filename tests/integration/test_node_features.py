@@ -40,7 +40,10 @@ def test_audit_says_which_nodes_can_run_each_workload(directory):
     run = ansible.playbook(directory, "audit", "--tags", "node_features", "--check", "-vvv")
     report = run.report
     assert run.code == 2
-    assert findings(report) == {("daemonset-skips-nodes", "error", "DaemonSet/default/agent")}
+    assert findings(report) == {
+        ("daemonset-skips-nodes", "error", "DaemonSet/default/agent"),
+        ("manifests-no-provider", "unchecked", "nodeready_manifests"),
+    }
     assert {host: run.codes(host) for host in report["nodes"] if run.codes(host)} == {"locked": {"kubelet-gate-fatal"}}
     assert [row["name"] for row in report["workloads"]] == [TEMPLATE, "agent"]
     kinds = {host: each["verdict"] for each in report["workloads"][0]["verdicts"] for host in each["hosts"]}
