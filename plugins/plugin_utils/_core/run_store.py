@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import gc
 import hashlib
 import pickle
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple, TypeVar, cast
@@ -26,6 +28,23 @@ class _Stored(NamedTuple):
     at: float
 
 
+def _load(path: Path) -> _Stored:
+    with path.open("rb") as file:
+        return cast(_Stored, pickle.load(file))
+
+
+@contextmanager
+def _without_collecting() -> Iterator[None]:
+    """While a large export is built or loaded, the collector would walk its millions of values again and again."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
 @dataclass(frozen=True)
 class RunStore:
     """Files in the run's own directory, which has mode 0700 and goes at exit; that makes pickle safe."""
@@ -39,8 +58,8 @@ class RunStore:
     def once(self, key: object, compute: Callable[[], T]) -> T:
         """Compute a value, or its refusal, in one fork for all."""
         path = self.directory / "once" / fingerprint(key)
-        with locked(path.with_suffix(".lock")):
-            stored = pickle.loads(path.read_bytes()) if path.exists() else None
+        with locked(path.with_suffix(".lock")), _without_collecting():
+            stored = _load(path) if path.exists() else None
             if stored is None or self._is_outdated(stored):
                 try:
                     stored = _Stored(compute(), self.task, time.monotonic())
