@@ -147,7 +147,7 @@ class Startup:
             return f"{stop.fix} {self._config.launch.installer} has no setting for {name}."
         lasting, flag = self._config.lasting(name, stop.origin), section("fields").get(name, {}).get("flag")
         spelt = f", where it is called {flag}" if flag and self._installer.get("takes_only_flags") else ""
-        where = "" if stop.origin else f" {name} belongs in {lasting.place}{spelt}."
+        where = "" if stop.origin or lasting.rewritten else f" {name} belongs in {lasting.place}{spelt}."
         return f"{stop.fix}{where} {lasting.advice}"
 
 
