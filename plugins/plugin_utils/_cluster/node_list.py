@@ -16,6 +16,7 @@ class NodeList:
     invalid: list[Finding] = field(default_factory=list)
     # Each stays pickled, or every host would pay for unpickling all the others.
     packed: dict[str, bytes] = field(default_factory=dict)
+    by_address: dict[str, list[str]] = field(default_factory=dict)
 
     def __iter__(self) -> Iterator[NodeObject]:
         return map(pickle.loads, self.packed.values())
@@ -24,7 +25,18 @@ class NodeList:
         found: NodeObject | None = pickle.loads(self.packed[name]) if name in self.packed else None
         return found
 
-    def name_for(self, host: str, hosts: Collection[str]) -> str | None:
+    def name_for(self, host: str, hosts: Collection[str], address: object = None) -> str | None:
+        """A host's Node, by its name or else by its `address`, which is its ansible_host. `hosts` are all of them."""
+        if host in self.packed:
+            return host
+        return self._named_like(host, hosts) or self._at(host, hosts) or self._at(str(address or ""), hosts)
+
+    def _at(self, address: str, hosts: Collection[str]) -> str | None:
+        """Behind NAT several Nodes share an address, and a Node that has a host's name is that host's."""
+        names = self.by_address.get(address.lower(), [])
+        return names[0] if len(names) == 1 and names[0] not in hosts else None
+
+    def _named_like(self, host: str, hosts: Collection[str]) -> str | None:
         """The only Node whose name is the host's with or without a domain, if no other host could claim it too."""
         names = [name for name in self.packed if _is_same_machine(name, host)]
         is_contested = any(other != host and _is_same_machine(other, name) for name in names[:1] for other in hosts)
@@ -46,4 +58,7 @@ def read_nodes(documents: Iterable[Document]) -> NodeList:
             nodes.invalid += refusal.findings
         else:
             nodes.packed[node.name] = pickle.dumps(node)
+            for address in map(str.lower, (node.name, *node.addresses)):
+                if node.name not in (names := nodes.by_address.setdefault(address, [])):
+                    names.append(node.name)
     return nodes

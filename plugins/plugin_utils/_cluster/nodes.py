@@ -22,6 +22,7 @@ _NODE = {
         "podCIDRs": [str],
     },
     "status": {
+        "addresses": [{"address": str}],
         "declaredFeatures": [str],
         "nodeInfo": {"kubeletVersion": str, "kernelVersion": str, "containerRuntimeVersion": str},
         "runtimeHandlers": [{"name": str, "features": {"userNamespaces": bool}}],
@@ -62,6 +63,7 @@ class NodeObject:
     pod_cidrs: tuple[str, ...]
     bad_conditions: tuple[Condition, ...]
     is_bottlerocket: bool = False
+    addresses: tuple[str, ...] = ()
 
     @classmethod
     def read(cls, document: Mapping[str, Any]) -> Self:
@@ -84,6 +86,7 @@ class NodeObject:
             tuple(spec.get("podCIDRs") or filter(None, [spec.get("podCIDR")])),
             conditions,
             str(info.get("osImage")).startswith("Bottlerocket"),
+            tuple(each["address"] for each in status.get("addresses", []) if each.get("address")),
         )
 
     def condition_findings(self) -> Iterator[Finding]:

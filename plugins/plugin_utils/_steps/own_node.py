@@ -27,7 +27,7 @@ def own_node(host: Host) -> OwnNode:
     nodes, given = host.manifests().extract(read_nodes), host.inputs[variables.NODE_NAME]
     name = given or host.name
     if not given and nodes.packed and name not in nodes.packed:
-        name = nodes.name_for(name, host.group("all")) or name
+        name = nodes.name_for(name, host.group("all"), host.inputs.foreign("ansible_host")) or name
     if found := nodes.get(name):
         return OwnNode(name, found, list(found.condition_findings()))
     # A Bottlerocket host stands for a group of machines, which have names of their own.

@@ -6,6 +6,7 @@ from .._core import codes as core
 from .._core.findings import Code
 from .._domains.registry import DOMAINS
 from .._kubelet import codes as kubelet
+from .._live import codes as live
 from .._network import codes as network
 from .._plan import codes as plan
 from .._runtime import codes as runtime
@@ -13,7 +14,7 @@ from . import codes as run
 
 
 def codes_by_topic() -> dict[str, set[Code]]:
-    modules = {"Inputs and nodes": (core,), "The run": (run,), "New nodes": (plan,)}
+    modules = {"Inputs and nodes": (core,), "The run": (run,), "New nodes": (plan,), "A live cluster": (live,)}
     shared = {"Runtimes, networks and kubelets": (runtime, network, kubelet)}
     return {
         topic: {value for module in group for value in vars(module).values() if isinstance(value, Code)}

@@ -2,22 +2,14 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
 
 from ....module_utils._health.complaints import Complaint
+from ..._cluster.sandbox_causes import is_the_pods_own
 from ..._core.findings import Finding
 from ..._steps.fleet import fold, some
 from .. import codes
 from ..node import Node
-
-# Causes that lie in what the pod asks for, and say nothing of the next pod.
-_THE_PODS_OWN = re.compile(
-    r"no runtime for|runtime handler|RuntimeClass|sysctl|user namespace|network-attachment-definition|seccomp"
-    r"|bandwidth|hostport|hostname|FQDN|container init was OOM-killed",
-    re.I,
-)
-_NAMES_A_PLUGIN = "failed to find plugin"
 
 
 def failing(node: Node) -> list[Complaint]:
@@ -30,7 +22,7 @@ def check(node: Node) -> Iterator[Finding]:
     for pods in fold(sorted(by_pod), causes.__getitem__):
         complaints = [by_pod[pod] for pod in pods]
         text, first = complaints[0].text, min(each.first for each in complaints)
-        is_own = _THE_PODS_OWN.search(text) and _NAMES_A_PLUGIN not in text
+        is_own = is_the_pods_own(text)
         is_leaving = all(each.kind == "teardown" for each in complaints)
         others_start = any(pod.created > first for pod in node.addressed_pods)
         message = f"The sandbox of {some(pods)} {'cannot be removed' if is_leaving else 'does not start'}: {text}"

@@ -1,0 +1,62 @@
+"""Findings about reaching a live cluster."""
+
+from __future__ import annotations
+
+from .._core.findings import Code
+
+NO_KUBECTL = Code(
+    "cluster-no-kubectl",
+    "error",
+    "`nodeready_kubeconfig` is set, but the controller has no `kubectl` that it can run.",
+    "Install kubectl on the controller, in a directory of its PATH: https://kubernetes.io/docs/tasks/tools/ has the"
+    " steps. In an execution environment, add it to the image.",
+)
+KUBECONFIG_INVALID = Code(
+    "cluster-kubeconfig-invalid",
+    "error",
+    "The kubeconfig is missing or cannot be read, or it lacks the context.",
+    "Correct nodeready_kubeconfig or nodeready_context. `kubectl config get-contexts` lists the contexts.",
+)
+LOGIN_FAILED = Code(
+    "cluster-login-failed",
+    "error",
+    "The kubeconfig's login has expired or is refused, or its credential plugin fails.",
+    "Log in again, or fetch a new kubeconfig, until `kubectl auth whoami` answers. A run cannot ask for a password.",
+)
+UNREACHABLE = Code(
+    "cluster-unreachable",
+    "error",
+    "kubectl cannot connect to the API server, or does not trust its certificate.",
+    "Check the server's address and certificate authority in the kubeconfig, and any VPN or proxy on the way.",
+)
+TIMEOUT = Code(
+    "cluster-timeout",
+    "error",
+    "The API server gave no answer in time. It is `unchecked` where only a part of the cluster was not read.",
+    "Check the way to the API server and its load, and that the login waits for no browser. Then run again.",
+)
+FORBIDDEN = Code(
+    "cluster-forbidden",
+    "unchecked",
+    "The login lacks a right, so a part of the cluster was not read.",
+    "Bind the ClusterRole nodeready-reader, of the collection's examples/rbac, to this login.",
+)
+NOT_FOUND = Code(
+    "cluster-not-found",
+    "unchecked",
+    "The cluster lacks an object that we looked for, such as the ConfigMap that a provider's DaemonSet uses.",
+    "Check its name and namespace. If it lies elsewhere, add it to nodeready_manifests.",
+)
+KIND_MISSING = Code(
+    "cluster-kind-missing",
+    "warning",
+    "The API server does not serve a kind of object that the cluster needs, since its CRD is not installed.",
+    "Install the CustomResourceDefinition, which comes with the provider's manifests.",
+)
+REQUEST_FAILED = Code(
+    "cluster-request-failed",
+    "error",
+    "A request failed in another way, which the message quotes. It is `unchecked` where only a part of the cluster"
+    " was not read.",
+    "Remove the cause that the message names, and run again.",
+)

@@ -1,0 +1,84 @@
+"""Why kubectl failed, in words that hold no secret."""
+
+from __future__ import annotations
+
+import re
+
+from ...module_utils._node.redaction import redacted
+from .._core.findings import Code, Finding, Severity
+from . import codes
+
+_OWN_LINE = re.compile(
+    r"^(?:error: |Error from server|Error in configuration|Unable to connect to the server|The connection to the server"
+    r"|The \w+ .* is invalid|The request is invalid)",
+    re.M,
+)
+_REASON = re.compile(r"Error from server(?: \((\w+)\))?: ")
+_NO_SUCH_KIND = "could not find the requested resource|doesn't have a resource type|no matches for kind"
+_TIMED_OUT = r"deadline exceeded|Client\.Timeout|i/o timeout|handshake timeout|timed out"
+_BY_REASON = {"Forbidden": codes.FORBIDDEN, "NotFound": codes.NOT_FOUND, "Timeout": codes.TIMEOUT}
+
+
+class KubectlError(Exception):
+    """`code` tells the kind of failure, and `reason` is the API server's word for it, such as AlreadyExists."""
+
+    def __init__(self, code: Code, cause: str, fix: str | None = None, reason: str = "") -> None:
+        super().__init__(code, cause, fix, reason)
+        self.code, self.cause, self.fix, self.reason = code, cause, fix, reason
+
+    def finding(self, subject: str, attempt: str, fix: str | None = None, severity: Severity | None = None) -> Finding:
+        """`attempt` follows "Could not", as in "list the Nodes"."""
+        return self.code(subject, f"Could not {attempt}: {self.cause}", fix or self.fix, severity)
+
+
+def explain(stderr: str, stdout: str = "") -> KubectlError:
+    """A credential plugin writes to the same stream, so only kubectl's own last words are quoted."""
+    starts = [found.start() for found in _OWN_LINE.finditer(stderr)]
+    said = stderr[starts[-1] :].strip().removeprefix("error: ") if starts else ""
+    if from_server := _REASON.match(said):
+        reason, message = from_server[1] or "", redacted(said[from_server.end() :])
+        is_kind = reason == "NotFound" and re.search(_NO_SUCH_KIND, message)
+        code = codes.KIND_MISSING if is_kind else _BY_REASON.get(reason, codes.REQUEST_FAILED)
+        return KubectlError(code, message, reason=reason)
+    return _of_the_login(said, stdout) or _of_the_kubeconfig(said) or _of_the_connection(said)
+
+
+def _of_the_login(said: str, stdout: str) -> KubectlError | None:
+    if absent := re.search(r"exec: executable (\S+) not found|exec: fork/exec (\S+): ", said):
+        program = absent[1] or absent[2]
+        cause = f"the kubeconfig logs in with {program}, which the controller cannot run"
+        return KubectlError(codes.LOGIN_FAILED, cause, f"Install {program} on the controller.")
+    if failed := re.search(r"exec: executable (\S+) failed with exit code (\d+)", said):
+        cause = f"the credential plugin {failed[1]} failed with exit code {failed[2]}, as when its session has expired"
+    elif re.search("getting credentials|failed to refresh token|oauth2: ", said):
+        cause = "the kubeconfig's credential plugin gave no credentials"
+    elif re.search("must be logged in|tls: (?:expired|bad|unknown) certificate|tls: certificate required", said):
+        cause = "the API server does not accept the login, which has expired or is for another cluster"
+    elif stdout.startswith("Please enter Username"):
+        cause = "the kubeconfig has no credentials for this context"
+    else:
+        return None
+    return KubectlError(codes.LOGIN_FAILED, cause)
+
+
+def _of_the_kubeconfig(said: str) -> KubectlError | None:
+    if unread := re.search(r'error loading config file "([^"]*)"', said):
+        # A parser quotes what it stumbles on.
+        detail = re.search(r"line \d+|permission denied|is a directory", said)
+        cause = f"kubectl cannot read {unread[1]} as a kubeconfig" + (f" ({detail[0]})" if detail else "")
+        return KubectlError(codes.KUBECONFIG_INVALID, cause, "Correct the file, or fetch it again.")
+    if absent := re.search(r'cannot locate context (.*)|context "(.*)" does not exist', said):
+        return KubectlError(codes.KUBECONFIG_INVALID, f"the kubeconfig has no context {absent[1] or absent[2]}")
+    if re.search("in configuration|invalid configuration|cannot locate|root certificates|PEM data|minify", said):
+        return KubectlError(codes.KUBECONFIG_INVALID, redacted(said))
+    return None
+
+
+def _of_the_connection(said: str) -> KubectlError:
+    cause = redacted(said.removeprefix("Unable to connect to the server: ").partition(" - did you specify")[0])
+    if re.search(_TIMED_OUT, said):
+        return KubectlError(codes.TIMEOUT, cause)
+    if re.search("Unable to connect|The connection to the server|dial tcp", said):
+        return KubectlError(codes.UNREACHABLE, cause)
+    code = codes.KIND_MISSING if re.search(_NO_SUCH_KIND, said) else codes.REQUEST_FAILED
+    return KubectlError(code, cause or "kubectl failed without naming a cause")
