@@ -2,16 +2,20 @@
 # GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
 from __future__ import annotations
 
-import datetime  # not its UTC, which an old Python lacks: it must live to be refused below
+from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 from ansible.plugins.action import ActionBase
 
+from ..plugin_utils._ansible.command_line import undo_command
 from ..plugin_utils._ansible.play_hosts import matching, play_settings
 from ..plugin_utils._ansible.step_action import PLAYBOOK
 from ..plugin_utils._ansible.values import TemplatedVariables, plain, run_store
+from ..plugin_utils._core import clock
 from ..plugin_utils._core.findings import Refusal
 from ..plugin_utils._core.inputs import Inputs
+from ..plugin_utils._core.variables import RUN
 from ..plugin_utils._domains.registry import roles_of
 from ..plugin_utils._report.model import Run
 from ..plugin_utils._steps.ledger import Ledger
@@ -34,7 +38,7 @@ class ActionModule(ActionBase):
             fleet, own = matching(list(self._task.get_play().hosts), task_vars, self._loader), []
         run = Run(
             playbook,
-            datetime.datetime.now(datetime.UTC).strftime("%Y-%m-%dT%H:%M:%SZ"),
+            clock.now(),
             bool(self._task.check_mode),
             tuple(name for name in fleet if name not in in_play),
             play.roles_left_out(playbook, set(task_vars["ansible_run_tags"]), set(task_vars["ansible_skip_tags"])),
@@ -43,6 +47,11 @@ class ActionModule(ActionBase):
         ledger = Ledger(run_store())
         hosts = [name for name in fleet if name in in_play]
         logs = gather(ledger, hosts, dropped=in_play.keys() - set(task_vars["ansible_play_hosts"]))
+        run = replace(run, run_id=ledger.run_id())
+        if any(log.can_be_undone for log in logs.values()):
+            run = replace(run, undo_command=undo_command(run.run_id, self._loader))
+        with suppress(Refusal):
+            run = replace(run, undoes=Inputs(variables)[RUN])
         result = conclude(run, logs, Inputs(variables), own, str(task_vars["inventory_hostname"]))
         # In the operator's own play, a later batch adds to this report.
         if playbook:

@@ -34,6 +34,12 @@ options:
     type: str
     choices: [present, absent, rollback]
     default: present
+  run:
+    description:
+      - With O(state=rollback), undo the last change only if the run with this ID made it.
+      - Variable C(nodeready_run).
+    type: str
+    version_added: 1.1.0
   force:
     description:
       - Let a rollback or removal take away a plugin that the node's network needs.

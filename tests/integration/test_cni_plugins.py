@@ -1,6 +1,8 @@
 """The CNI plugins and role under ansible-playbook, on sandboxes."""
 
 import json
+import re
+import shlex
 
 import yaml
 
@@ -119,3 +121,25 @@ def test_the_lookup_and_the_filter(tmp_path):
     assert run.code == 0, run.output
     assert "[WARNING]: c.yaml sets spec.networking.cilium.chainingMode to {{ 7*7 }}" in run.output
     assert "Its arguments are: arch, version, mirror, selection" in run.output
+
+
+def test_the_summarys_command_undoes_that_run_and_no_older_one(tmp_path):
+    old, new = scripts("old"), scripts("new")
+    for name, files in (("old", old), ("new", new)):
+        (tmp_path / f"{name}.tgz").write_bytes(plugins.archive(files))
+    ansible.sandboxes(tmp_path, {"a": {}, "b": {}}, cni_plugins_source="old.tgz", cni_plugins_verify=False)
+    first = ansible.playbook(tmp_path, "site", "--tags", "cni_plugins").report["run_id"]
+    source = "{{ 'new.tgz' if inventory_hostname == 'a' else 'old.tgz' }}"
+    (tmp_path / "my vars.yml").write_text(yaml.safe_dump({"cni_plugins_source": source}))
+    given = ("-e", "@my vars.yml", "-e", "ansible_password=hunter2 nodeready_output_dir='my out'")
+    second = ansible.playbook(tmp_path, "site", "--tags", "cni_plugins", *given)
+    assert (installed(tmp_path / "a"), installed(tmp_path / "b")) == (new, old)
+    run_id = json.loads((tmp_path / "my out/report.json").read_text())["run_id"]
+    command = re.search(r"To undo this run's changes on the nodes:\n +(.+)", second.output)[1]
+    assert command.endswith(f"nodeready_run={run_id}") and run_id != first and "hunter2" not in second.output
+
+    undone = ansible.command(tmp_path, *shlex.split(command))
+    assert undone.code == 0 and installed(tmp_path / "a") == installed(tmp_path / "b") == old, undone.output
+    assert f"Undid what run {run_id} did" in undone.output and "nothing to undo on 1 node: b" in undone.output
+    assert "To undo" not in undone.output and "my out/report.html" in undone.output
+    assert f"No node has a change of run {run_id}" in ansible.command(tmp_path, *shlex.split(command)).output

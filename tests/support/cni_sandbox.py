@@ -48,6 +48,7 @@ class Sandbox:
         self.modules = dict(MODULES)
         self.calls = []
         self.decrypt = None
+        self.runs = 0
 
     def put(self, path, content, mode=0o644):
         file = self.root / path.lstrip("/")
@@ -114,7 +115,9 @@ class Sandbox:
                 raise Refusal(NODE_FAILED("node", error.message, error.fix)) from None
 
         inputs = Inputs(self.variables, {"verify": False} | options)
+        self.runs += 1
+        own = {"decrypt": self.decrypt, "run_id": f"run-{self.runs}"}
         try:
-            return step(Host("node", inputs, RunStore(run), (self.directory,), call, check_mode, decrypt=self.decrypt))
+            return step(Host("node", inputs, RunStore(run), (self.directory,), call, check_mode, **own))
         except Refusal as refusal:
             return Outcome(list(refusal.findings), failed=True)

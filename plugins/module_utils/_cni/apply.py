@@ -9,7 +9,7 @@ from typing import Any, Literal, TypedDict
 from .._archives import archive
 from .._node.errors import NodeError
 from .._node.file_state import State, same_content, stamp_of, state_of
-from .._node.journal import Entry, Step, place
+from .._node.journal import Entry, RunStamp, Step, place
 from .._node.root import Root
 from .._node.transaction import KeptFileLost, Transaction, transaction
 from .._survey import survey
@@ -44,6 +44,7 @@ class Request(TypedDict):
     chown: str | None
     relabel: list[str]
     is_rollback: bool
+    run: RunStamp
     can_run: bool
     verify: bool
     source: dict[str, Any] | None
@@ -84,6 +85,8 @@ class _Plugins:
             record.set_entry(path, entry)
         for path in request["relabel"]:
             self._change.labels.restore(self._root.real(path))
+        if (journalled or record.interrupted) and not request["is_rollback"]:
+            record.runs.note(request["run"], record)
         self._change.commit(journalled, request["is_rollback"])
         for path in (*request["relabel"], *(step.path for step in self._steps if _is_ours_afterwards(step))):
             if path in record.files:

@@ -5,11 +5,11 @@ from __future__ import annotations
 import hashlib
 import os
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from .._node.file_state import same_content, state_of
-from .._node.journal import STATE_DIR, Entry, Journal, Step, is_digest, place
+from .._node.journal import STATE_DIR, Entry, Journal, Runs, Step, is_digest, place
 from .._node.root import Root
 
 RECORD_PATH = f"{STATE_DIR}/cni.json"
@@ -27,6 +27,7 @@ class RecordFacts:
     source: dict[str, Any] | None
     damage: str | None
     interrupted: bool
+    runs: Runs = field(default_factory=Runs)
 
 
 class Record(Journal):
@@ -39,7 +40,7 @@ class Record(Journal):
         self._adopt_first_boot()
 
     def facts(self) -> RecordFacts:
-        return RecordFacts(self.files, self.undo, self.rejected, self.source, self.damage, self.interrupted)
+        return RecordFacts(self.files, self.undo, self.rejected, self.source, self.damage, self.interrupted, self.runs)
 
     def as_json(self) -> dict[str, Any]:
         return dict(super().as_json(), rejected=self.rejected, source=self.source, first_boot=self._first_boot)

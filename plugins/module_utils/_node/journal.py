@@ -11,6 +11,7 @@ import json
 import os
 import re
 from collections.abc import Iterator
+from dataclasses import dataclass, field
 from typing import Any, TypedDict
 
 from .file_state import State, same_content, state_of
@@ -18,6 +19,7 @@ from .root import Root
 
 FORMAT = 1
 STATE_DIR = "/var/lib/nodeready"
+_MOST_REMEMBERED = 50
 
 Entry = dict[str, Any]
 """What the role notes of a file of its own. The journal reads only `sha256` and `displaced`, which is a State."""
@@ -28,6 +30,44 @@ class Step(TypedDict):
     after: State | None
     entry: Entry | None
     """While it is pending, the entry that comes with it; once it is done, the entry from before."""
+
+
+class RunStamp(TypedDict):
+    run_id: str
+    at: str
+
+
+@dataclass
+class Runs:
+    """Which run made the change that can be undone. A record of release 1.0.0 has none of these keys."""
+
+    run_id: str | None = None
+    changed_at: str | None = None
+    interrupted_runs: list[str] = field(default_factory=list)
+    """Those that began the same change."""
+    superseded_runs: list[str] = field(default_factory=list)
+    """Those whose change was followed by another, and so can no longer be undone."""
+
+    @classmethod
+    def of(cls, stored: dict[str, Any]) -> Runs:
+        return cls(**{key: stored[key] for key in vars(cls()) if key in stored})
+
+    @property
+    def of_last_change(self) -> list[str]:
+        return [*self.interrupted_runs, self.run_id] if self.run_id else []
+
+    @property
+    def is_sound(self) -> bool:
+        lists = [self.run_id or "", self.changed_at or ""], self.interrupted_runs, self.superseded_runs
+        return all(isinstance(texts, list) and all(isinstance(text, str) for text in texts) for texts in lists)
+
+    def note(self, stamp: RunStamp, journal: Journal) -> None:
+        """Call it before the commit of any change but a rollback."""
+        earlier = [run_id for run_id in self.of_last_change if run_id != stamp["run_id"] and journal.undo]
+        self.interrupted_runs = earlier if journal.interrupted else []
+        if not journal.interrupted:
+            self.superseded_runs = [*self.superseded_runs, *earlier][-_MOST_REMEMBERED:]
+        self.run_id, self.changed_at = stamp["run_id"], stamp["at"]
 
 
 class NewerFormat(Exception):
@@ -74,6 +114,7 @@ class Journal:
         self.files: dict[str, Entry] = self.by_present_path(self.stored.get("files", {}))
         self.undo: dict[str, Step] = self.by_present_path(self.stored.get("undo", {}))
         self.pending: dict[str, Any] | None = self.stored.get("pending")
+        self.runs = Runs.of(self.stored)
         self.interrupted = self.pending is not None
         self.finished_late: list[str] = []
         """The paths that an interrupted change, and no rollback, had already written."""
@@ -114,7 +155,7 @@ class Journal:
         return {state["sha256"] for state in states if state and "sha256" in state}
 
     def as_json(self) -> dict[str, Any]:
-        return {"format": FORMAT, "files": self.files, "undo": self.undo, "pending": self.pending}
+        return {"format": FORMAT, "files": self.files, "undo": self.undo, "pending": self.pending, **vars(self.runs)}
 
     def is_sound(self, stored: dict[str, Any]) -> bool:
         """It may raise KeyError, TypeError or AttributeError instead."""
@@ -128,6 +169,7 @@ class Journal:
                 self.is_state(state) for state in (*states, *(e.get("displaced") for e in entries)) if state is not None
             )
             and (stored["pending"] is None or "is_rollback" in stored["pending"])
+            and Runs.of(stored).is_sound
         )
 
     def is_entry(self, entry: Entry) -> bool:

@@ -92,6 +92,7 @@ class StepAction(ActionBase):
             later,
             partial(decrypt, self._loader),
             read_boots=read_boots,
+            run_id=ledger.run_id(),
         )
         policy, enforce = Policy(), False
         try:

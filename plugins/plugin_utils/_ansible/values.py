@@ -34,7 +34,7 @@ def _inventory_dirs(variables: Mapping[str, Any]) -> list[Path]:
     return [directory.absolute() for directory in beside]
 
 
-def _is_ours(path: Path) -> bool:
+def is_ours(path: Path) -> bool:
     """In our playbooks or roles, or one of the files at the top of a clone that stand for our playbooks."""
     path = path.resolve()
     is_stand_in = path.parent == _COLLECTION and (_COLLECTION / "playbooks" / path.name).is_file()
@@ -45,10 +45,10 @@ def _playbook_dirs(variables: Mapping[str, Any]) -> list[Path]:
     """That of the playbook on the command line, then that of the running one."""
     named = context.CLIARGS.get("args")  # for `ansible`, a host pattern
     files = [Path(name).absolute() for name in named] if isinstance(named, list | tuple) else []
-    outer = {file.parent for file in files if file.is_file() and not _is_ours(file)}
+    outer = {file.parent for file in files if file.is_file() and not is_ours(file)}
     # Of several, Ansible does not tell which is running, and another's file of the same name must not be taken.
     directories = list(outer) if len(outer) == 1 else []
-    if (running := plain(variables.get("playbook_dir"))) and not _is_ours(Path(running)):
+    if (running := plain(variables.get("playbook_dir"))) and not is_ours(Path(running)):
         directories.append(Path(running).absolute())
     return directories
 

@@ -119,3 +119,15 @@ NO_KUBELET = Code(
     "kubespray's inventory gives the host no kubelet, so it gets no plugins and is not examined.",
     "If it is a node, put it in the group kube_node or kube_control_plane.",
 )
+RUN_UNDONE = Code(
+    "run-undone",
+    "info",
+    "A rollback undid a change. The subject is the ID of the run that made it.",
+    "None is needed. If that is not the run that you meant, run site again with its variables.",
+)
+RUN_SUPERSEDED = Code(
+    "run-superseded",
+    "error",
+    "The run in `nodeready_run` cannot be undone on a node, because a later run has changed the same part of it.",
+    "A node keeps only its last change. Run site with the variables from before that run.",
+)

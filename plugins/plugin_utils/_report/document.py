@@ -48,6 +48,7 @@ def render(report: Report) -> str:
         "verdict": text.verdict(report),
         "not_examined": report.not_examined,
         "playbook": run.playbook,
+        "run_id": run.run_id,
         "finished": run.finished,
         "dry_run": run.dry_run,
         "left_out": {"hosts": run.hosts_left_out, "roles": run.roles_left_out},

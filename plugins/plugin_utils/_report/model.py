@@ -55,6 +55,11 @@ class Run:
     """By tags."""
     unknown_tags: tuple[str, ...] = ()
     """Those after --tags that are none of ours."""
+    run_id: str = ""
+    undo_command: str | None = None
+    """Where it made changes that a rollback can undo."""
+    undoes: str | None = None
+    """The run that a rollback is limited to."""
 
 
 @dataclass(frozen=True)

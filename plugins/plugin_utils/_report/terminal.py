@@ -63,7 +63,7 @@ def render(report: Report, directory: Path | None) -> str:
     for caveat in text.caveats(report):
         lines += _wrapped(caveat, 4, indent="")
 
-    room_for_the_end = 4
+    room_for_the_end = 6 if report.run.undo_command else 4
     unshown = Counter(problem.label for problem in report.problems)
     for problem in kinds_first(filter(_needs_attention, report.problems)):
         block = _problem(problem)
@@ -78,6 +78,9 @@ def render(report: Report, directory: Path | None) -> str:
     for domain in DOMAINS:
         for section in domain.sections:
             lines += map(text.visible, section.last_lines(report.fleet(domain.role)))
+    if report.run.undo_command:
+        # Not wrapped, so that it can be copied.
+        lines += ["To undo this run's changes on the nodes:", text.visible(_INDENT + report.run.undo_command)]
     if directory is None:
         lines.append("No report could be written.")
     else:

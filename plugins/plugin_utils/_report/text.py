@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+from .._core.codes import RUN_UNDONE
 from .._steps.fleet import counted as counted
 from .._steps.fleet import some as some
 from .model import Report
+
+_MOST_RUNS = 5
 
 
 def visible(text: str) -> str:
@@ -52,7 +55,14 @@ def caveats(report: Report) -> list[str]:
 def _undoing(report: Report) -> list[str]:
     done = {name: node for name, node in report.nodes.items() if node.facts and not node.blocking}
     idle = [name for name, node in done.items() if not node.changes]
-    lines = [f"There was nothing to undo on {counted(len(idle), 'node')}: {some(idle)}."] if idle else []
+    undone = [problem for problem in report.problems if problem.finding.code == RUN_UNDONE.name]
+    lines = [f"{each.finding.message}, on {some(each.nodes)}." for each in undone[:_MOST_RUNS]]
+    if len(undone) > _MOST_RUNS:
+        lines.append(f"The report names {counted(len(undone) - _MOST_RUNS, 'more change')} of other runs.")
+    if report.run.undoes and idle and len(idle) == len(report.nodes):
+        lines.append(f"No node has a change of run {report.run.undoes} to undo. It is undone already, or mistyped.")
+    elif idle:
+        lines.append(f"There was nothing to undo on {counted(len(idle), 'node')}: {some(idle)}.")
     if any(node.status == "not-ready" for node in done.values()):
         lines.append("The verdict is about the undoing. A node's status says how it stands now.")
     return lines

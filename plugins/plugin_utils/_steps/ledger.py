@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import pickle
+import secrets
 import shutil
+import time
 import uuid
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -52,6 +54,10 @@ class HostLog:
         return any(outcome.failed for outcome in self.outcomes.values())
 
     @property
+    def can_be_undone(self) -> bool:
+        return any(outcome.can_be_undone for outcome in self.outcomes.values())
+
+    @property
     def unreachable(self) -> bool:
         return any(finding.code == NODE_UNREACHABLE.name for finding in self.findings)
 
@@ -75,6 +81,12 @@ class Ledger:
 
     def _path(self, key: object) -> Path:
         return self._directory / fingerprint(key)
+
+    def run_id(self) -> str:
+        """It sorts by time, and neither YAML nor a shell takes it for anything but text."""
+        return RunStore(self._directory).once(
+            "run_id", lambda: f"{time.strftime('%Y%m%d-%H%M%S', time.gmtime())}-{secrets.token_hex(3)}"
+        )
 
     def read(self, host: str) -> HostLog:
         try:

@@ -58,6 +58,7 @@ class Host:
     """About the inputs that the step has read."""
     read_boots: Callable[[Host], Boots] = lambda host: Boots()
     """From the domain that reads user data."""
+    run_id: str = ""
 
     def ask(self, reply: type[T], module: str, request: Mapping[str, Any], **delivery: Any) -> T:
         return from_json(reply, self.call(module, request, **delivery))
@@ -118,6 +119,8 @@ class Outcome:
     """Findings about no one node; the report shows each once."""
     changes: list[str] = field(default_factory=list)
     """What changed, or would under --check, a line each."""
+    can_be_undone: bool | None = None
+    """The node's record now holds a change of this run. None where the step did not ask."""
     facts: Facts | None = None
     """None where the step did not get far enough."""
     diff: dict[str, str] | None = None
@@ -153,6 +156,7 @@ class Outcome:
                 for name in self.node_findings | later.node_findings
             },
             changes=[*self.changes, *later.changes],
+            can_be_undone=self.can_be_undone if later.can_be_undone is None else later.can_be_undone,
             manifests=later.manifests or self.manifests,
             facts=later.facts or self.facts,
             failed=self.failed or later.failed,

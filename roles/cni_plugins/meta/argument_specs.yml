@@ -44,6 +44,11 @@ argument_specs:
           - Type C(path).
         type: raw
         default: ~/.cache/nodeready
+      nodeready_run: &run
+        description:
+          - In a rollback, undo the last change only if the run with this ID made it.
+          - Type C(str).
+        type: raw
       cni_plugins_state:
         description:
           - V(rollback) undoes the last change, and V(absent) removes all that we installed.
@@ -173,6 +178,7 @@ argument_specs:
       nodeready_os: *os
       nodeready_fail_on: *fail_on
       nodeready_ignore: *ignore
+      nodeready_run: *run
       cni_plugins_force: *force
       cni_plugins_extra: *extra
       cni_plugins_bin_dir: *bin_dir

@@ -9,6 +9,7 @@ from typing import Any
 
 from ....module_utils._cni.apply import FileChange, Request
 from ....module_utils._cni.directories import Directory, PluginFile
+from ....module_utils._node.journal import RunStamp
 from ....module_utils._survey import survey
 from ..._core.findings import Finding
 from ..node_plugins import NodePlugins
@@ -52,7 +53,9 @@ class Change:
     def uploads(self) -> list[str]:
         return [posixpath.basename(step.path) for step in self.steps if step.origin == "upload"]
 
-    def request(self, node: NodePlugins, verify: bool, source: dict[str, Any] | None, then: survey.Request) -> Request:
+    def request(
+        self, node: NodePlugins, verify: bool, source: dict[str, Any] | None, run: RunStamp, then: survey.Request
+    ) -> Request:
         """`then` asks for the node as it is afterwards."""
         files = (path for path in self.relabel if path in node.record.files)
         paths = (*(step.path for step in self.steps), *self.entries, *files)
@@ -64,6 +67,7 @@ class Change:
             chown=self.chown,
             relabel=self.relabel,
             is_rollback=self.is_rollback,
+            run=run,
             can_run=node.seen.can_run,
             verify=verify,
             source=source,

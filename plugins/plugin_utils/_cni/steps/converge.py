@@ -9,7 +9,9 @@ from ....module_utils._cni.apply import Applied
 from ....module_utils._survey.survey import Parts
 from ..._core.codes import NODE_FAILED
 from ..._core.findings import Refusal
+from ..._core.variables import RUN
 from ..._network.claims.model import Claim
+from ..._steps import undoing
 from ..._steps.kubespray import not_a_node
 from ..._steps.step import Host, Outcome
 from ..._steps.survey import absent_root, request_for
@@ -28,6 +30,7 @@ from .evaluate import describe, evaluate, failures_before
 from .inspect import check
 
 _MAX_ATTEMPTS = 5
+_WHAT = "the plugins"
 Planner = Callable[[NodePlugins], tuple[Change, Supply | None]]
 
 
@@ -99,6 +102,8 @@ def _undo(host: Host, outcome: Outcome) -> None:
     def plan(node: NodePlugins) -> tuple[Change, None]:
         if node.record.damage:
             raise Refusal(*plugins.record_findings(node, severity="error"))
+        if is_rollback and not undoing.is_chosen(host, node.record.runs):
+            return Change(is_rollback=True), None
         change = plan_rollback(node) if is_rollback else plan_removal(node)
         if not host.inputs[variables.FORCE]:
             refuse_to_break_the_network(change, node)
@@ -113,8 +118,12 @@ def _undo(host: Host, outcome: Outcome) -> None:
     before = survey_plugins(host, True, provider_dirs(cluster))
     outcome.aftermath += absent_root(host, before.survey, is_audit=True)
     change, node = _carry_out(host, before, plan, outcome)
-    if not (outcome.changes or change.findings):
-        message = "There is no change of ours to undo" if is_rollback else "There is no plugin of ours to remove"
+    if is_rollback:
+        undoing.refuse_superseded(host, node.record.runs, _WHAT, outcome)
+        outcome.aftermath += [undoing.undone(host, node.record.runs, _WHAT)] if change.steps else []
+    if not (outcome.changes or change.findings or outcome.standing):
+        whose = f"run {run}" if (run := host.inputs[RUN]) else "ours"
+        message = f"There is no change of {whose} to undo" if is_rollback else "There is no plugin of ours to remove"
         outcome.aftermath.append(codes.NOTHING_TO_UNDO("plugins", message))
     verdict = evaluate(host, node, needs_of(host, cluster, node), is_foreseen=host.check_mode and bool(change.steps))
     outcome.aftermath += verdict.findings
@@ -125,7 +134,9 @@ def _carry_out(host: Host, node: NodePlugins, plan: Planner, outcome: Outcome) -
     """Plan and apply, again if another run got in between. Gives the change, and the node afterwards."""
     for _attempt in range(_MAX_ATTEMPTS):
         change, supply = plan(node)
-        lines = change.lines(node)
+        # A rollback that is not for this node leaves even an interrupted change as it is.
+        is_left_alone = change.is_rollback and not undoing.is_chosen(host, node.record.runs)
+        lines = [] if is_left_alone and not change.steps else change.lines(node)
         if host.check_mode:
             after = change.foresee(node) if lines else node
         elif lines or change.entries or (supply and supply.to_record() and node.ours):
@@ -137,6 +148,7 @@ def _carry_out(host: Host, node: NodePlugins, plan: Planner, outcome: Outcome) -
             after = node
         outcome.findings += [*change.findings, *(plugins.record_findings(node) if node.record.damage else ())]
         outcome.changes += lines
+        outcome.can_be_undone = bool(after.record.undo) and after.record.runs.run_id == host.run_id
         outcome.diff = outcome.diff or change.diff(node)
         return change, after
     raise Refusal(NODE_FAILED("plugins", f"Something else keeps changing {node.bin_dir}", "Stop it, and run again."))
@@ -144,7 +156,8 @@ def _carry_out(host: Host, node: NodePlugins, plan: Planner, outcome: Outcome) -
 
 def _apply(host: Host, node: NodePlugins, change: Change, supply: Supply | None) -> tuple[bool, NodePlugins]:
     again = request_for(host, Parts(plugins=node.request | {"always_hash": False}))
-    request = change.request(node, host.inputs[variables.VERIFY], supply.to_record() if supply else None, again)
+    source = supply.to_record() if supply else None
+    request = change.request(node, host.inputs[variables.VERIFY], source, undoing.stamp(host), again)
     delivery = supply.deliver(change.uploads()) if supply and change.uploads() else {}
     applied = host.ask(Applied, "_cni_apply", request, **delivery)
     return applied.is_stale, NodePlugins(applied.survey, node.request, host.inputs[variables.BIN_DIR])

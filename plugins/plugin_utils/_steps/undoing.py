@@ -1,0 +1,38 @@
+"""Rollback by run, for every role that keeps a journal."""
+
+from __future__ import annotations
+
+from ...module_utils._node.journal import Runs, RunStamp
+from .._core import clock, variables
+from .._core.codes import RUN_SUPERSEDED, RUN_UNDONE
+from .._core.findings import Finding
+from .step import Host, Outcome
+
+UNKNOWN_RUN = "unknown"
+
+
+def stamp(host: Host) -> RunStamp:
+    return RunStamp(run_id=host.run_id, at=clock.now())
+
+
+def is_chosen(host: Host, runs: Runs) -> bool:
+    """Whether the last change is one that this rollback may undo."""
+    wanted = host.inputs[variables.RUN]
+    return wanted is None or wanted in runs.of_last_change
+
+
+def refuse_superseded(host: Host, runs: Runs, what: str, outcome: Outcome) -> None:
+    """`what` is, say, "the plugins". The node was not touched, so the error stops no later batch."""
+    wanted = host.inputs[variables.RUN]
+    if wanted in runs.superseded_runs and not is_chosen(host, runs):
+        message = f"Run {wanted} changed {what}, but run {runs.run_id} changed {what} again at {runs.changed_at}"
+        finding = RUN_SUPERSEDED(what, message)
+        outcome.findings.append(finding)
+        outcome.standing.append(finding)
+
+
+def undone(host: Host, runs: Runs, what: str) -> Finding:
+    verb = "Would undo" if host.check_mode else "Undid"
+    if runs.run_id is None:
+        return RUN_UNDONE(UNKNOWN_RUN, f"{verb} a change to {what} by a release that recorded no run or time")
+    return RUN_UNDONE(runs.run_id, f"{verb} what run {runs.run_id} did to {what} at {runs.changed_at}")
