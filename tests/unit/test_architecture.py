@@ -19,7 +19,7 @@ DOMAINS = {
 }
 FLOORS = [
     {"_core"},
-    {"_cluster", "_manifests", "_network", "_runtime", "_kubelet", "_steps"},
+    {"_cluster", "_live", "_manifests", "_network", "_runtime", "_kubelet", "_steps"},
     set(DOMAINS.values()),
     {"_domains", "_inputs", "_plan", "_verdict", "_report"},
     {"_ansible"},

@@ -20,6 +20,7 @@ from .._core.codes import NODE_FAILED, VARIABLE_INVALID
 from .._core.findings import Policy, Refusal
 from .._core.inputs import Inputs, Variable
 from .._domains.registry import read_boots, roles_of, wanted_after
+from .._live import variables as live
 from .._steps.domain import Domain
 from .._steps.kubespray import not_a_node
 from .._steps.ledger import Ledger
@@ -121,7 +122,7 @@ class StepAction(ActionBase):
         known = sorted(self._known_options)
         for option in sorted(set(self._arguments) - set(known)):
             raise Refusal(VARIABLE_INVALID(option, f"There is no option {option}", f"Use: {', '.join(known)}."))
-        misspelt = policy.apply(host.inputs.misspelt((*variables.VARIABLES, *self.domain_variables)))
+        misspelt = policy.apply(host.inputs.misspelt((*variables.VARIABLES, *live.VARIABLES, *self.domain_variables)))
         # A misspelt nodeready_root or version would change the wrong thing, so nothing runs.
         if any(finding.severity == "error" and finding.ignored is None for finding in misspelt):
             raise Refusal(*misspelt)
