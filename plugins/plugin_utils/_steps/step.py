@@ -119,8 +119,6 @@ class Outcome:
     """Findings about no one node; the report shows each once."""
     changes: list[str] = field(default_factory=list)
     """What changed, or would under --check, a line each."""
-    can_be_undone: bool | None = None
-    """The node's record now holds a change of this run. None where the step did not ask."""
     facts: Facts | None = None
     """None where the step did not get far enough."""
     diff: dict[str, str] | None = None
@@ -138,6 +136,8 @@ class Outcome:
     """By host: what a check of the whole fleet holds against one node."""
     overall: dict[str, Facts] = field(default_factory=dict)
     """By role: what a plan tells of the whole cluster, as a check of the fleet does in other playbooks."""
+    can_be_undone: bool | None = None
+    """The node's record now holds a change of this run. None where the step did not ask."""
     manifests: Manifests | None = field(default=None, repr=False, compare=False)
     """Those that the step read, for the report's list of inputs."""
 
