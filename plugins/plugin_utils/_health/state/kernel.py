@@ -5,56 +5,29 @@ from __future__ import annotations
 import re
 import shlex
 from collections.abc import Iterator
-from typing import NamedTuple
 
 from ..._core.findings import Finding, Severity
 from ..._core.versions import numbers
-from ..._network import flannel
-from ..._network.prerequisites import BRIDGE_FILTERING, FORWARDING, OF_PLUGIN, Prerequisites, of_provider
-from ..._network.providers import PROVIDERS
+from ..._network import kernel_needs
+from ..._network.kernel_needs import Needer
+from ..._network.prerequisites import BRIDGE_FILTERING, FORWARDING
 from .. import codes
 from ..node import Node
 
 _SYSCTL_FILE = "/etc/sysctl.d/99-kubernetes.conf"
-
-
-class Needer(NamedTuple):
-    name: str
-    title: str
-    needs: Prerequisites
-    severity: Severity
-
-
-def _needers(node: Node) -> list[Needer]:
-    """Those of the node's network come first."""
-    present = node.for_network
-    found = [Needer(name, PROVIDERS[name].title, of_provider(name), present) for name in sorted(node.providers)]
-    plugins = dict.fromkeys(use.plugin for _network, use in node.uses if use.plugin in OF_PLUGIN)
-    found += [Needer(name, f"The plugin {name}", OF_PLUGIN[name], present) for name in plugins]
-    for name in sorted(node.chosen.keys() - node.providers):
-        title = PROVIDERS[name].title
-        found.append(Needer(name, title, of_provider(name), "warning"))
-        found += [Needer(each, title, OF_PLUGIN[each], "warning") for each in PROVIDERS[name].requires]
-    return found
+_BY_US = "Or run the site playbook with node_config_prerequisites: true."
 
 
 def check(node: Node) -> Iterator[Finding]:
-    needers, seen = _needers(node), set()
-    for needer in needers:
+    seen = set()
+    for needer in kernel_needs.needers(node):
         for finding in (*_release(node, needer), *_modules(node, needer)):
             if (finding.code, finding.subject) not in seen:
                 seen.add((finding.code, finding.subject))
                 yield finding
-    yield from _forwarding(node, needers)
+    yield from _forwarding(node)
     if (codes.MODULE_MISSING.name, "br_netfilter") not in seen:
         yield from _bridge_filtering(node)
-
-
-def _has_started(node: Node, provider: str) -> bool:
-    """Then it has what it needs to start, whatever our table says."""
-    entries = (plugin for network in node.attached for plugin in network.plugins if plugin["type"] == "flannel")
-    has_subnet = provider == "flannel" and any(flannel.subnet_file(entry, node.files).settings for entry in entries)
-    return bool(node.live and (has_subnet or node.live.agents.get(of_provider(provider).agent or "")))
 
 
 def _release(node: Node, needer: Needer) -> Iterator[Finding]:
@@ -62,33 +35,29 @@ def _release(node: Node, needer: Needer) -> Iterator[Finding]:
     has = numbers(release)
     is_backported = needs.backported and re.search(r"\.el\d", release or "") and has >= numbers(needs.backported)
     if has and not is_backported and has < numbers(needs.advised or needs.kernel):
-        stops = has < numbers(needs.kernel) and not _has_started(node, needer.name)
+        stops = has < numbers(needs.kernel) and not kernel_needs.has_started(node, needer.name)
         message = f"{needer.title} asks for kernel {needs.advised or needs.kernel} or later, and the node has {release}"
         yield codes.KERNEL_OLD(needer.name, message, severity=needer.severity if stops else "warning")
 
 
 def _load(module: str) -> str:
-    return f"`modprobe {module} && echo {module} >/etc/modules-load.d/{module}.conf`"
+    """To follow "run"."""
+    return f"`modprobe {module} && echo {module} >/etc/modules-load.d/{module}.conf`. {_BY_US}"
 
 
 def _modules(node: Node, needer: Needer) -> Iterator[Finding]:
     kernel, needs = node.seen.kernel, needer.needs
-    has_started = _has_started(node, needer.name)
-    severity: Severity = "warning" if has_started else needer.severity
-    backend = node.offers.flannel_backend or (None if has_started else next(iter(needs.backends), None))
-    wanted = dict.fromkeys((*needs.modules, *needs.backends.get(backend or "", ())), severity)
+    severity: Severity = "warning" if kernel_needs.has_started(node, needer.name) else needer.severity
+    wanted = dict.fromkeys(kernel_needs.on_demand(node, needer), severity)
     wanted |= dict.fromkeys(needs.optional, "warning")
-    loaded = {} if node.offers.flannel_uses_nftables else needs.loaded
     package = (
         "Install the running kernel's modules (linux-modules-extra, kernel-modules-extra), or boot another kernel."
     )
-    for module, sysctl in loaded.items():
+    for module, sysctl in kernel_needs.preloaded(node, needer).items():
         if sysctl in kernel.sysctls and kernel.sysctls[sysctl].value is None and kernel.modules[module] != "present":
             message = f"{module} is not loaded, and {needer.title} does not start without it"
             fix = (
-                f"{package} Then run {_load(module)}."
-                if kernel.modules[module] == "missing"
-                else f"Run {_load(module)}."
+                f"{package} Then run {_load(module)}" if kernel.modules[module] == "missing" else f"Run {_load(module)}"
             )
             yield codes.MODULE_MISSING(module, message, fix, severity)
         elif not kernel.sysctls:
@@ -104,18 +73,17 @@ def _modules(node: Node, needer: Needer) -> Iterator[Finding]:
 def _turn_on(node: Node, sysctl: str) -> str:
     name, setting = sysctl.replace("/", "."), node.seen.kernel.sysctls[sysctl]
     if setting.at_boot == "1":
-        return f"Run `sysctl -w {name}=1`, and find what turned it off: {setting.set_by} turns it on at boot."
+        culprit = f"find what turned it off: {setting.set_by} turns it on at boot"
+        return f"Run `sysctl -w {name}=1`, and {culprit}. {_BY_US}"
     file = shlex.quote(setting.set_by or _SYSCTL_FILE)
-    return f"Run `sysctl -w {name}=1 && printf '\\n{name} = 1\\n' >>{file}`."
+    return f"Run `sysctl -w {name}=1 && printf '\\n{name} = 1\\n' >>{file}`. {_BY_US}"
 
 
-def _forwarding(node: Node, needers: list[Needer]) -> Iterator[Finding]:
+def _forwarding(node: Node) -> Iterator[Finding]:
     setting, link = node.seen.kernel.sysctls.get(FORWARDING), node.link
     is_routed = bool(link and link.is_routed)
-    if link and link.ranges and all(each.subnet.version == 6 for each in link.ranges):
-        return
-    weights = [node.for_network] if is_routed else [needer.severity for needer in needers if needer.needs.forwards]
-    if not (setting and weights):
+    weight = kernel_needs.forwarding(node)
+    if not (setting and weight):
         return
     if setting.value == "0":
         message = "net.ipv4.ip_forward is 0, so no packet passes between pods and other nodes"
@@ -123,25 +91,25 @@ def _forwarding(node: Node, needers: list[Needer]) -> Iterator[Finding]:
         if link and is_routed and (has_no_pod or not (node.is_running or node.addressed_pods)):
             message = f"net.ipv4.ip_forward is 0 until {link.plugin} turns it on for the first pod"
             # kubeadm joins no node without it.
-            weights = ["info" if node.is_running else "warning"]
-        yield codes.SYSCTL_OFF("net.ipv4.ip_forward", message, _turn_on(node, FORWARDING), weights[0])
+            weight = "info" if node.is_running else "warning"
+        yield codes.SYSCTL_OFF("net.ipv4.ip_forward", message, _turn_on(node, FORWARDING), weight)
         return
     for name in filter(None, (node.uplink, link and link.is_routed and link.bridge)):
         if (found := (node.seen.links or {}).get(str(name))) and not found.forwards:
             key = f"net/ipv4/conf/{name}/forwarding"
             message = f"ip_forward is 1, but {key} is 0, so the node passes on nothing that arrives on {name}"
             fix = f"Run `sysctl -w {shlex.quote(key)}=1`, and turn forwarding on for {name} in its network manager."
-            yield codes.SYSCTL_OFF(key, message, fix, weights[0])
+            yield codes.SYSCTL_OFF(key, message, fix, weight)
 
 
 def _bridge_filtering(node: Node) -> Iterator[Finding]:
     setting = node.seen.kernel.sysctls.get(BRIDGE_FILTERING)
-    if not (setting and node.is_running and node.link and node.link.bridge and node.link.is_routed):
+    if not (setting and node.is_running and kernel_needs.filters_bridge(node)):
         return
     effect = "a Service does not answer a pod when its backend is on the same node"
     if setting.value is None and node.seen.kernel.modules["br_netfilter"] != "present":
         message = f"br_netfilter is not loaded, so {effect}"
-        yield codes.MODULE_MISSING("br_netfilter", message, f"Run {_load('br_netfilter')}.", "warning")
+        yield codes.MODULE_MISSING("br_netfilter", message, f"Run {_load('br_netfilter')}", "warning")
     elif setting.value == "0":
         name = BRIDGE_FILTERING.replace("/", ".")
         yield codes.SYSCTL_OFF(name, f"{name} is 0, so {effect}", _turn_on(node, BRIDGE_FILTERING), "warning")
