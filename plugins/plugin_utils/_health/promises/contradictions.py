@@ -6,11 +6,11 @@ from collections.abc import Iterator, Sequence
 
 from ..._core.findings import Finding
 from ..._network.claims.model import Choice, Claim, Need
+from ..._network.offers import Offers, PodNetwork
 from ..._network.pod_link import lies_in
 from ..._network.providers import PROVIDERS
 from .. import codes
 from .demands import NETWORKS, Demand, Demands
-from .offers import Offers, PodNetwork
 
 CILIUM_FIX = "Set kubeProxyReplacement to true or cni.chainingMode to portmap in Cilium's values, and restart its pods."
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 
 from ..._core.findings import Finding
+from ..._network import offers
 from ..._steps.claims import network_claims
 from ..._steps.fleet import stage_of
 from ..._steps.ledger import Ledger
@@ -14,7 +15,7 @@ from ..._steps.survey import absent_root, survey
 from .. import codes
 from ..daemons import kubelet, runtime
 from ..node import WANTED, Node
-from ..promises import contradictions, demands, offers
+from ..promises import contradictions, demands
 from ..promises.on_node import given_out
 from ..report.facts import Addresses, HealthFacts, Span
 from ..state.addresses import pools
