@@ -11,7 +11,10 @@ from ..plugin_utils._steps.step import Host, Outcome
 class ActionModule(StepAction):
     domain = CNI
     module = "cni_check"
-    options = (MANIFESTS, ROOT, variables.BIN_DIR, variables.EXTRA, variables.ARCH, variables.VERIFY)
+    options = (
+        *(MANIFESTS, ROOT, variables.BIN_DIR, variables.EXTRA, variables.ARCH, variables.VERIFY),
+        *(variables.SOURCE, variables.CHECKSUM, variables.VERSION),
+    )
 
     def step(self, host: Host) -> Outcome:
         return with_hook_warning(host, super().step(host))

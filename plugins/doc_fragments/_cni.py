@@ -31,3 +31,23 @@ options:
     type: bool
     default: true
 """
+
+    SOURCE = r"""
+options:
+  source:
+    description:
+      - V(release), an archive's URL, or an archive or directory on the controller; or a mapping of these by
+        architecture. Variable C(cni_plugins_source).
+    type: raw
+    default: release
+  checksum:
+    description:
+      - The archive's sha256, with or without C(sha256:), or a mapping by architecture.
+      - Required for a URL, and for a release that we have not pinned. Variable C(cni_plugins_checksum).
+    type: raw
+  version:
+    description:
+      - The release, by default the newest pinned. V(kops) takes what kops picks for the Cluster's Kubernetes version.
+      - Applies only where O(source) is V(release). Variable C(cni_plugins_version).
+    type: str
+"""

@@ -12,6 +12,7 @@ description:
   - Finds each plugin as the runtime would, and checks its mode, architecture, CNI versions and recorded digest.
   - Runs the standard plugins in throwaway namespaces, with a TCP connection through a hostPort. A provider's plugin
     is only asked for its versions.
+  - Where O(source) or O(version) is given, tells of plugins that are behind it.
   - Changes nothing on the node, and downloads nothing. Findings do not fail the task unless O(enforce=true).
 extends_documentation_fragment:
   - nodeready.k8s._step
@@ -20,6 +21,7 @@ extends_documentation_fragment:
   - nodeready.k8s._step.root
   - nodeready.k8s._cni
   - nodeready.k8s._cni.proof
+  - nodeready.k8s._cni.source
 """
 
 EXAMPLES = r"""
@@ -81,6 +83,10 @@ plugins:
         owner:
           description: V(nodeready), V(provider) or V(other); null if it is absent and no provider brings it.
           type: str
+        release:
+          description: By our record or the plugin's own word, else V(unknown); null if it is absent.
+          type: str
+          version_added: 1.1.0
         proof:
           description: V(proven), V(version-only), V(failed), V(unchecked), or null where it was not run.
           type: str

@@ -87,6 +87,7 @@ binaries:
     name: {description: The file's name., type: str}
     path: {description: Its path on the node., type: str}
     sha256: {description: Its digest; null for a provider's plugin., type: str}
+    release: {description: "By our record or the plugin's own word, else V(unknown).", type: str, version_added: 1.1.0}
     cni_versions:
       description: The CNI versions that it supports; null for a provider's plugin.
       type: list

@@ -19,6 +19,7 @@ extends_documentation_fragment:
   - nodeready.k8s._step.root
   - nodeready.k8s._cni
   - nodeready.k8s._cni.proof
+  - nodeready.k8s._cni.source
 attributes:
   check_mode:
     description: Tells what would change. The archive may be downloaded, but the node stays as it is.
@@ -46,22 +47,6 @@ options:
       - Let an install try plugins again that failed the proof in an earlier run. Variable C(cni_plugins_force).
     type: bool
     default: false
-  source:
-    description:
-      - V(release), an archive's URL, or an archive or directory on the controller; or a mapping of these by
-        architecture. Variable C(cni_plugins_source).
-    type: raw
-    default: release
-  checksum:
-    description:
-      - The archive's sha256, with or without C(sha256:), or a mapping by architecture.
-      - Required for a URL, and for a release that we have not pinned. Variable C(cni_plugins_checksum).
-    type: raw
-  version:
-    description:
-      - The release, by default the newest pinned. V(kops) takes what kops picks for the Cluster's Kubernetes version.
-      - Applies only where O(source) is V(release). Variable C(cni_plugins_version).
-    type: str
   mirror:
     description:
       - A base URL, to which the release's path is appended; by default a kops Cluster's C(fileRepository).
@@ -182,6 +167,10 @@ plugins:
         owner:
           description: V(nodeready), V(provider) or V(other); null if it is absent and no provider brings it.
           type: str
+        release:
+          description: By our record or the plugin's own word, else V(unknown); null if it is absent.
+          type: str
+          version_added: 1.1.0
         proof:
           description: V(proven), V(version-only), V(failed), V(unchecked), or null where it was not run.
           type: str

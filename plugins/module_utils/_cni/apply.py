@@ -13,7 +13,7 @@ from .._node.journal import Entry, RunStamp, Step, place
 from .._node.root import Root
 from .._node.transaction import KeptFileLost, Transaction, transaction
 from .._survey import survey
-from .binaries import NoAnswer, is_noexec, supported_versions
+from .binaries import NoAnswer, about, is_noexec, supported_versions
 from .record import Record
 
 
@@ -75,6 +75,8 @@ class _Plugins:
         self._record = change.journal
         self._request = request
         self._steps = steps
+        plugins = request["survey"]["parts"]["plugins"]
+        self._standard = plugins["standard"] if plugins else []
 
     def run(self, upload: str | None) -> None:
         record, request = self._record, self._request
@@ -126,6 +128,8 @@ class _Plugins:
             if self._request["verify"]:
                 raise NodeError(f"The source's {name} {cause}; nothing changed", "Choose another source.") from None
             return
+        if name in self._standard and not step.entry["release"]:
+            step.entry["about"] = about(staged)
         for needed in sorted(set(step.needs) - set(versions)):
             raise NodeError(
                 f"The source's {name} supports CNI versions {', '.join(versions)}, but the node's network has"

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import re
 import signal
 import stat
 import subprocess
@@ -11,6 +12,7 @@ import subprocess
 from .._archives.executables import identify
 
 VERSION_TIMEOUT = 10
+UNKNOWN_RELEASE = "unknown"
 
 
 class NoAnswer(Exception):
@@ -38,28 +40,42 @@ def is_noexec(directory: str) -> bool:
 
 
 def supported_versions(path: str) -> list[str]:
-    """Ask the plugin, and never through a shell, which would run an empty file and exit 0."""
-    environment = {"CNI_COMMAND": "VERSION", "PATH": os.defpath}
+    status, output, _errors = _run(path, {"CNI_COMMAND": "VERSION"}, b'{"cniVersion":"1.0.0"}')
+    if status < 0:
+        raise NoAnswer(f"crashes ({signal.strsignal(-status)})")
+    try:
+        return [str(version) for version in json.loads(output)["supportedVersions"]]
+    except (ValueError, KeyError, TypeError):
+        raise NoAnswer(f"does not answer VERSION (exit status {status})") from None
+
+
+def about(path: str) -> str:
+    """The release that a standard plugin prints when it gets no command. Debian's builds print none."""
+    try:
+        errors = _run(path, {}, b"")[2]
+    except NoAnswer:
+        return UNKNOWN_RELEASE
+    told = re.search(rb"(?m)^CNI \S+ plugin v?((?:[0-9]{1,4}\.){2}[0-9]{1,4}(?:[-+][\w.+-]{1,40})?)\s*$", errors)
+    return told[1].decode() if told else UNKNOWN_RELEASE
+
+
+def _run(path: str, environment: dict[str, str], request: bytes) -> tuple[int, bytes, bytes]:
+    """Never through a shell, which would run an empty file and exit 0."""
     try:
         plugin = subprocess.Popen(
             [path],
-            env=environment,
+            env={"PATH": os.defpath, **environment},
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            stderr=subprocess.DEVNULL,
+            stderr=subprocess.PIPE,
             start_new_session=True,
         )
     except OSError as error:
         raise NoAnswer(f"cannot be run ({error.strerror})") from None
     with plugin:
         try:
-            output = plugin.communicate(b'{"cniVersion":"1.0.0"}', VERSION_TIMEOUT)[0]
+            output, errors = plugin.communicate(request, VERSION_TIMEOUT)
         except subprocess.TimeoutExpired:
             os.killpg(plugin.pid, signal.SIGKILL)
             raise NoAnswer(f"does not answer VERSION within {VERSION_TIMEOUT} s") from None
-    if plugin.returncode < 0:
-        raise NoAnswer(f"crashes ({signal.strsignal(-plugin.returncode)})")
-    try:
-        return [str(version) for version in json.loads(output)["supportedVersions"]]
-    except (ValueError, KeyError, TypeError):
-        raise NoAnswer(f"does not answer VERSION (exit status {plugin.returncode})") from None
+    return plugin.returncode, output, errors

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from .._node.file_state import State, sha256_of, stamp_of, state_of
 from .._node.journal import place
 from .._node.selinux import Label, Policy
-from .binaries import NoAnswer, defect_of, is_noexec, supported_versions
+from .binaries import NoAnswer, about, defect_of, is_noexec, supported_versions
 from .record import Record
 
 
@@ -24,6 +24,8 @@ class PluginFile:
     state: State | None = None
     sha256: str | None = None
     cni_versions: list[str] | None = None
+    about: str | None = None
+    """The release that it says it is of, or `unknown`. None where it was not asked."""
 
 
 @dataclass
@@ -79,11 +81,12 @@ class Directories:
         unchanged = file.stamp == entry.get("stamp") and not self.always_hash
         file.state = state_of(place(root, path), entry["sha256"] if unchanged else None) or {}
         file.sha256 = file.state.get("sha256") or (sha256_of(target) if file.is_file else None)
-        if file.sha256 == entry.get("sha256") and entry.get("cni_versions"):
-            file.cni_versions = entry["cni_versions"]
-        elif is_standard and self.can_run and not file.defect and not is_noexec(target):
+        recorded = entry if file.sha256 == entry.get("sha256") else {}
+        file.cni_versions, file.about = recorded.get("cni_versions") or None, recorded.get("about")
+        if is_standard and self.can_run and not file.defect and not is_noexec(target):
             try:
-                file.cni_versions = supported_versions(target)
+                file.cni_versions = file.cni_versions or supported_versions(target)
+                file.about = file.about or recorded.get("release") or about(target)
             except NoAnswer as cause:
                 file.defect = str(cause)
         return file

@@ -53,7 +53,7 @@ class Record(Journal):
         )
 
     def is_entry(self, entry: Entry) -> bool:
-        origin = [entry.get("source") or "", entry.get("release") or ""]
+        origin = [entry.get("source") or "", entry.get("release") or "", entry.get("about") or ""]
         return super().is_entry(entry) and _is_texts(origin) and _is_texts(entry.get("cni_versions") or [])
 
     def is_state(self, state: dict[str, Any]) -> bool:

@@ -25,8 +25,14 @@ PLUGIN_MISSPELT = Code(
 RELEASE_VULNERABLE = Code(
     "cni-release-vulnerable",
     "warning",
-    "The chosen or installed release of the plugins has a known CVE.",
+    "A plugin that the network runs is of a release with a known CVE. A vendor's build may have the fix.",
     "Set cni_plugins_version to a fixed release, or leave it unset for the newest.",
+)
+BEHIND_SOURCE = Code(
+    "cni-behind-source",
+    "warning",
+    "`audit` found plugins that are not those of `cni_plugins_version` or `cni_plugins_source`.",
+    "Run the site playbook.",
 )
 RELEASE_UNPINNED = Code(
     "cni-release-unpinned",

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import cast
 
+from ...module_utils._cni.binaries import UNKNOWN_RELEASE
 from ...module_utils._cni.directories import Directory, PluginFile
 from ...module_utils._cni.record import RECORD_PATH
 from ...module_utils._cni.survey import LastProof, PluginsSurvey, Request
@@ -41,6 +42,12 @@ class Binary(PluginFile):
     @property
     def is_as_recorded(self) -> bool:
         return self.entry is not None and (self.state or {}).get("sha256") == self.entry["sha256"]
+
+    @property
+    def release(self) -> str | None:
+        """By our record, or else by its own word."""
+        recorded = self.entry.get("release") if self.entry and self.is_as_recorded else None
+        return recorded or (None if self.about == UNKNOWN_RELEASE else self.about)
 
     def is_too_old_for(self, cni_version: str) -> bool:
         is_supported = self.cni_versions is None or cni_version in self.cni_versions

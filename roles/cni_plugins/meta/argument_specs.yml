@@ -62,18 +62,18 @@ argument_specs:
           - Type C(bool).
         type: raw
         default: false
-      cni_plugins_source:
+      cni_plugins_source: &source
         description:
           - V(release), a URL, or an archive or directory on the controller; or a mapping by architecture.
           - Type C(raw).
         type: raw
         default: release
-      cni_plugins_checksum:
+      cni_plugins_checksum: &checksum
         description:
           - The archive's sha256, or a mapping by architecture. Required for a URL or an unpinned release.
           - Type C(raw).
         type: raw
-      cni_plugins_version:
+      cni_plugins_version: &version
         description:
           - The release, in quotes; by default the newest pinned. V(kops) takes what kops picks.
           - Type C(str).
@@ -167,6 +167,9 @@ argument_specs:
       cni_plugins_bin_dir: *bin_dir
       cni_plugins_arch: *arch
       cni_plugins_verify: *verify
+      cni_plugins_source: *source
+      cni_plugins_checksum: *checksum
+      cni_plugins_version: *version
   rollback:
     short_description: Undo the last change to the plugins
     version_added: 1.0.0

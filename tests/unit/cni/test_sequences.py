@@ -2,7 +2,6 @@
 
 import errno
 import itertools
-import json
 
 import pytest
 from ansible_collections.nodeready.k8s.plugins.module_utils._node import durable
@@ -102,16 +101,6 @@ def test_a_plugin_that_the_source_dropped_can_be_deleted_or_replaced(node, succe
     outcome = node.site(NEW)
     assert found(outcome) == set() and outcome.changes[0].startswith("forget /opt/cni/bin/vlan")
     assert node.site(NEW).changes == node.audit().findings == []
-
-
-def test_a_vulnerable_leftover_is_named_for_as_long_as_it_is_there(node):
-    node.site(NEW | {"flannel": script("flannel")})
-    record = json.loads((node.state / "cni.json").read_text())
-    record["files"]["/opt/cni/bin/flannel"]["release"] = "0.8.0"
-    (node.state / "cni.json").write_text(json.dumps(record))
-    assert "delete /opt/cni/bin/flannel" in words(node.site(NEW))
-    node.put_plugins({"flannel": script("flannel", "theirs")})
-    assert "cni-release-vulnerable" not in dict(found(node.audit()))
 
 
 def test_our_files_stay_ours_when_their_directory_becomes_a_link(node):

@@ -175,7 +175,11 @@ class _Planner:
             self._note(binary, self._entry(sha256))
 
     def _note(self, binary: Binary, entry: dict[str, Any]) -> None:
-        self._change.entries[binary.path] = entry | {"stamp": binary.stamp, "cni_versions": binary.cni_versions}
+        self._change.entries[binary.path] = entry | {
+            "stamp": binary.stamp,
+            "cni_versions": binary.cni_versions,
+            "about": binary.about,
+        }
 
     def _tell_of_others(self, names: list[str]) -> None:
         if not (self._inputs.is_set(variables.VERSION) or self._inputs.is_set(variables.SOURCE)):

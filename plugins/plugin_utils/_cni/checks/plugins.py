@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import posixpath
 from collections.abc import Iterator
-from dataclasses import replace
 
 from ....module_utils._cni.record import RECORD_PATH
 from ..._core.findings import Finding, Severity
@@ -13,8 +12,8 @@ from ..._runtime.codes import RUNTIME_UNCHECKED
 from .. import codes
 from ..needs.requirements import Requirements
 from ..node_plugins import Binary, NodePlugins
-from ..supply.releases import STANDARD, vulnerabilities
-from . import networks, provider_directories, selinux_labels
+from ..supply.releases import STANDARD
+from . import networks, provider_directories, releases, selinux_labels
 
 
 def check(node: NodePlugins, needs: Requirements) -> list[Finding]:
@@ -32,7 +31,7 @@ def check(node: NodePlugins, needs: Requirements) -> list[Finding]:
         *provider_directories.check(node, needs),
         *_unusable_directories(node, needs),
         *selinux_labels.check(node, expected),
-        *_vulnerable_releases(node),
+        *releases.vulnerable(node, needs),
     ]
 
 
@@ -92,18 +91,6 @@ def _damage(node: NodePlugins, needs: Requirements, binary: Binary, severity: Se
         yield codes.PLUGIN_BROKEN(binary.name, f"{binary.path} {binary.defect}{also}", fix, severity)
     elif is_altered and binary.name not in needs.never_taken_over:
         yield codes.PLUGIN_MODIFIED(binary.name, f"{binary.path} {digests}", severity=severity)
-
-
-def _vulnerable_releases(node: NodePlugins) -> Iterator[Finding]:
-    paths: dict[str, list[str]] = {}
-    for binary in filter(None, map(node.binary, sorted(node.record.files))):
-        if binary.entry and binary.is_as_recorded:
-            paths.setdefault(binary.entry.get("release") or "", []).append(binary.path)
-    for release in sorted(filter(None, paths)):
-        # No upgrade reaches a plugin that the source has dropped, or a directory that we no longer fill.
-        fix = f"Run the site playbook with a fixed release; if that leaves any, delete {', '.join(paths[release])}."
-        for finding in vulnerabilities(release):
-            yield replace(finding, fix=fix) if len(paths) > 1 else finding
 
 
 def _empty_bundle(node: NodePlugins, needs: Requirements) -> Iterator[Finding]:

@@ -12,6 +12,9 @@ from ..._network.providers import PROVIDERS
 from .. import codes
 from ..supply.releases import STANDARD
 
+USUAL_CHAIN = frozenset({"bridge", "host-local", "portmap"})
+"""Where nothing tells which plugins the cluster runs, it stands for the bundle."""
+
 _MESHES = {"istio", "linkerd"}
 """They add themselves to any network, and tell nothing about it."""
 
@@ -40,6 +43,10 @@ class Requirements:
 
     def ours_to_supply(self) -> set[str]:
         return set(self.required) - self.provided
+
+    def to_be_run(self) -> Collection[str]:
+        """On a node that does not exist yet."""
+        return self.ours_to_supply() if self.provider else self.ours_to_supply() | USUAL_CHAIN
 
     def companions(self) -> set[str]:
         """A new node has no runtime to ask yet, and containerd, the usual one, runs loopback for every pod."""

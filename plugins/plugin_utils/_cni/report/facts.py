@@ -15,6 +15,8 @@ class PluginStatus:
     owner: str | None
     sha256: str | None
     proof: str | None
+    release: str | None = None
+    """None where it is absent."""
 
 
 @dataclass(frozen=True)

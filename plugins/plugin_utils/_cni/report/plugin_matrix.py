@@ -28,6 +28,7 @@ class Cell(NamedTuple):
     differs: bool = False
     """From most nodes of the same provider and architecture."""
     build: str | None = None
+    release: str | None = None
 
 
 _ABSENT = Cell("none", "absent")
@@ -57,7 +58,7 @@ def _cell(plugin: PluginStatus | None) -> Cell:
     if not (plugin and plugin.present):
         return Cell("bad", "missing", required) if required else _ABSENT
     tone, state = _PROOFS.get(plugin.proof or "", ("unknown", "unproven"))
-    return Cell(tone, state, required, _OWNERS.get(plugin.owner or ""), build=plugin.sha256)
+    return Cell(tone, state, required, _OWNERS.get(plugin.owner or ""), build=plugin.sha256, release=plugin.release)
 
 
 def _usual(cells: Counter[Cell]) -> Cell:

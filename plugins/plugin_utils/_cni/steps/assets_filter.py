@@ -26,7 +26,7 @@ def cni_assets(
     needs = combine(read(with_unwrapped(flatten(documents))))
     release = Release.choose(inputs[variables.VERSION], inputs[variables.MIRROR], needs.kops_clusters)
     plugins = needs.plugins_for_node(release.plugins if needs.installs_everything(inputs[variables.SELECTION]) else ())
-    findings = [*needs.findings, *(vulnerabilities(release.version) if plugins else ())]
+    findings = [*needs.findings, *(vulnerabilities(release.version, needs.to_be_run()) if plugins else ())]
     return {
         "provider": needs.provider,
         "install_bundle": needs.install_bundle,

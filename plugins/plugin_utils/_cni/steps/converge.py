@@ -25,7 +25,6 @@ from ..node_plugins import NodePlugins, survey_plugins
 from ..proof import last_proof
 from ..supply.choice import choose_source
 from ..supply.delivery import Supply
-from ..supply.releases import vulnerabilities
 from .evaluate import describe, evaluate, failures_before
 from .inspect import check
 
@@ -64,7 +63,6 @@ def _install(host: Host, cluster: list[Claim], outcome: Outcome) -> None:
         outcome.facts = describe(node, needs, {})
         if wants_a_source(node, needs, host.inputs):
             source = choose_source(host.inputs, needs, node.arch)
-            outcome.findings += vulnerabilities(source.release.version) if source.release else []
             supply = Supply(host, source, node.record.source)
         return plan_install(node, needs, host.inputs, supply), supply
 

@@ -5,13 +5,14 @@ from __future__ import annotations
 import posixpath
 from dataclasses import dataclass, replace
 
+from ....module_utils._cni.binaries import UNKNOWN_RELEASE
 from ....module_utils._cni.record import KEPT_DIR
 from ..._core.findings import Finding
 from ..._steps.step import Host
 from .. import codes, variables
 from ..change.steps import Change
 from ..checks import networks, plugins
-from ..needs.requirements import Requirements
+from ..needs.requirements import USUAL_CHAIN, Requirements
 from ..node_plugins import Binary, NodePlugins
 from ..proof.mirror import ProofContext
 from ..proof.prove import Proof, Subject, prove
@@ -58,8 +59,7 @@ def _subject(node: NodePlugins, needs: Requirements) -> Subject:
     expected = plugins.expected_plugins(node, needs)
     found = filter(None, map(node.find, STANDARD | expected))
     paths = {binary.name: binary.path for binary in found if _can_run(node, binary)}
-    # Where nothing tells which plugins the cluster runs, the usual chain stands for the bundle.
-    needed = (expected or ({"bridge", "host-local", "portmap"} & node.ours)) | ({"loopback"} & node.ours)
+    needed = (expected or (node.ours & USUAL_CHAIN)) | ({"loopback"} & node.ours)
     setting = ProofContext(
         node.runtime, node.files, STANDARD & set(paths), node.survey.is_live, node.seen.has_firewalld
     )
@@ -91,6 +91,7 @@ def describe(node: NodePlugins, needs: Requirements, proof: dict[str, str]) -> P
             owner=_owner(binary, needs) if binary else "provider" if name in needs.provided else None,
             sha256=binary.sha256 if binary else None,
             proof="failed" if binary and binary.defect else proof.get(name),
+            release=(binary.release or UNKNOWN_RELEASE) if binary else None,
         )
     sources = sorted({entry["source"] for entry in node.record.files.values() if entry.get("source")})
     return PluginFacts(needs.provider, node.arch, node.bin_dir, ", ".join(sources) or None, plugins)

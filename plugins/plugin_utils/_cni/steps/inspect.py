@@ -6,6 +6,7 @@ import posixpath
 from dataclasses import dataclass
 from typing import Any
 
+from ....module_utils._cni.binaries import UNKNOWN_RELEASE
 from ..._core.versions import dotted
 from ..._network.loading import Network
 from ..._runtime.model import Runtime
@@ -13,6 +14,7 @@ from ..._steps.facts import Facts
 from ..._steps.step import Host, Outcome
 from ..._steps.survey import absent_root
 from .. import variables
+from ..checks import releases
 from ..needs.node_needs import cluster_claims, needs_of, provider_dirs
 from ..node_plugins import Binary, NodePlugins, survey_plugins
 from ..proof import last_proof
@@ -57,9 +59,10 @@ def check(host: Host) -> Outcome:
     node = survey_plugins(
         host, always_hash=True, directories=provider_dirs(cluster), last_proof=last_proof.recall(host)
     )
-    verdict = evaluate(last_proof.answering(host, node, remember=False), node, needs_of(host, cluster, node))
+    needs = needs_of(host, cluster, node)
+    verdict = evaluate(last_proof.answering(host, node, remember=False), node, needs)
     about_root = absent_root(host, node.survey, is_audit=True)
-    return Outcome([*about_root, *verdict.findings], facts=verdict.facts)
+    return Outcome([*about_root, *verdict.findings, *releases.behind(host, node, needs)], facts=verdict.facts)
 
 
 def info(host: Host) -> Outcome:
@@ -91,4 +94,4 @@ def _network(node: NodePlugins, network: Network) -> NetworkInfo:
 
 def _binary(binary: Binary) -> dict[str, Any]:
     seen = {key: getattr(binary, key) for key in ("name", "path", "sha256", "cni_versions", "defect")}
-    return seen | {"managed": binary.is_as_recorded}
+    return seen | {"managed": binary.is_as_recorded, "release": binary.release or UNKNOWN_RELEASE}

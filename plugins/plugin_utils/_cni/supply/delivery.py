@@ -51,7 +51,7 @@ class Supply:
         return self._fetched_on_node if self._is_on_node else self._opened[1]
 
     @property
-    def _is_at_hand(self) -> bool:
+    def is_at_hand(self) -> bool:
         """Whether the index costs no further download."""
         return "index" in vars(self) or self._is_recorded
 
@@ -60,10 +60,10 @@ class Supply:
         return bool(self.source.is_remote and self._recorded and self._recorded["sha256"] == self.source.sha256)
 
     def known_digest(self, name: str) -> str | None:
-        return self.index.get(name, {}).get("sha256") if self._is_at_hand else None
+        return self.index.get(name, {}).get("sha256") if self.is_at_hand else None
 
     def to_record(self) -> dict[str, Any] | None:
-        is_news = self.source.is_remote and self._is_at_hand and not self._is_recorded
+        is_news = self.source.is_remote and self.is_at_hand and not self._is_recorded
         return {"sha256": self.source.sha256, "plugins": self.index} if is_news else None
 
     def deliver(self, names: Sequence[str]) -> dict[str, Any]:

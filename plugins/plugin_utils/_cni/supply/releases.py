@@ -5,7 +5,7 @@ from __future__ import annotations
 import posixpath
 import re
 import urllib.parse
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from ..._core import convert
@@ -29,10 +29,15 @@ def lowest_spec(plugin: str) -> str:
     return str(_FACTS["plugins"].get(plugin, {}).get("lowest_spec", "0.1.0"))
 
 
-def vulnerabilities(version: str) -> list[Finding]:
-    cves = [c for c in _FACTS["cves"] if numbers(c.get("since", "0")) <= numbers(version) < numbers(c["fixed"])]
-    listed = ", ".join(f"{cve['id']} ({cve['problem']}; fixed in {cve['fixed']})" for cve in cves)
-    return [codes.RELEASE_VULNERABLE(version, f"CNI plugins {version} have {listed}")] if cves else []
+def vulnerabilities(version: str, plugins: Collection[str]) -> list[Finding]:
+    """Of those plugins, in that release."""
+    listed = [
+        f"{cve['id']} in {', '.join(affected)} ({cve['problem']}; fixed in {cve['fixed']})"
+        for cve in _FACTS["cves"]
+        if numbers(cve.get("since", "0")) <= numbers(version) < numbers(cve["fixed"])
+        if (affected := [name for name in cve["plugins"] if name in plugins])
+    ]
+    return [codes.RELEASE_VULNERABLE(version, f"CNI plugins {version} have {', '.join(listed)}")] if listed else []
 
 
 @dataclass(frozen=True)

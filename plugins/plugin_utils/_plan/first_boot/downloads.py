@@ -40,7 +40,8 @@ def choose_downloads(inputs: Inputs, needs: Requirements, only: Collection[str] 
     proxy = inputs[variables.PROXY] if inputs[variables.DOWNLOAD_ON] == "node" else None
     findings = [found for url in (*(asset.url for asset in assets), proxy) if url for found in _exposure(url)]
     findings += _doubts(inputs, assets, proxy)
-    findings += [found for asset in assets if asset.version for found in vulnerabilities(asset.version)]
+    versions = (asset.version for asset in assets if asset.version)
+    findings += [found for version in versions for found in vulnerabilities(version, needs.to_be_run())]
     releases = [source.release for source in sources.values()]
     is_pinned = all(release and release.architectures for release in releases)
     return Downloads(assets, releases[0] if is_pinned else None, proxy, list(dict.fromkeys(findings)))

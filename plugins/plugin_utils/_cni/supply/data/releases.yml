@@ -29,11 +29,19 @@ dropped:
 
 # Findings in the Go toolchain are not listed.
 cves:
-  - {id: CVE-2019-9946, fixed: 0.7.5, problem: portmap's rule order}
-  - {id: CVE-2020-10749, fixed: 0.8.6, problem: IPv6 router advertisements}
-  - {id: CVE-2021-20206, fixed: 0.9.1, problem: a path in a plugin's type}
-  - {id: CVE-2025-67499, since: 1.6.0, fixed: 1.9.0, problem: portmap's nftables backend captures other traffic}
-  - {id: CVE-2025-52881, fixed: 1.9.1, problem: the selinux dependency}
+  - {id: CVE-2019-9946, plugins: [portmap], fixed: 0.7.5, problem: the order of its rules}
+  - {id: CVE-2020-10749, plugins: [bridge, ptp], fixed: 0.8.6, problem: IPv6 router advertisements}
+  - id: CVE-2021-20206
+    # Those that run another plugin, whose name they take from the configuration.
+    plugins: [bridge, flannel, host-device, ipvlan, macvlan, ptp, vlan]
+    fixed: 0.9.1
+    problem: a path in a plugin's type
+  - id: CVE-2025-67499
+    plugins: [portmap]
+    since: 1.6.0
+    fixed: 1.9.0
+    problem: its nftables backend, which a node without iptables gets, captures other traffic
+  - {id: CVE-2025-52881, plugins: [tap], since: 1.3.0, fixed: 1.9.1, problem: the selinux dependency}
 
 # What the last kops to support a Kubernetes version picks for it, newest first.
 kops:
