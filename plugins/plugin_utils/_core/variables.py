@@ -44,6 +44,7 @@ MANIFESTS: Variable[list[Any]] = _GROUP.add("manifests", [], convert.items, "raw
 EXCLUDE: Variable[tuple[str, ...]] = _GROUP.add("exclude", (), _globs, "list")
 HOSTS = _GROUP.add("hosts", "all", convert.raw, "raw")
 SERIAL = _GROUP.add("serial", 0, convert.raw, "raw")
+CANARY = _GROUP.flag("canary", False)
 FAIL_ON = _GROUP.add("fail_on", Policy.fail_on, _severities, "list")
 IGNORE = _GROUP.add("ignore", Policy.ignore, _ignores, "raw")
 NODE_NAME: Variable[str | None] = _GROUP.add("node_name", None, convert.text)

@@ -27,6 +27,11 @@ class Facts:
         return ("files",)
 
     @property
+    def maps_host_ports(self) -> bool | None:
+        """Whether the node's network hands a pod's hostPorts to a plugin. None where they do not tell."""
+        return None
+
+    @property
     def caption(self) -> str | None:
         """A few words under the node's name on the page."""
         return None

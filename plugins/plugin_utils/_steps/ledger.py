@@ -70,7 +70,8 @@ class HostLog:
         """An error that was there before our change is no reason to keep that change from other nodes."""
         standing = {finding for outcome in self.outcomes.values() for finding in outcome.standing}
         errors = (found for found in self.findings if found.severity == "error" and found.ignored is None)
-        return self.failed or not standing.issuperset(errors)
+        halts = any(outcome.halts for outcome in self.outcomes.values())
+        return self.failed or halts or not standing.issuperset(errors)
 
 
 class Ledger:

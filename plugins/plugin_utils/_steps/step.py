@@ -138,6 +138,12 @@ class Outcome:
     """By role: what a plan tells of the whole cluster, as a check of the fleet does in other playbooks."""
     can_be_undone: bool | None = None
     """The node's record now holds a change of this run. None where the step did not ask."""
+    other_nodes: dict[str, Outcome] = field(default_factory=dict)
+    """By name: the role's outcome for each Node that has no host."""
+    inconclusive: bool = False
+    """The step could tell nothing of the node, for a cause that is not the node's."""
+    halts: bool = False
+    """Later batches must not start, though there may be no error."""
     manifests: Manifests | None = field(default=None, repr=False, compare=False)
     """Those that the step read, for the report's list of inputs."""
 
@@ -160,4 +166,6 @@ class Outcome:
             manifests=later.manifests or self.manifests,
             facts=later.facts or self.facts,
             failed=self.failed or later.failed,
+            other_nodes=self.other_nodes | later.other_nodes,
+            halts=self.halts or later.halts,
         )

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from ..._core.convert import nearest
 from ..._core.findings import Finding, Refusal
-from ..._network.claims.model import Choice, Claim, Doubt, KopsCluster, Need, Placement
+from ..._network.claims.model import Choice, Claim, Doubt, KopsCluster, Need, Placement, needs_of_choice
 from ..._network.providers import PROVIDERS
 from .. import codes
 from ..supply.releases import STANDARD
@@ -62,7 +62,7 @@ def combine(claims: Sequence[Claim], extra: Iterable[str] = ()) -> Requirements:
     placements = tuple(claim for claim in claims if isinstance(claim, Placement))
     clusters = tuple(claim for claim in claims if isinstance(claim, KopsCluster))
     provider = _top_provider(choices)
-    needs = [need for choice in choices for need in _needs(choice)]
+    needs = [need for choice in choices for need in needs_of_choice(choice)]
     needs += [claim for claim in claims if isinstance(claim, Need) and claim.plugin in STANDARD]
     needs += [Need(plugin, "cni_plugins_extra lists it") for plugin in extra]
     required: dict[str, list[str]] = {}
@@ -92,13 +92,6 @@ def combine(claims: Sequence[Claim], extra: Iterable[str] = ()) -> Requirements:
             *(finding for claim in claims if isinstance(claim, Need) for finding in _misspelt_plugin(claim)),
         ),
     )
-
-
-def _needs(choice: Choice) -> list[Need]:
-    provider = PROVIDERS[choice.provider]
-    plugins = (*provider.requires, *provider.chaining.get(choice.chaining_mode or "", ()))
-    # A conflist lists what it runs, and so overrules what its provider usually does.
-    return [] if choice.from_conflist else [Need(plugin, choice.reason) for plugin in plugins]
 
 
 def _brought(name: str, choices: Sequence[Choice], under_kops: bool) -> set[str]:

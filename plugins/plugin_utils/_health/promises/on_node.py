@@ -29,13 +29,13 @@ def check(node: Node, demands: Demands, own: OwnNode) -> Iterator[Finding]:
                 yield codes.ATTACHMENT_MISSING(demand.subject, message, fix)
 
 
-def _is_handed(node: Node, capability: str) -> bool:
+def is_handed(node: Node, capability: str) -> bool:
     network = node.attached[0]
     return capability in network.capabilities and any(asks_for(plugin, capability) for plugin in network.plugins)
 
 
 def _host_port(node: Node, demand: Demand, severity: Severity) -> Iterator[Finding]:
-    if not demand.host_ports or node.runtime.name == "cri-o" or _is_handed(node, "portMappings"):
+    if not demand.host_ports or node.runtime.name == "cri-o" or is_handed(node, "portMappings"):
         return
     network, serves = node.attached[0], node.offers.cilium_host_ports
     if "cilium" in node.providers and serves is None:
@@ -59,7 +59,7 @@ def _host_port(node: Node, demand: Demand, severity: Severity) -> Iterator[Findi
 
 def _bandwidth(node: Node, demand: Demand) -> Iterator[Finding]:
     by_cilium = "cilium" in node.providers and node.offers.cilium_bandwidth is not False
-    is_served = _is_handed(node, "bandwidth") or by_cilium or _SHAPE_BY_THEMSELVES & node.providers
+    is_served = is_handed(node, "bandwidth") or by_cilium or _SHAPE_BY_THEMSELVES & node.providers
     if demand.limits_bandwidth and not is_served:
         message = f"{demand.title} has a bandwidth annotation, but {node.attached[0].file} hands it to no plugin"
         fix = "Set bandwidthManager.enabled to true in Cilium's values." if "cilium" in node.providers else None

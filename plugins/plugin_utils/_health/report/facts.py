@@ -41,6 +41,11 @@ class HealthFacts(Facts):
     spans: tuple[Span, ...] = field(default=(), repr=False)
     has_own_cidr: bool = field(default=False, repr=False)
     """Its addresses are those of its Node."""
+    hands_on_ports: bool | None = field(default=None, repr=False)
+
+    @property
+    def maps_host_ports(self) -> bool | None:
+        return self.hands_on_ports
 
     @property
     def evidence(self) -> Collection[str]:

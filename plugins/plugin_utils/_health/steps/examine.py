@@ -16,7 +16,7 @@ from .. import codes
 from ..daemons import kubelet, runtime
 from ..node import WANTED, Node
 from ..promises import contradictions, demands
-from ..promises.on_node import given_out
+from ..promises.on_node import given_out, is_handed
 from ..report.facts import Addresses, HealthFacts, Span
 from ..state.addresses import pools
 from .diagnosis import Setting, diagnose, errors, key
@@ -92,5 +92,6 @@ def _facts(node: Node, setting: Setting) -> HealthFacts:
         ],
         cluster=node.seen.cluster,
         spans=tuple(Span(each.subnet.version, int(each.first), int(each.last), str(each.subnet)) for each in ranges),
+        hands_on_ports=is_handed(node, "portMappings") if node.attached else None,
         has_own_cidr=bool(setting.own.object and {*map(str, own_subnets)} <= set(setting.own.object.pod_cidrs)),
     )

@@ -74,6 +74,18 @@ def doubts(values: Values, *paths: str, hides_plugins: bool = False) -> list[Dou
     return [Doubt(finding, hides_plugins) for path in paths for finding in values.doubts(path)]
 
 
+def needs_of_choice(choice: Choice) -> list[Need]:
+    provider = PROVIDERS[choice.provider]
+    plugins = (*provider.requires, *provider.chaining.get(choice.chaining_mode or "", ()))
+    # A conflist lists what it runs, and so overrules what its provider usually does.
+    return [] if choice.from_conflist else [Need(plugin, choice.reason) for plugin in plugins]
+
+
+def needs_plugin(claim: Claim, plugin: str) -> bool:
+    needs = needs_of_choice(claim) if isinstance(claim, Choice) else [claim]
+    return any(isinstance(need, Need) and need.plugin == plugin for need in needs)
+
+
 def names_the_provider(claim: Claim) -> bool:
     return isinstance(claim, Choice) and not PROVIDERS[claim.provider].secondary
 
