@@ -5,10 +5,19 @@ from __future__ import annotations
 import pickle
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from .._core.findings import Finding, Refusal
 from .._manifests.documents import Document
 from .nodes import NodeObject, is_node
+
+
+class HostNames(NamedTuple):
+    """What a host's Node is found by."""
+
+    host: str
+    node_name: str | None = None
+    address: object = None
 
 
 @dataclass
@@ -17,6 +26,8 @@ class NodeList:
     # Each stays pickled, or every host would pay for unpickling all the others.
     packed: dict[str, bytes] = field(default_factory=dict)
     by_address: dict[str, list[str]] = field(default_factory=dict)
+    live: set[str] = field(default_factory=set)
+    """The names of those that a live cluster gave."""
 
     def __iter__(self) -> Iterator[NodeObject]:
         return map(pickle.loads, self.packed.values())
@@ -24,6 +35,12 @@ class NodeList:
     def get(self, name: str) -> NodeObject | None:
         found: NodeObject | None = pickle.loads(self.packed[name]) if name in self.packed else None
         return found
+
+    def of_hosts(self, known: Iterable[HostNames], hosts: Collection[str]) -> dict[str, str]:
+        """By host, the name of its Node, where it has one."""
+        hosts = frozenset(hosts)
+        names = {each.host: each.node_name or self.name_for(each.host, hosts, each.address) for each in known}
+        return {host: name for host, name in names.items() if name and name in self.packed}
 
     def name_for(self, host: str, hosts: Collection[str], address: object = None) -> str | None:
         """A host's Node, by its name or else by its `address`, which is its ansible_host. `hosts` are all of them."""
@@ -58,6 +75,7 @@ def read_nodes(documents: Iterable[Document]) -> NodeList:
             nodes.invalid += refusal.findings
         else:
             nodes.packed[node.name] = pickle.dumps(node)
+            nodes.live.update([node.name] if node.is_live else ())
             for address in map(str.lower, (node.name, *node.addresses)):
                 if node.name not in (names := nodes.by_address.setdefault(address, [])):
                     names.append(node.name)

@@ -6,12 +6,14 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, Self
 
+from ...module_utils._node.redaction import redacted
 from .._core.codes import NODE_CONDITION
-from .._core.findings import Finding
+from .._core.findings import Finding, Severity
 from .._core.versions import Version
-from .._manifests.documents import api_group, name_of, source
+from .._manifests.documents import FromCluster, api_group, name_of, source
 from .._manifests.part import EVERY_KEY, Part
 from .placement import UNSCHEDULABLE, Taint
+from .sandbox_causes import cause_of
 
 _NODE = {
     "metadata": {"labels": {EVERY_KEY: str}},
@@ -38,6 +40,14 @@ _BAD_CONDITIONS = {
     ("DiskPressure", "True"): "disk-pressure",
     ("PIDPressure", "True"): "pid-pressure",
 }
+_FIXES = {
+    "not-ready": "Mend what the condition names; the kubelet's log says more.",
+    "unreachable": "Check that the machine and its kubelet run, and reach the API server, or delete the Node.",
+    "network-unavailable": "Check the provider's pod on this node, or the cloud's route to the node's pods.",
+    "memory-pressure": "Free memory on the node, or give its pods requests that match what they use.",
+    "disk-pressure": "Free space or inodes where the kubelet and the runtime keep their files.",
+    "pid-pressure": "Find the pod that leaks processes, and set the kubelet's podPidsLimit.",
+}
 
 
 @dataclass(frozen=True)
@@ -45,6 +55,22 @@ class Condition:
     type: str
     status: str
     cause: str
+
+
+@dataclass(frozen=True)
+class RunningKubelet:
+    """What a kubelet says of itself through the API server."""
+
+    gates: tuple[tuple[str, bool], ...]
+    """Every gate, as it is in force."""
+    set_gates: tuple[tuple[str, bool], ...]
+    """Those that a file or a flag sets."""
+    cpu_manager_policy: str | None
+    cgroup_version: int | None
+
+
+KUBELET_KEY = "__nodeready_kubelet__"
+"""Under which a live cluster's Node has that."""
 
 
 @dataclass(frozen=True)
@@ -64,12 +90,17 @@ class NodeObject:
     bad_conditions: tuple[Condition, ...]
     is_bottlerocket: bool = False
     addresses: tuple[str, ...] = ()
+    is_ready: bool | None = None
+    """None without that condition."""
+    is_live: bool = False
+    kubelet: RunningKubelet | None = None
 
     @classmethod
     def read(cls, document: Mapping[str, Any]) -> Self:
         node = Part.of(document).shaped(_NODE)
         spec, status = node.get("spec", {}), node.get("status", {})
         info, conditions = status.get("nodeInfo", {}), tuple(_bad_conditions(status))
+        listed = status.get("conditions", [])
         return cls(
             name_of(document),
             source(document),
@@ -87,12 +118,20 @@ class NodeObject:
             conditions,
             str(info.get("osImage")).startswith("Bottlerocket"),
             tuple(each["address"] for each in status.get("addresses", []) if each.get("address")),
+            next((str(each.get("status")) == "True" for each in listed if each.get("type") == "Ready"), None),
+            isinstance(document, FromCluster),
+            document.get(KUBELET_KEY) if isinstance(document, FromCluster) else None,
         )
 
-    def condition_findings(self) -> Iterator[Finding]:
+    def condition_findings(self, are_certain: bool = False) -> Iterator[Finding]:
+        """They are certain if they were read a moment ago. Memory pressure keeps off only pods without requests."""
         for each in self.bad_conditions:
             message = f"The Node {self.name} in {self.source} has the condition {each.type} at {each.status}"
-            yield NODE_CONDITION(each.type, f"{message} ({each.cause})" if each.cause else message)
+            fix = (
+                (cause_of(each.cause).fix or _FIXES[_BAD_CONDITIONS[each.type, each.status]]) if self.is_live else None
+            )
+            severity: Severity = "error" if are_certain and each.type != "MemoryPressure" else "warning"
+            yield NODE_CONDITION(each.type, f"{message} ({each.cause})" if each.cause else message, fix, severity)
 
 
 def is_node(document: Mapping[str, Any]) -> bool:
@@ -104,7 +143,7 @@ def _bad_conditions(status: Mapping[str, Any]) -> Iterator[Condition]:
         # Written by hand, True and False often lack their quotes.
         state = each.get("type", ""), str(each.get("status"))
         if state in _BAD_CONDITIONS:
-            yield Condition(*state, ": ".join(filter(None, (each.get("reason"), each.get("message")))))
+            yield Condition(*state, redacted(": ".join(filter(None, (each.get("reason"), each.get("message"))))))
 
 
 def _taints(spec: Mapping[str, Any], conditions: tuple[Condition, ...]) -> Iterator[Taint]:

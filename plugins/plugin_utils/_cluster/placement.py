@@ -85,10 +85,16 @@ class Toleration:
             return _is_ordered(self.operator, taint.value, self.value)
         return self.operator == "Exists" or self.value == taint.value
 
+    def __str__(self) -> str:
+        return self.key + (f"={self.value}" if self.value else "") + (f":{self.effect}" if self.effect else "")
 
+
+# The API server adds these to every pod.
+_DEFAULT_TOLERATIONS = tuple(
+    Toleration(f"node.kubernetes.io/{state}", effect="NoExecute") for state in ("not-ready", "unreachable")
+)
 # The DaemonSet controller adds these to its pods.
 _DAEMON_TOLERATIONS = (
-    *(Toleration(f"node.kubernetes.io/{state}", effect="NoExecute") for state in ("not-ready", "unreachable")),
     *(Toleration(f"node.kubernetes.io/{kind}-pressure", effect="NoSchedule") for kind in ("disk", "memory", "pid")),
     Toleration(UNSCHEDULABLE, effect="NoSchedule"),
 )
@@ -113,6 +119,7 @@ class Placement:
             for part in parts
             for item in part.get("tolerations", [])
         ]
+        tolerations += _DEFAULT_TOLERATIONS
         if is_daemon:
             tolerations += _DAEMON_TOLERATIONS
             if spec.get("hostNetwork"):

@@ -42,7 +42,11 @@ def is_the_pods_own(text: str) -> bool:
     return bool(_THE_PODS_OWN.search(text)) and _NAMES_A_PLUGIN not in text
 
 
-def cause_of(message: str) -> SandboxCause:
+def cause_of(message: str, pod: str = "") -> SandboxCause:
+    """CRI-O and Multus name the `pod`, given as namespace/name, which would make each pod's cause another."""
+    namespace, _, name = pod.partition("/")
+    for form in (pod, f"{name}_{namespace}", f"{namespace}_{name}", f"podName={name}") if name else ():
+        message = message.replace(form, "POD")
     return _cause_of(_OF_ONE_TRY.sub("", message))
 
 

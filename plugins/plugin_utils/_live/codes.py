@@ -60,3 +60,17 @@ REQUEST_FAILED = Code(
     " was not read.",
     "Remove the cause that the message names, and run again.",
 )
+NODE_WITHOUT_HOST = Code(
+    "cluster-node-without-host",
+    "unchecked",
+    "Some of the cluster's Nodes match no host of the inventory, by name or by address.",
+    "Add them to the inventory, or set nodeready_node_name for their hosts. For nodes without SSH, accept this"
+    " finding in nodeready_ignore.",
+)
+FILES_DIFFER = Code(
+    "cluster-differs-from-files",
+    "warning",
+    "The manifests and the live cluster name different network providers, or different chaining modes.",
+    "Apply the files, or correct them, or check that they are this cluster's. Until then a node needs the standard"
+    " plugins of both.",
+)

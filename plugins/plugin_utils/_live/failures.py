@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from itertools import pairwise
 
 from ...module_utils._node.redaction import redacted
 from .._core.findings import Code, Finding, Severity
@@ -25,6 +26,10 @@ class KubectlError(Exception):
     def __init__(self, code: Code, cause: str, fix: str | None = None, reason: str = "") -> None:
         super().__init__(code, cause, fix, reason)
         self.code, self.cause, self.fix, self.reason = code, cause, fix, reason
+        self.stdout = ""
+        """What a command on several objects did all the same."""
+        self.each: list[KubectlError] = [self]
+        """Of such a command, every failure. This is the last."""
 
     def finding(self, subject: str, attempt: str, fix: str | None = None, severity: Severity | None = None) -> Finding:
         """`attempt` follows "Could not", as in "list the Nodes"."""
@@ -32,9 +37,15 @@ class KubectlError(Exception):
 
 
 def explain(stderr: str, stdout: str = "") -> KubectlError:
-    """A credential plugin writes to the same stream, so only kubectl's own last words are quoted."""
-    starts = [found.start() for found in _OWN_LINE.finditer(stderr)]
-    said = stderr[starts[-1] :].strip().removeprefix("error: ") if starts else ""
+    """A credential plugin writes to the same stream first, so only kubectl's own lines are quoted."""
+    starts = [found.start() for found in _OWN_LINE.finditer(stderr)] or [len(stderr)]
+    pieces = (stderr[start:end] for start, end in pairwise([*starts, len(stderr)]))
+    errors = [_one(piece.strip().removeprefix("error: "), stdout) for piece in pieces]
+    errors[-1].stdout, errors[-1].each = stdout, errors
+    return errors[-1]
+
+
+def _one(said: str, stdout: str) -> KubectlError:
     if from_server := _REASON.match(said):
         reason, message = from_server[1] or "", redacted(said[from_server.end() :])
         is_kind = reason == "NotFound" and re.search(_NO_SUCH_KIND, message)

@@ -6,7 +6,7 @@ import json
 import os
 import signal
 import subprocess
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,8 +18,11 @@ from .._core.inputs import Inputs
 from . import codes, variables
 from .failures import KubectlError, explain
 
+Keep = Callable[[dict[str, Any]], dict[str, Any]]
+
 TIMEOUT_SECONDS = 60
-_PAGE = 500
+_PAGE = 5000
+"""As many nodes as Kubernetes supports."""
 _POD_TOKEN = Path("/var/run/secrets/kubernetes.io/serviceaccount/token")
 
 
@@ -92,20 +95,36 @@ class Kubectl:
 
     def get(self, path: str, timeout: float = TIMEOUT_SECONDS, **query: str | int) -> dict[str, Any]:
         """One request to a path of the API, with no discovery before it."""
+        return self._get(path, query, timeout)
+
+    def items(self, path: str, **query: str) -> Iterator[dict[str, Any]]:
+        """The objects of a list, each with its kind."""
+        return self.listed(path, lambda item: item, query)
+
+    def listed(self, path: str, keep: Keep, query: Mapping[str, str]) -> Iterator[dict[str, Any]]:
+        """The same, with only what `keep` leaves of each. It also cuts while parsing, to spare memory."""
+
+        def cut(value: dict[str, Any]) -> dict[str, Any]:
+            metadata = value.get("metadata")
+            return keep(value) if isinstance(metadata, dict) and "uid" in metadata else value
+
+        paging: dict[str, str | int] = {"limit": _PAGE}
+        while paging.get("continue") != "":
+            reply = self._get(path, {**paging, **query}, 2 * TIMEOUT_SECONDS, cut)
+            if not str(reply.get("kind")).endswith("List"):
+                raise _foreign_answer()
+            header = {"apiVersion": reply.get("apiVersion"), "kind": reply["kind"].removesuffix("List")}
+            yield from (header | keep(item) for item in reply.get("items") or ())
+            paging["continue"] = (reply.get("metadata") or {}).get("continue") or ""
+
+    def _get(self, path: str, query: Mapping[str, Any], timeout: float, hook: Keep | None = None) -> dict[str, Any]:
         text = self.run("get", f"--raw={path}?{urlencode(query)}".removesuffix("?"), timeout=timeout)
         with suppress(ValueError):
-            if isinstance(reply := json.loads(text), dict):
+            if isinstance(reply := json.loads(text, object_hook=hook), dict):
                 return reply
-        fix = "Check that the kubeconfig's server is the API server, and not a proxy's login page."
-        raise KubectlError(codes.REQUEST_FAILED, "the answer is no object of Kubernetes", fix)
+        raise _foreign_answer()
 
-    def items(self, path: str, page: int = _PAGE, **query: str) -> Iterator[dict[str, Any]]:
-        """The objects of a list, each with its kind. A `page` of 0 takes them all in one request."""
-        paging: dict[str, Any] = {"limit": page} if page else {}
-        while True:
-            reply = self.get(path, **paging, **query)
-            header = {"apiVersion": reply.get("apiVersion"), "kind": str(reply.get("kind")).removesuffix("List")}
-            yield from (header | item for item in reply.get("items") or ())
-            paging["continue"] = (reply.get("metadata") or {}).get("continue")
-            if not paging["continue"]:
-                return
+
+def _foreign_answer() -> KubectlError:
+    fix = "Check that the kubeconfig's server is the API server, and not a proxy's login page."
+    return KubectlError(codes.REQUEST_FAILED, "the answer is no object of Kubernetes", fix)

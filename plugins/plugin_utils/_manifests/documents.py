@@ -20,6 +20,10 @@ class Found(dict[str, Any]):
     """A document without an apiVersion, from a file that a directory or a glob found. It may be any tool's."""
 
 
+class FromCluster(dict[str, Any]):
+    """A document that a live cluster gave."""
+
+
 class Embedded(dict[str, Any]):
     """A document that another one holds as text, at this path."""
 

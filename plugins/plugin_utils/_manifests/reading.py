@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import cached_property, partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, Protocol, TypeVar
 
 from .._core.findings import Finding, Refusal
 from .._core.parsing import decode
@@ -24,15 +24,23 @@ from .wrappers.unwrap import Unwrapped, unwrap
 T = TypeVar("T")
 
 
+class Remote(Protocol):
+    """A live cluster. It is hashable, and its repr tells it from any other."""
+
+    def read(self) -> Reading: ...
+
+
 @dataclass(frozen=True)
 class Manifests:
-    """One host's nodeready_manifests. Hosts with the same files have the same key."""
+    """One host's nodeready_manifests, and its cluster. Hosts with the same of both have the same key."""
 
     sources: tuple[Source, ...]
     key: str
     store: RunStore
     left_out: tuple[LeftOut, ...] = ()
     decrypt: Decrypt | None = None
+    clusters: tuple[Remote, ...] = ()
+    """A host has one at most."""
 
     @classmethod
     def find(
@@ -43,19 +51,22 @@ class Manifests:
         decrypt: Decrypt | None = None,
         exclude: Sequence[str] = (),
         output_dir: Path | None = None,
+        clusters: Sequence[Remote] = (),
     ) -> Manifests:
         sources, left_out = Finder(search_dirs, exclude, output_dir).find(entries)
-        return cls(tuple(sources), fingerprint(sources), store, tuple(left_out), decrypt)
+        return cls(tuple(sources), fingerprint([*sources, *clusters]), store, tuple(left_out), decrypt, tuple(clusters))
 
     @classmethod
     def joined(cls, several: Sequence[Manifests]) -> Manifests:
         sources = {fingerprint(each): each for manifests in several for each in manifests.sources}
         left_out = dict.fromkeys(each for manifests in several for each in manifests.left_out)
-        return cls(tuple(sources.values()), fingerprint(list(sources.values())), several[0].store, tuple(left_out))
+        clusters = tuple(dict.fromkeys(each for manifests in several for each in manifests.clusters))
+        key = fingerprint([*sources.values(), *clusters])
+        return cls(tuple(sources.values()), key, several[0].store, tuple(left_out), clusters=clusters)
 
     def __getstate__(self) -> dict[str, Any]:
         """Vault's passwords are never stored. By then the documents are, each file's on its own."""
-        return {name: getattr(self, name) for name in ("sources", "key", "store", "left_out")} | {"decrypt": None}
+        return {field.name: getattr(self, field.name) for field in fields(self)} | {"decrypt": None}
 
     @property
     def were_given(self) -> bool:
@@ -64,8 +75,9 @@ class Manifests:
 
     @cached_property
     def readings(self) -> list[Reading]:
-        """What became of each file and inline document."""
-        return [reading for each in self.sources for reading in self._read(each)]
+        """What became of each file, inline document and cluster. The cluster is last, so its Nodes are the ones."""
+        of_files = [reading for each in self.sources for reading in self._read(each)]
+        return [*of_files, *(self.store.once(each, each.read) for each in self.clusters)]
 
     @cached_property
     def unwrapped(self) -> Unwrapped:
@@ -86,7 +98,7 @@ class Manifests:
 
     def faults(self) -> list[Finding]:
         """Of the files that could not be read, whole or in part."""
-        return self.store.once(("faults", self.key), self._faults) if self.sources else []
+        return self.store.once(("faults", self.key), self._faults) if self.sources or self.clusters else []
 
     def _faults(self) -> list[Finding]:
         # Where a found file holds a chart's values, it is for that chart's reader to say whether they are needed.

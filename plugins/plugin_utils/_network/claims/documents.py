@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
 from ..._core.findings import Finding, Refusal
-from ..._manifests.documents import Document, group_and_kind, is_named, label, name_of, source
+from ..._manifests.documents import Document, FromCluster, group_and_kind, is_named, label, name_of, source
 from ..._manifests.kops import KopsSpec, is_kops_cluster, refuse_misspelt_header
 from ..._manifests.part import Part
 from ..._manifests.values import ChartValues, Values
@@ -15,15 +15,26 @@ from ..._manifests.wrappers.kubespray import KIND as KUBESPRAY
 from ..._manifests.wrappers.kubespray import is_from_inventory
 from .. import conflist
 from ..providers import BY_CONFIGMAP, PROVIDERS
-from . import conflists, daemonsets, helm_values, kops, kubespray, tigera
+from . import agreement, conflists, daemonsets, helm_values, kops, kubespray, tigera
 from .model import Choice, Claim, Doubt, Need, Placement, names_the_provider, switch
 
 _MULTUS_EXAMPLE = "multus-cni-config"
 
 
 def read(documents: Iterable[Document]) -> list[Claim]:
-    """kubespray's variables count only where the manifests name no provider."""
+    of_files, of_cluster = by_origin(documents)
+    return agreement.joined(of_files, of_cluster) if of_cluster else of_files
+
+
+def by_origin(documents: Iterable[Document]) -> tuple[list[Claim], list[Claim]]:
+    """Those of the files, and those of a live cluster."""
     documents = list(documents)
+    of_cluster = _read_all([each for each in documents if isinstance(each, FromCluster)])
+    return _of_files([each for each in documents if not isinstance(each, FromCluster)]), of_cluster
+
+
+def _of_files(documents: list[Document]) -> list[Claim]:
+    """kubespray's variables count only where the manifests name no provider."""
     manifests = [document for document in documents if not is_from_inventory(document)]
     claims = _read_all(manifests)
     return claims if len(manifests) == len(documents) or any(map(names_the_provider, claims)) else _read_all(documents)

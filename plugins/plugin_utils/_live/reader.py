@@ -1,0 +1,223 @@
+"""One reading of a cluster. Only the kubelets cost a request for each node, and no Secret is ever asked for."""
+
+from __future__ import annotations
+
+import time
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any, TypeVar
+
+from .._cluster.nodes import KUBELET_KEY
+from .._cluster.pods import pod_template
+from .._core.findings import Finding, Severity
+from .._core.inputs import Inputs
+from .._core.run_store import RunStore
+from .._manifests.documents import SOURCE_KEY, Document, FromCluster, name_of, namespace_of
+from .._manifests.files.strays import Reading
+from .._manifests.part import Part
+from .._network.providers import BY_DAEMONSET, PROVIDERS
+from .._steps.fleet import counted
+from . import codes, fields, kubelets, pods, variables
+from .failures import KubectlError
+from .kubectl import Keep, Kubectl
+from .state import ClusterState, StateDocument
+
+T = TypeVar("T")
+
+_AT_ONCE = 4
+_FIRST_ANSWER_SECONDS = 30
+_MOST_NODES_ASKED_SINGLY = 5
+_APIS = {
+    **dict.fromkeys(("nodes", "pods", "events", "persistentvolumes", "persistentvolumeclaims"), "/api/v1"),
+    **dict.fromkeys(("daemonsets", "deployments", "statefulsets"), "/apis/apps/v1"),
+    **dict.fromkeys(("jobs", "cronjobs"), "/apis/batch/v1"),
+    "runtimeclasses": "/apis/node.k8s.io/v1",
+    "storageclasses": "/apis/storage.k8s.io/v1",
+    "network-attachment-definitions": "/apis/k8s.cni.cncf.io/v1",
+}
+_ALWAYS: dict[str, fields.Shape | Keep] = {
+    "nodes": fields.NODE,
+    "daemonsets": fields.of_daemon_set,
+    **dict.fromkeys(("deployments", "statefulsets", "jobs", "cronjobs"), fields.WORKLOAD),
+    "runtimeclasses": fields.RUNTIME_CLASS,
+}
+_STORAGE: dict[str, fields.Shape] = {
+    "persistentvolumeclaims": fields.CLAIM,
+    "persistentvolumes": fields.VOLUME,
+    "storageclasses": fields.STORAGE_CLASS,
+}
+_KUBEADMS = ("kubeadm-config", "kubelet-config")
+OPERATORS_CONFIG_MAP = "cni-config"
+"""Where Tigera's operator keeps Calico's network."""
+
+
+@dataclass(frozen=True)
+class LiveCluster:
+    """A source of documents, beside the files."""
+
+    kubectl: Kubectl
+    with_kubelets: bool
+    occasion: float
+    """A later playbook of the same run reads the cluster again, since an earlier one may have mended it."""
+
+    def read(self) -> Reading:
+        source = "the cluster"
+        try:
+            source += f" {self.kubectl.context_name()}"
+            version = self.kubectl.get("/version", _FIRST_ANSWER_SECONDS).get("gitVersion")
+        except KubectlError as error:
+            finding = error.finding(variables.KUBECONFIG.name, f"read {source}", _first_fix(error), "error")
+            return Reading(source, "unreadable", error.cause, (finding,))
+        return _Reader(self.kubectl, ClusterState(source, time.time(), version)).read(self.with_kubelets)
+
+
+def named_clusters(inputs: Inputs, search_dirs: Sequence[Path], store: RunStore) -> list[LiveCluster]:
+    """The one that the variables name, if any."""
+    kubectl, with_kubelets = Kubectl.of(inputs, search_dirs), inputs[variables.KUBELET_PROXY]
+    return [LiveCluster(kubectl, with_kubelets, store.of_playbook.once("occasion", time.monotonic))] if kubectl else []
+
+
+def _first_fix(error: KubectlError) -> str | None:
+    """Any user may ask for the version, so what refuses that is no ClusterRole's lack."""
+    is_elsewhere = error.code in (codes.FORBIDDEN, codes.NOT_FOUND, codes.KIND_MISSING)
+    return "Check that the kubeconfig has a login, and that its server is the API server." if is_elsewhere else None
+
+
+class _Reader:
+    def __init__(self, kubectl: Kubectl, state: ClusterState) -> None:
+        self._kubectl, self._state = kubectl, state
+        self._findings: dict[str, Finding] = {}
+
+    def read(self, with_kubelets: bool) -> Reading:
+        state = self._state
+        with ThreadPoolExecutor(_AT_ONCE) as pool:
+            others = [pool.submit(self._read_pods), pool.submit(self._read_gates)]
+            lists = {resource: pool.submit(self._list, resource, keep) for resource, keep in _ALWAYS.items()}
+            kubeadms = [pool.submit(self._config_map, "kube-system", name) for name in _KUBEADMS]
+            documents = [each for found in (*lists.values(), *kubeadms) for each in found.result() if _is_active(each)]
+            for other in others:
+                other.result()
+        documents = _without_idle_providers(documents)
+        documents += [*self._of_providers(documents), *self._of_workloads(documents)]
+        state.has_autoscaler = any(map(_tells_of_an_autoscaler, documents))
+        findings = [self._findings[subject] for subject in sorted(self._findings)]
+        if with_kubelets:
+            findings += self._ask_kubelets(lists["nodes"].result())
+        marked: list[Document] = [FromCluster(each | {SOURCE_KEY: state.source}) for each in documents]
+        state.pending = [each | {SOURCE_KEY: state.source} for each in state.pending]
+        detail = _summary(state, documents, findings)
+        return Reading(state.source, "read", detail, tuple(findings), [*marked, StateDocument(state)])
+
+    def _attempt(self, subject: str, what: str, request: Callable[[], T], is_optional: bool = False) -> T | None:
+        try:
+            return request()
+        except KubectlError as error:
+            if error.code is codes.KIND_MISSING:
+                message = f"Could not {what} of {self._state.source}: its API server does not know that kind"
+                self._findings[subject] = codes.KIND_MISSING(subject, message)
+            elif not (is_optional and error.code is codes.NOT_FOUND):
+                severity: Severity | None = None if error.code is codes.LOGIN_FAILED else "unchecked"
+                self._findings[subject] = error.finding(subject, f"{what} of {self._state.source}", None, severity)
+                self._state.unread.add(subject)
+            return None
+
+    def _list(self, resource: str, keep: fields.Shape | Keep, selector: str = "") -> list[Document]:
+        cut = keep if callable(keep) else partial(fields.kept, keep)
+        path, query = f"{_APIS[resource]}/{resource}", {"fieldSelector": selector} if selector else {}
+        found = self._attempt(resource, f"list the {resource}", lambda: list(self._kubectl.listed(path, cut, query)))
+        return found or []
+
+    def _config_map(self, namespace: str, name: str, is_optional: bool = True) -> list[Document]:
+        request = partial(self._kubectl.get, f"/api/v1/namespaces/{namespace}/configmaps/{name}")
+        found = self._attempt(f"configmaps/{name}", f"read the ConfigMap {namespace}/{name}", request, is_optional)
+        return [fields.kept(fields.CONFIG_MAP, found)] if found else []
+
+    def _read_gates(self) -> None:
+        metrics = self._attempt("/metrics", "read the gates", partial(self._kubectl.run, "get", "--raw=/metrics"))
+        self._state.gates = kubelets.gates_in(metrics or "") or None
+
+    def _read_pods(self) -> None:
+        """The events come first: a pod that starts in between then shows its failure as mended."""
+        state = self._state
+        state.failures = pods.last_failures(self._list("events", fields.EVENT, "reason=FailedCreatePodSandBox"))
+        pending = self._list("pods", fields.PENDING_POD, "status.phase=Pending")
+        state.pending = [pod for pod in pending if "deletionTimestamp" not in pod["metadata"]]
+        nodes = sorted({failure.node for failure in state.failures if failure.node})
+        places = [f",spec.nodeName={node}" for node in nodes] if len(nodes) <= _MOST_NODES_ASKED_SINGLY else [""]
+        started = (self._list("pods", fields.STARTED_POD, f"status.phase!=Pending{place}") for place in places)
+        state.last_starts = pods.last_starts([*pending, *(pod for found in started for pod in found)])
+
+    def _ask_kubelets(self, nodes: list[Document]) -> list[Finding]:
+        """One that has stopped reporting would only make us wait, and its Node's condition tells of it."""
+        heard = {name_of(node): node for node in nodes if pods.condition(node, "Ready").get("status") != "Unknown"}
+        answers, findings = kubelets.read(self._kubectl, list(heard))
+        for name, answer in answers.items():
+            heard[name][KUBELET_KEY] = answer
+        return findings
+
+    def _of_providers(self, documents: list[Document]) -> Iterator[Document]:
+        """A provider's ConfigMaps lie beside its DaemonSet. One that the DaemonSet uses must be there."""
+        for daemon_set in filter(_provider_of, documents):
+            used, names = set(_config_maps_in(daemon_set)), PROVIDERS[_provider_of(daemon_set)].configmaps
+            for name in (OPERATORS_CONFIG_MAP,) if OPERATORS_CONFIG_MAP in used else names:
+                yield from self._config_map(namespace_of(daemon_set), name, is_optional=name not in used)
+
+    def _of_workloads(self, documents: list[Document]) -> Iterator[Document]:
+        """What is read only where something refers to it."""
+        templates = list(filter(None, map(pod_template, [*documents, *self._state.pending])))
+        asks_multus = any(fields.NETWORKS in each.peek("metadata.annotations").only(dict) for each in templates)
+        if asks_multus or "multus" in map(_provider_of, documents):
+            yield from self._list("network-attachment-definitions", fields.ATTACHMENT)
+        if any(each.peek("spec.hostUsers").value is False for each in templates):
+            for resource, shape in _STORAGE.items():
+                yield from self._list(resource, shape)
+
+
+def _provider_of(document: Mapping[str, Any]) -> str:
+    return BY_DAEMONSET.get(name_of(document), "") if document["kind"] == "DaemonSet" else ""
+
+
+def _config_maps_in(daemon_set: Document) -> Iterator[str]:
+    spec = Part.of(daemon_set).peek("spec.template.spec")
+    yield from (volume.peek("configMap.name").only(str) for volume in spec.peek("volumes").only_mappings())
+    for container in (each for key in ("containers", "initContainers") for each in spec.peek(key).only_mappings()):
+        references = (each.peek("valueFrom.configMapKeyRef") for each in container.peek("env").only_mappings())
+        yield from (each.peek("name").only(str) for each in references if not each.peek("optional").value)
+
+
+def _without_idle_providers(documents: list[Document]) -> list[Document]:
+    """A replaced provider, such as EKS's aws-node, is often left in place with a selector that no node meets."""
+    providers = [each for each in documents if (name := _provider_of(each)) and not PROVIDERS[name].secondary]
+    idle = {id(each) for each in providers if each.get("status", {}).get("desiredNumberScheduled") == 0}
+    return documents if len(idle) == len(providers) else [each for each in documents if id(each) not in idle]
+
+
+def _is_active(document: Document) -> bool:
+    """Whether it may make pods. A CronJob stands for its Jobs."""
+    spec, owners = document.get("spec", {}), document.get("metadata", {}).get("ownerReferences", ())
+    is_over = any(pods.condition(document, kind).get("status") == "True" for kind in ("Complete", "Failed"))
+    is_resting = spec.get("replicas") == 0 or spec.get("suspend")
+    return not (is_over or is_resting or any(owner.get("kind") == "CronJob" for owner in owners))
+
+
+def _tells_of_an_autoscaler(document: Document) -> bool:
+    if document["kind"] == "Node":
+        return "karpenter.sh/nodepool" in document["metadata"].get("labels", {})
+    return document["kind"] == "Deployment" and any(
+        word in name_of(document) for word in ("karpenter", "cluster-autoscaler")
+    )
+
+
+def _summary(state: ClusterState, documents: list[Document], findings: list[Finding]) -> str:
+    counts = Counter(each["kind"] for each in documents) + Counter({"Pending pod": len(state.pending)})
+    counts += Counter(
+        {"failed sandbox": len(state.failures), "kubelet": sum(KUBELET_KEY in each for each in documents)}
+    )
+    parts = [f"Kubernetes {state.version}", *(["the API server's gates"] if state.gates else [])]
+    parts += (counted(count, kind + "e" * (count > 1 and kind[-1] in "sx")) for kind, count in counts.items())
+    unread = ", ".join(dict.fromkeys(finding.subject for finding in findings))
+    return ", ".join(parts) + (f". Not read: {unread}" if unread else "")
