@@ -55,6 +55,11 @@ class RunStore:
     retried_at: float = 0
     """When this try under `until` began. An older refusal is not taken for its answer."""
 
+    @property
+    def of_playbook(self) -> RunStore:
+        """The part that is emptied as each of our playbooks ends."""
+        return RunStore(self.directory / "ledger")
+
     def once(self, key: object, compute: Callable[[], T]) -> T:
         """Compute a value, or its refusal, in one fork for all."""
         path = self.directory / "once" / fingerprint(key)

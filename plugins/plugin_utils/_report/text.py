@@ -45,6 +45,9 @@ def caveats(report: Report) -> list[str]:
         lines.append(f"Under nodeready_root, and not the machine itself: {some(rooted, 2)}.")
     if prepared := [name for name, node in report.nodes.items() if (node.status, node.stage) == ("ready", "prepared")]:
         lines.append(f"Only prepared, with no kubelet at work yet: {some(prepared)}.")
+    distant = [name for name, node in report.nodes.items() if node.evidence in (["cluster"], ["kubelet", "cluster"])]
+    if distant:
+        lines.append(f"Seen only through the API server, which shows no fault until a pod meets it: {some(distant)}.")
     if run.playbook == "rollback" and report.nodes:
         lines += _undoing(report)
     if run.roles_left_out:

@@ -57,6 +57,9 @@ class Domain(Generic[F]):
     """The documents that it checks, for the report's list of inputs: each one's source, and what it is."""
     check_fleet: Callable[[Mapping[str, F], Sequence[str]], Outcome] | None = None
     """Runs once, with each host's facts and the names of the hosts that gave none."""
+    examine_nodes: Callable[[Host, Mapping[str, str]], Mapping[str, Outcome]] | None = None
+    """What a live cluster alone tells of these Nodes, each given with its name in the report, by that name. It runs
+    once, on the controller."""
     read_boots: Callable[[Host], Boots] | None = None
     """What user data says of nodes that boot from it, for any other domain. One domain has it."""
     renders: bool = False

@@ -26,6 +26,10 @@ class HostLog:
     policy: Policy = field(default_factory=Policy)
     stage: Stage | None = None
     """None until a role has looked at the node."""
+    has_host: bool = True
+    """False for a Node that is in the report though it is in no inventory."""
+    has_node: bool = False
+    """A live cluster has its Node, and what it says of that Node counts."""
 
     def add(self, role: str, outcome: Outcome, task_run: str | None = None) -> None:
         """Another try under `until` takes the place of the last, but what that changed stays changed."""
@@ -78,7 +82,7 @@ class Ledger:
     """Outcomes stay out of Ansible's variables, which every later task of the host would pay for."""
 
     def __init__(self, store: RunStore) -> None:
-        self._directory = store.directory / "ledger"
+        self._directory = store.of_playbook.directory
 
     def _path(self, key: object) -> Path:
         return self._directory / fingerprint(key)

@@ -4,18 +4,21 @@ from __future__ import annotations
 
 import posixpath
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Protocol, TypeVar
 
 from ...module_utils._survey.survey import Parts
+from .._cluster.node_list import HostNames
 from .._core import variables
 from .._core.findings import Finding, Refusal
 from .._core.inputs import Inputs
 from .._core.run_store import RunStore
 from .._core.typed import from_json
 from .._core.vault import Decrypt
+from .._live.reader import named_clusters
 from .._manifests.reading import Manifests
 from .._manifests.wrappers import kubespray
 from .boot import Boots
@@ -73,6 +76,13 @@ class Host:
     def is_bottlerocket(self) -> bool:
         return self.inputs[variables.OS] == "bottlerocket"
 
+    @property
+    def known_as(self) -> HostNames:
+        """A variable that cannot be read is left to the step that needs it."""
+        with suppress(Refusal):
+            return HostNames(self.name, self.inputs[variables.NODE_NAME], self.inputs.foreign("ansible_host"))
+        return HostNames(self.name)
+
     def group(self, name: str) -> list[str]:
         """The hosts of a group of the inventory."""
         return list((self.inputs.foreign("groups") or {}).get(name, ()))
@@ -86,17 +96,20 @@ class Host:
         # kubespray's variables come first, so that a manifest overrules them.
         entries = [*kubespray.gather(inputs.foreign), *inputs[variables.MANIFESTS]]
         output = inputs[variables.OUTPUT_DIR] if inputs[variables.MANIFESTS] else None
-        found = Manifests.find(entries, self.search_dirs, self.store, self.decrypt, inputs[variables.EXCLUDE], output)
+        exclude, clusters = inputs[variables.EXCLUDE], named_clusters(inputs, self.search_dirs, self.store)
+        found = Manifests.find(entries, self.search_dirs, self.store, self.decrypt, exclude, output, clusters)
         self.warnings.extend(found.faults())
         return found
 
     def with_inputs(self, outcome: Outcome) -> Outcome:
         """A step's outcome, and what became of the manifests that it asked for."""
         has_error = any(finding.severity == "error" for finding in self.warnings)
+        manifests = vars(self).get("_manifests")
         return replace(
             outcome,
             findings=list(dict.fromkeys([*outcome.findings, *self.warnings])),
-            manifests=vars(self).get("_manifests"),
+            manifests=manifests,
+            known_as=self.known_as if manifests and manifests.clusters else None,
             # Only our playbooks are sure to have a report that fails the run.
             failed=outcome.failed or (has_error and not self.playbook and bool(self.unreadable_manifests())),
         )
@@ -146,6 +159,8 @@ class Outcome:
     """Later batches must not start, though there may be no error."""
     manifests: Manifests | None = field(default=None, repr=False, compare=False)
     """Those that the step read, for the report's list of inputs."""
+    known_as: HostNames | None = field(default=None, repr=False, compare=False)
+    """Beside a live cluster: what the host's Node is found by."""
 
     def followed_by(self, later: Outcome) -> Outcome:
         """Two tasks of one role as one. The later describes the node, and takes nothing back."""
@@ -164,6 +179,7 @@ class Outcome:
             changes=[*self.changes, *later.changes],
             can_be_undone=self.can_be_undone if later.can_be_undone is None else later.can_be_undone,
             manifests=later.manifests or self.manifests,
+            known_as=later.known_as or self.known_as,
             facts=later.facts or self.facts,
             failed=self.failed or later.failed,
             other_nodes=self.other_nodes | later.other_nodes,
