@@ -7,9 +7,16 @@ from .._core.findings import Code
 NO_NODE = Code(
     "workload-no-node",
     "error",
-    "No node declares the features that a workload requires, among those that its selector and tolerations allow, so "
-    "its pods stay Pending. It is `unchecked` while some nodes were left out or could not be read.",
+    "No node both suits a workload's selector and tolerations and declares the features that it requires, so its "
+    "pods stay Pending. It is `unchecked` while some nodes were left out or could not be read.",
     "Give one node the gate or the runtime that the message names.",
+)
+POD_PENDING = Code(
+    "workload-pending",
+    "warning",
+    "A pod of the live cluster is Pending for a cause that the scheduler or the kubelet names, such as a lack of CPU "
+    "or an image that cannot be pulled. It is `info` behind a scheduling gate.",
+    "Remove that cause.",
 )
 DAEMONSET_SKIPS = Code(
     "daemonset-skips-nodes",

@@ -10,6 +10,7 @@ from .cluster.taken import taken
 from .report import upgrade, workload_matrix
 from .steps import overall
 from .steps.examine import WANTED, examine
+from .steps.from_cluster import examine_nodes
 
 _TEMPLATES = Path(__file__).parent / "report"
 
@@ -29,4 +30,5 @@ FEATURES = Domain(
     check_manifests=overall.check_manifests,
     plan_facts=overall.plan_facts,
     check_fleet=overall.check_fleet,
+    examine_nodes=examine_nodes,
 )

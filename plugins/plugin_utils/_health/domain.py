@@ -10,6 +10,7 @@ from .node import WANTED
 from .report import rows
 from .steps.examine import check_manifests, examine
 from .steps.fleet import check_fleet
+from .steps.from_cluster import examine_nodes
 
 HEALTH = Domain(
     role="node_health",
@@ -22,4 +23,5 @@ HEALTH = Domain(
     survey=WANTED,
     check_manifests=check_manifests,
     check_fleet=check_fleet,
+    examine_nodes=examine_nodes,
 )

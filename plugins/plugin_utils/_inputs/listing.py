@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from .._cluster.nodes import is_node
 from .._core.findings import Refusal, without_credentials
 from .._domains.registry import DOMAINS
-from .._manifests.documents import Document, file_of, label, source
+from .._manifests.documents import Document, FromCluster, file_of, label, source
 from .._manifests.files.finding import shown
 from .._manifests.files.strays import Reading, Status
 from .._manifests.reading import Manifests
@@ -52,7 +52,9 @@ def _listed(manifests: Manifests) -> list[Input]:
 
 def _taken(manifests: Manifests, sources: set[str]) -> dict[str, list[str]]:
     documents, taken = manifests.documents(), defaultdict(list)
-    told = [*taken_for_the_network(documents), *_nodes(documents), *taken_by_roles(documents)]
+    # A cluster has too many objects to name, so its reading counts them.
+    of_files = [each for each in documents if not isinstance(each, FromCluster)]
+    told = [*taken_for_the_network(documents), *_nodes(of_files), *taken_by_roles(of_files)]
     for origin, what in told:
         taken[origin if origin in sources else file_of(origin)].append(what)
     used = set(taken)
@@ -88,6 +90,7 @@ def _input(name: str, readings: Sequence[Reading], taken: Sequence[str]) -> Inpu
     failed = next((each for each in readings if each.status != "read"), None)
     if failed and (failed.status == "unreadable" or not taken):
         return Input(name, failed.status, without_credentials(failed.reason))
+    taken = [*(each.reason for each in readings if each.status == "read" and each.reason), *taken]
     if taken:
         return Input(name, "read", "; ".join(taken), tuple(taken))
     documents = [document for each in readings for document in each.documents]

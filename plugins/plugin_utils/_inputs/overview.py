@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 
 from .._core import variables
 from .._core.codes import PROVIDER_UNKNOWN, SEVERAL_CLUSTERS
 from .._core.findings import Finding, Refusal
+from .._live.state import state_of
 from .._manifests.clusters import clusters_in
 from .._manifests.reading import Manifests
-from .._network.claims import documents
+from .._network.claims import agreement, documents
 from .._network.claims.model import names_the_provider
 
 
@@ -19,13 +21,21 @@ def overall_findings(several: Iterable[Manifests]) -> Iterator[Finding]:
         if len(clusters) > 1:
             listed = ", ".join(f"{name} ({place})" for name, place in clusters.items())
             yield SEVERAL_CLUSTERS(", ".join(clusters), f"The manifests describe {len(clusters)} clusters: {listed}")
-        if manifests.were_given and not _tells_the_provider(manifests):
-            message = "None of the manifests tells the network provider, so what it needs of a node was not checked"
-            yield PROVIDER_UNKNOWN(variables.MANIFESTS.name, message)
+        # The step that read them has said why they cannot be.
+        with suppress(Refusal):
+            yield from _of_the_provider(manifests)
 
 
-def _tells_the_provider(manifests: Manifests) -> bool:
-    try:
-        return any(map(names_the_provider, manifests.extract(documents.read)))
-    except Refusal:
-        return True  # The step that read them has said why they cannot.
+def _of_the_provider(manifests: Manifests) -> Iterator[Finding]:
+    state = manifests.extract(state_of) if manifests.clusters else None
+    if state and (differs := agreement.difference(*manifests.extract(documents.by_origin))):
+        yield differs
+    if not (manifests.were_given or state) or any(map(names_the_provider, manifests.extract(documents.read))):
+        return
+    if manifests.were_given:
+        message = "None of the manifests tells the network provider, so what it needs of a node was not checked"
+        yield PROVIDER_UNKNOWN(variables.MANIFESTS.name, message)
+    elif state and "daemonsets" not in state.unread:
+        message = f"No DaemonSet of {state.source} is a network provider that we know, so its needs were not checked"
+        fix = "Add the provider's conflist, ConfigMap or Helm values to nodeready_manifests."
+        yield PROVIDER_UNKNOWN(variables.MANIFESTS.name, message, fix)

@@ -29,14 +29,18 @@ def own_node(host: Host) -> OwnNode:
     if not given and nodes.packed and name not in nodes.packed:
         name = nodes.name_for(name, host.group("all"), host.inputs.foreign("ansible_host")) or name
     if found := nodes.get(name):
-        return OwnNode(name, found, list(found.condition_findings()))
+        # In these playbooks the report weighs all that a live cluster says of a node.
+        is_told_later = found.is_live and host.playbook in ("site", "audit")
+        return OwnNode(name, found, [] if is_told_later else list(found.condition_findings()))
     # A Bottlerocket host stands for a group of machines, which have names of their own.
     if not nodes.packed or (host.is_bottlerocket and not given):
         return OwnNode(name, None, [])
     message = (
         f"No Node object is named {name}, so the host's labels, taints and conditions were not read."
-        f" The manifests have {some(list(nodes.packed))}"
+        f" The {'cluster has' if nodes.live else 'manifests have'} {some(list(nodes.packed))}"
     )
     meant = given and nearest(given, nodes.packed)
     fix = f"Did you mean {meant} in nodeready_node_name?" if meant else None
+    if nodes.live and not fix:
+        fix = "If the host has joined this cluster, set nodeready_node_name for it."
     return OwnNode(name, None, [NODE_OBJECT_UNMATCHED(variables.NODE_NAME.name, message, fix)])

@@ -8,7 +8,8 @@ NO_HOSTS = Code(
     "no-hosts",
     "error",
     "No host of the inventory matches `nodeready_hosts` and `--limit`, so nothing was examined.",
-    "Give an inventory with -i, and check nodeready_hosts and --limit against ansible-inventory --graph.",
+    "Give an inventory with -i, and check nodeready_hosts and --limit against ansible-inventory --graph. An audit"
+    " can also do with nodeready_kubeconfig alone.",
 )
 NO_ROLES = Code(
     "no-roles",

@@ -58,15 +58,16 @@ def _publish(run: Run, logs: Mapping[str, HostLog], inputs: Inputs, own: list[Ou
     return judge(run, logs, policy, own), None
 
 
-def _failures(report: Report, reporter: str) -> dict[str, str]:
+def _failures(report: Report, logs: Mapping[str, HostLog], reporter: str) -> dict[str, str]:
     failures = {
         name: f"{node.status}: {text.some(list(dict.fromkeys(finding.code for finding in node.blocking)))}"
         for name, node in report.nodes.items()
-        if node.blocking
+        if node.blocking and logs[name].has_host
     }
-    if report.blocking and not failures:
+    if not (report.ok or failures):
         # Only a host can fail a run.
-        codes = text.some(list(dict.fromkeys(finding.code for finding in report.blocking)))
+        blocking = [*report.blocking, *(finding for node in report.nodes.values() for finding in node.blocking)]
+        codes = text.some(list(dict.fromkeys(finding.code for finding in blocking)))
         return {reporter: f"The run as a whole failed, not this host: {codes}"}
     return failures
 
@@ -77,7 +78,7 @@ def conclude(
     """Write the report, and give what the role's later tasks need. `reporter` is the host whose task this is."""
     report, directory = _publish(run, logs, inputs, list(own))
     return {
-        "failures": _failures(report, reporter),
+        "failures": _failures(report, logs, reporter),
         "summary": terminal.render(report, directory),
         "stats": {
             "nodeready_verdict": text.verdict(report),

@@ -76,8 +76,12 @@ def _node(log: HostLog, needed: Collection[str], from_fleet: Sequence[Finding]) 
     is_broken = unwanted or any(
         finding.severity == "error" and finding.ignored is None for finding in (*findings, *aftermath)
     )
-    status = _status(log, bool(blocking or is_broken), outcomes, needed)
+    if not log.has_host:
+        needed = [role for role in needed if role in outcomes or role not in log.outcomes]
+    examined = [role for role, outcome in outcomes.items() if not outcome.inconclusive]
+    status = _status(log, bool(blocking or is_broken), examined, needed)
     evidence = {name for outcome in outcomes.values() if outcome.facts for name in outcome.facts.evidence}
+    evidence |= {"cluster"} if log.has_node else set()
     return NodeResult(
         status,
         [*findings, *aftermath],
@@ -117,7 +121,8 @@ def _work_not_done(logs: Mapping[str, HostLog], run: Run) -> Iterator[Finding]:
     waiting = [name for name, log in logs.items() if not log.outcomes]
     if run.playbook and waiting and any(log.stops_the_run for log in logs.values()):
         left = f"{counted(len(waiting), 'node')}: {some(waiting)}"
-        yield RUN_STOPPED("nodeready_serial", f"A batch had an error, so the run stopped before {left}")
+        cause = "had an error" if any(log.has_error for log in logs.values()) else "could not be proven"
+        yield RUN_STOPPED("nodeready_serial", f"A batch {cause}, so the run stopped before {left}")
     if run.roles_left_out and run.roles_left_out == roles_of(run.playbook):
         cause = f"No role has the tag {', '.join(run.unknown_tags)}" if run.unknown_tags else "The tags leave no role"
         yield NO_ROLES("tags", f"{cause}, so nothing was examined")
@@ -133,6 +138,20 @@ def _not_examined(logs: Mapping[str, HostLog], run: Run) -> tuple[str, ...]:
     chosen = run.roles_left_out if has_run and not run.unknown_tags else ()
     roles = (role for role in roles_of(run.playbook) if role not in chosen)
     return tuple(role for role in roles if any(role not in log.outcomes for log in reached))
+
+
+def _inconclusive(logs: Mapping[str, HostLog], run: Run) -> tuple[str, ...]:
+    """Roles that could tell nothing of any node, or that have stopped the run for that. They say why themselves."""
+    by_role: dict[str, list[Outcome]] = {}
+    for role, outcome in (each for log in logs.values() for each in log.outcomes.items() if not each[1].skipped):
+        by_role.setdefault(role, []).append(outcome)
+    is_waiting = any(not log.outcomes for log in logs.values())
+    return tuple(
+        role
+        for role, outcomes in by_role.items()
+        if all(each.inconclusive for each in outcomes)
+        or (is_waiting and any(each.inconclusive and each.halts for each in outcomes))
+    )
 
 
 def _why_not_examined(roles: tuple[str, ...], run: Run) -> Iterator[Finding]:
@@ -174,7 +193,8 @@ def judge(run: Run, logs: Mapping[str, HostLog], policy: Policy, own: Iterable[O
     """`own` holds the outcomes of no host, such as a refusal of the run's settings."""
     outcomes = [outcome for log in logs.values() for outcome in log.outcomes.values()]
     policy = _fleet_policy([policy, *(log.policy for log in logs.values() if log.outcomes)])
-    manifests = list({each.manifests.key: each.manifests for each in outcomes if each.manifests}.values())
+    own = list(own)
+    manifests = list({each.manifests.key: each.manifests for each in (*outcomes, *own) if each.manifests}.values())
     own, plan = [*own, Outcome(list(overall_findings(manifests)))], None
     if run.playbook == "plan":
         own += outcomes
@@ -191,6 +211,7 @@ def judge(run: Run, logs: Mapping[str, HostLog], policy: Policy, own: Iterable[O
     found = [finding for outcome in own for finding in (*outcome.findings, *outcome.fleet_findings)]
     found += [finding for outcome in outcomes for finding in outcome.fleet_findings]
     found = list(dict.fromkeys([*found, *_work_not_done(logs, run), *_why_not_examined(not_examined, run)]))
+    not_examined = tuple(dict.fromkeys([*not_examined, *_inconclusive(logs, run)]))
     of_nodes = {name: [each for check in own for each in check.node_findings.get(name, ())] for name in logs}
     seen = [*found, *(finding for findings in of_nodes.values() for finding in findings)]
     found += list(_unused_ignores(logs, seen, policy, _is_complete(run, logs) and not not_examined))

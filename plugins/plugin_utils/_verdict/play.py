@@ -41,7 +41,8 @@ def no_hosts(pattern: list[str], fleet: Collection[str], inventory: Collection[s
         return NO_HOSTS(variables.HOSTS.name, f"No host {where} matches the pattern {','.join(pattern)}")
     if missing := [source for source in sources if not exists(source)]:
         cause = f"There is no inventory at {', '.join(missing)}"
-        return NO_HOSTS(variables.HOSTS.name, cause, "Give the path of your inventory with -i.")
+        fix = "Give the path of your inventory with -i. An audit can also do with nodeready_kubeconfig and no -i."
+        return NO_HOSTS(variables.HOSTS.name, cause, fix)
     cause = f"Ansible found no host in the inventory {', '.join(sources)}"
     return NO_HOSTS(variables.HOSTS.name, cause, "Add your nodes, or correct what Ansible's first warnings name.")
 

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
 from ..._core.findings import Finding
 from ..._core.versions import Version
 from ..._kubelet.gates import Gates, Setting, parse_flag
+from ..._live.state import StateDocument
 from ..._manifests.documents import Document, group_and_kind
 from ..._manifests.kops import KopsSpec, is_kops_cluster
 from ..._manifests.part import Part
@@ -18,6 +19,7 @@ from ..rules.feature import FRAMEWORK_GATE
 from .workloads import Workload
 
 USER_NAMESPACES_GATE = "UserNamespacesSupport"
+_ASKED_ABOUT = {*registry.BY_NAME, FRAMEWORK_GATE, USER_NAMESPACES_GATE, registry.EXCLUSIVE_CPUS_GATE}
 
 # By API group and kind: where the version is, and where kubeadm's arguments for the API server are.
 _PLACES = {
@@ -33,13 +35,15 @@ _PLACES = {
 
 @dataclass(frozen=True)
 class Stated:
-    """What manifests or variables say of the control plane."""
+    """What manifests, variables or its own API server say of the control plane."""
 
     version: Version | None = None
     settings: tuple[Setting, ...] = ()
+    unread: str | None = None
+    """Why a live API server may have other gates than these and the defaults."""
 
     def over(self, lower: Stated) -> Stated:
-        return Stated(self.version or lower.version, lower.settings + self.settings)
+        return Stated(self.version or lower.version, lower.settings + self.settings, self.unread or lower.unread)
 
 
 def kops_gates(spec: KopsSpec, component: str) -> Iterator[Setting]:
@@ -49,7 +53,16 @@ def kops_gates(spec: KopsSpec, component: str) -> Iterator[Setting]:
         yield from parse_flag(f"{name}={value}", f"{gates.path} of {gates.origin}")
 
 
+def in_force(gates: Iterable[tuple[str, bool]], origin: str) -> tuple[Setting, ...]:
+    """Of all that a running component lists, those that our rules ask about."""
+    return tuple(Setting(name, is_on, origin) for name, is_on in gates if name in _ASKED_ABOUT)
+
+
 def read_stated(document: Document) -> Stated | None:
+    if isinstance(document, StateDocument):
+        state = document.state
+        unread = None if state.gates else f"the API server's gates in {state.source} were not read"
+        return Stated(Version.parse(state.version or ""), in_force((state.gates or {}).items(), state.source), unread)
     if is_kops_cluster(document):
         spec = KopsSpec(document)
         return Stated(_version(spec.kubernetes_version), tuple(kops_gates(spec, "kubeAPIServer")))
@@ -77,6 +90,7 @@ class ControlPlane:
     version: Version
     gates: Gates
     """The API server's, which the scheduler is taken to share."""
+    unread_fix: str = "Set node_features_control_plane_version."
 
     def enforced(self, names: tuple[str, ...]) -> tuple[str, ...]:
         """Those of a pod's features that the scheduler looks for on a node."""
@@ -97,7 +111,7 @@ class ControlPlane:
                 message = (
                     f"Whether the API server takes {feature.used_by} in {workload} is unknown: {self.gates.unread}"
                 )
-                findings.append(codes.UNCHECKED(workload.subject, message, "Set node_features_control_plane_version."))
+                findings.append(codes.UNCHECKED(workload.subject, message, self.unread_fix))
             elif not enabled and feature.is_dropped:
                 findings.append(self._dropped(workload, feature.used_by, name))
                 workload = replace(workload, uses=tuple(other for other in workload.uses if other != name))

@@ -8,6 +8,7 @@ from ..._cluster.node_list import NodeList, read_nodes
 from ..._core.findings import Finding, Refusal
 from ..._core.run_store import fingerprint
 from ..._kubelet.gates import Setting
+from ..._live.state import StateDocument
 from ..._manifests.documents import Document, group_and_kind, source
 from ..._manifests.kops import KopsSpec, is_kops_cluster
 from ..._manifests.part import Part
@@ -27,6 +28,8 @@ class Cluster:
     """The gates that a kubelet will get once it is installed."""
     invalid: list[Finding] = field(default_factory=list)
     nodes: NodeList = field(default_factory=NodeList)
+    live: Stated | None = None
+    """What the API server itself says."""
 
     def node(self, name: str) -> NodeObject | None:
         found = self.nodes.get(name)
@@ -41,6 +44,8 @@ class Cluster:
                 Setting(str(name), value if isinstance(value, bool) else None, source(document))
                 for name, value in Part.of(document)["featureGates"].mapping().items()
             )
+        if isinstance(document, StateDocument):
+            self.live = read_stated(document)
         if self.demands_key and (stated := read_stated(document)):
             self.control_plane = stated.over(self.control_plane)
 

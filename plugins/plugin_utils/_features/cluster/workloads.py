@@ -3,17 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from ..._cluster.placement import PLACEMENT, Placement
 from ..._core.findings import Finding, Refusal
-from ..._manifests.documents import Document, name_of, namespace_of, source
+from ..._live.state import state_of
+from ..._manifests.documents import Document, FromCluster, name_of, namespace_of, source
 from ..._manifests.object_index import ObjectIndex
 from ..._manifests.part import Part
+from ..._steps.fleet import some
 from ..rules import registry
 from ..rules.feature import Gap, PodSpec
 from ..rules.pods import SCHEDULING, containers, pod_spec
+from .pending import Pending, pending_pods
 from .volumes import VOLUMES, volume_gaps
 
 
@@ -41,6 +44,9 @@ class Workload:
     """The declared features whose fields it sets."""
     user_namespace: UserNamespace | None
     placement: Placement
+    is_live: bool = field(default=False, compare=False)
+    pending: Pending | None = None
+    """For a live cluster's Pending pods, which go by their workload's name."""
 
     @property
     def subject(self) -> str:
@@ -55,13 +61,17 @@ class Workload:
         return {**identity, "requires": list(requires)}
 
     def __str__(self) -> str:
+        if self.pending:
+            pods = self.pending.pods
+            owner = f" of the {self.kind} {self.name}" if self.pending.owner else ""
+            return f"the Pending pod{'s' if pods[1:] else ''} {self.namespace}/{some(pods)}{owner} ({self.source})"
         return f"{self.kind} {self.namespace}/{self.name} ({self.source})"
 
 
 @dataclass(frozen=True)
 class Demands:
     workloads: tuple[Workload, ...]
-    """Those that use a declared feature or a user namespace."""
+    """Those that use a declared feature or a user namespace, and Pending pods."""
     invalid: tuple[Finding, ...]
 
 
@@ -76,6 +86,11 @@ def read_demands(documents: list[Document]) -> Demands:
                 workloads += filter(None, [read_workload(document, objects)])
         except Refusal as refusal:
             invalid += refusal.findings
+    state = state_of(documents)
+    for pod, pending in pending_pods(state) if state else ():
+        if workload := read_workload(pod, objects):
+            kind, name = pending.owner or (workload.kind, workload.name)
+            workloads.append(replace(workload, kind=kind, name=name, is_live=True, pending=pending))
     return Demands(tuple(workloads), tuple(invalid))
 
 
@@ -99,6 +114,7 @@ def read_workload(document: Document, objects: ObjectIndex) -> Workload | None:
         registry.used_by(spec),
         _user_namespace(document, spec, runtime_class, objects) if spec.get("hostUsers") is False else None,
         Placement.read(spec, runtime_class.get("scheduling", {}), kind == "DaemonSet"),
+        isinstance(document, FromCluster),
     )
 
 

@@ -80,7 +80,7 @@ def _certain(gaps: tuple[Gap, ...]) -> tuple[Gap, ...]:
 class Matcher:
     def __init__(self, nodes: Sequence[ClusterNode], control_plane: ControlPlane) -> None:
         self.control_plane = control_plane
-        self._index = NodeIndex(nodes)
+        self.index = NodeIndex(nodes)
         self._names = [node.host or node.name for node in nodes]
         self._hosts = [node.host for node in nodes]
         self._answers: dict[object, dict[_Answer, NodeSet]] = {}
@@ -95,13 +95,13 @@ class Matcher:
     def match(self, workload: Workload, among: NodeSet | None = None) -> dict[Verdict, NodeSet]:
         """Each node in exactly one verdict."""
         verdicts: dict[Verdict, NodeSet] = defaultdict(int)
-        left = self._index.everyone if among is None else among
-        for reason, nodes in self._index.exclusions(workload.placement):
+        left = self.index.everyone if among is None else among
+        for reason, nodes in self.index.exclusions(workload.placement):
             if nodes & left:
                 gap = Gap(reason, "Change the pod's selector or tolerations, or the nodes' labels or taints.")
                 verdicts[Verdict("excluded", False, None, (gap,))] = nodes & left
                 left &= ~nodes
-        selected = self._index.surely_selected(workload.placement)
+        selected = self.index.surely_selected(workload.placement)
         own_gaps = workload.user_namespace.own_gaps if workload.user_namespace else ()
         for answer, nodes in self._answers_for(workload).items():
             for is_selected, part in ((True, nodes & left & selected), (False, nodes & left & ~selected)):
@@ -114,7 +114,7 @@ class Matcher:
         needs = (workload.uses, namespace is None, namespace and namespace.handler)
         if needs not in self._answers:
             answers: dict[_Answer, NodeSet] = defaultdict(int)
-            for abilities, nodes in self._index.by_abilities.items():
+            for abilities, nodes in self.index.by_abilities.items():
                 answers[self._answer(workload, abilities)] |= nodes
             self._answers[needs] = answers
         return self._answers[needs]

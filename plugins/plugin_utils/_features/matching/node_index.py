@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from functools import reduce
 from itertools import compress
 from operator import and_, or_
@@ -71,6 +71,16 @@ class NodeIndex:
         for taint, nodes in self._by_taint.items():
             if placement.is_kept_off_by(taint):
                 yield f"it does not tolerate the taint {taint}", nodes
+
+    def may_meet(self, requirement: Requirement) -> bool:
+        return bool(self._meeting([requirement], True))
+
+    def labels(self) -> Mapping[str, Collection[str]]:
+        """Each key that a node has, with its values."""
+        return self._by_label
+
+    def taints(self) -> Collection[Taint]:
+        return self._by_taint
 
     def surely_selected(self, placement: Placement) -> NodeSet:
         """The nodes whose labels are known to suit a pod."""

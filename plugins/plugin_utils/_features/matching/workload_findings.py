@@ -9,6 +9,7 @@ from ..._core.findings import Finding, Severity
 from .. import codes
 from ..cluster.workloads import Workload
 from .matcher import LABELS_UNKNOWN, Matcher, Verdict
+from .near_misses import near_misses
 from .node_index import NodeSet
 
 Verdicts = Mapping[Verdict, NodeSet]
@@ -44,7 +45,7 @@ class Judgement:
             perhaps_skipped = self._where(lambda each: each.kind == "missing" and not each.selected)
             unknown |= {replace(each, gaps=(LABELS_UNKNOWN, *each.gaps)): at for each, at in perhaps_skipped.items()}
         else:
-            yield from self._no_node()
+            yield from self.no_node()
         yield from self._wont_run()
         yield from self._skew()
         if unknown:
@@ -68,11 +69,15 @@ class Judgement:
         required = self.matcher.control_plane.enforced(self.workload.uses)
         return f", which requires {' and '.join(required)}" if required else ""
 
-    def _no_node(self) -> Iterator[Finding]:
+    def no_node(self) -> Iterator[Finding]:
         refusing = self._where(lambda each: each.scheduled is False)
         if not refusing or self._where(lambda each: each.scheduled):
             return
-        rest = f"can run {self.workload}{self._requirement()}. {self._explain(refusing)}"
+        is_excluded = all(each.kind == "excluded" for each in refusing)
+        hints = near_misses(self.workload.placement, self.matcher.index) if is_excluded else []
+        rest = " ".join(
+            [f"can run {self.workload}{self._requirement()}.", *hints[:_MAX_FIXES], self._explain(refusing)]
+        )
         if self.left_out:
             message = f"No node of this run {rest} Not seen: {_some(self.left_out, len(self.left_out))}."
             yield codes.NO_NODE(self.workload.subject, message, "Run again with every node.", "unchecked")

@@ -10,11 +10,15 @@ from ..._cluster.node_pools import PossibleLabels
 from ..._cluster.placement import Taint
 from ..._kubelet.gates import Gates
 from ..._steps.boot import Boot
-from ..cluster.control_plane import ControlPlane
+from ..cluster.control_plane import ControlPlane, in_force
 from ..cluster.node_objects import NodeObject
 from ..rules.feature import FRAMEWORK_GATE, Feature, Gap, Kubelet, RuntimeFeatures, holds
 
 RESTART = "Restart the kubelet, which discovers features only when it starts."
+RUNNING_KUBELET = "the running kubelet's configuration"
+_WHICH_HALF = (
+    "Audit the node, to learn which gate or runtime it lacks. Without SSH, nodeready_kubelet_proxy tells that too."
+)
 _SORTED_LISTS_SINCE = (1, 36)
 
 
@@ -55,7 +59,9 @@ class Abilities:
         known = self.fatal or (feature.gaps(self.kubelet) if self.kubelet else None)
         if known == ():
             return (Gap("its gate and runtime allow it, but the Node does not declare it yet", RESTART),)
-        unexplained = Gap("the Node does not declare it", "Audit the node, to learn which gate or runtime it lacks.")
+        if known and all(gap.if_lacking for gap in known):
+            return tuple(gap.if_lacking for gap in known if gap.if_lacking)
+        unexplained = Gap("the Node does not declare it", _WHICH_HALF)
         return tuple(gap for gap in known or () if gap.certain) or (unexplained,)
 
     def unfiltered_gaps(self, feature: Feature, control_plane: ControlPlane) -> tuple[Gap, ...]:
@@ -92,6 +98,8 @@ class ClusterNode:
         kubelet = None
         if version := found.kubelet_version:
             gates = Gates(version.minor, unread="only its Node object is known")
-            kubelet = Kubelet(version, gates, found.runtime, cpu_manager_policy=None)
+            if asked := found.kubelet:
+                gates = Gates(version.minor, in_force(asked.gates, RUNNING_KUBELET))
+            kubelet = Kubelet(version, gates, found.runtime, asked.cpu_manager_policy if asked else None)
         abilities = Abilities(kubelet, found.runtime, Kernel(found.kernel_version), found.declared)
         return cls(None, found.name, abilities, found.labels, found.taints)

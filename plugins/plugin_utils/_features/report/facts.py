@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from dataclasses import dataclass, field
 
 from ....module_utils._kubelet.user_namespaces import Kernel
@@ -22,6 +23,7 @@ class Member:
     demands_key: str | None
     control_plane: Stated
     boots: Boots = field(default_factory=Boots)
+    is_audit: bool = True
 
 
 @dataclass(frozen=True)
@@ -52,6 +54,17 @@ class KubeletFacts(Facts):
     @property
     def caption(self) -> str | None:
         return self.kubelet_version and f"kubelet {self.kubelet_version}"
+
+
+@dataclass(frozen=True)
+class NodeFacts(KubeletFacts):
+    """Of a Node that only the live cluster tells of."""
+
+    was_asked: bool = field(default=False, repr=False)
+
+    @property
+    def evidence(self) -> Collection[str]:
+        return ("kubelet", "cluster") if self.was_asked else ("cluster",)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -26,6 +26,8 @@ class Gap:
     certain: bool = True
     skew: bool = False
     """It comes from a kubelet and a control plane that differ."""
+    if_lacking: Gap | None = None
+    """What an uncertain one becomes, once it is all that can explain a feature's absence."""
 
 
 @dataclass(frozen=True)
@@ -116,13 +118,13 @@ def runtime_reports(name: str, since: str) -> Condition:
 
     def check(kubelet: Kubelet) -> Gap | None:
         runtime = kubelet.runtime
+        reason = f"{runtime.name} does not report {name}, which takes {since}"
+        lack = Gap(reason, f"Install {since}, and restart the kubelet.")
         if runtime.features is None:
             fix = "Start the runtime, or set node_features_runtime_features."
-            return Gap(f"the runtime's {name} is unknown, since {runtime.unread}", fix, certain=False)
-        if name in runtime.features:
-            return None
-        reason = f"{runtime.name} does not report {name}, which takes {since}"
-        return Gap(reason, f"Install {since}, and restart the kubelet.")
+            deduced = replace(lack, reason=f"its gate is on, so {reason}")
+            return Gap(f"the runtime's {name} is unknown, since {runtime.unread}", fix, False, if_lacking=deduced)
+        return None if name in runtime.features else lack
 
     return check
 

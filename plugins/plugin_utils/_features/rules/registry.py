@@ -7,6 +7,8 @@ from .feature import Feature, Gap, Kubelet, PodSpec, Update, gate_is_on, holds, 
 from .pods import containers
 from .resources import amounts, quantity, spelling
 
+EXCLUSIVE_CPUS_GATE = "InPlacePodVerticalScalingExclusiveCPUs"
+
 
 def _host_network_in_user_namespace(spec: PodSpec) -> bool:
     return spec.get("hostNetwork") is True and spec.get("hostUsers") is False
@@ -27,7 +29,7 @@ def _sets_bind_mount_options(spec: PodSpec) -> bool:
 def _can_resize_exclusive_cpus(kubelet: Kubelet) -> Gap | None:
     policy = kubelet.cpu_manager_policy
     if policy == "static":
-        return gate_is_on("InPlacePodVerticalScalingExclusiveCPUs")(kubelet)
+        return gate_is_on(EXCLUSIVE_CPUS_GATE)(kubelet)
     if policy == "none":
         return None
     return Gap(

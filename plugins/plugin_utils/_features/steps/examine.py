@@ -25,7 +25,7 @@ from ..nodes.startup import Startup
 from ..report.facts import KubeletFacts, Member, RuntimeFacts
 from ..rules import coverage, registry
 from ..rules.feature import FRAMEWORK_GATE
-from .fleet import stated_control_plane
+from .fleet import contradicted, member_of
 
 WANTED = Parts(kubelet=True)
 # No change of ours causes these, so they fail their node and stop no later batch.
@@ -34,8 +34,7 @@ _STANDING = {code.name for code in (codes.FLAG_INVALID, codes.MACHINE_UNFIT, cod
 
 def examine(host: Host) -> Outcome:
     host.inputs.check(variables.VARIABLES)
-    manifests = host.manifests()
-    cluster = manifests.extract(read_cluster)
+    cluster = host.manifests().extract(read_cluster)
     own = own_node(host)
     name, found = own.name, cluster.node(own.name)
     if host.is_bottlerocket:
@@ -58,10 +57,8 @@ def examine(host: Host) -> Outcome:
     return Outcome(
         findings=[*about_root, *own.findings, *node.findings(), *stops, *restart.findings(node, in_doubt)],
         standing=[finding for finding in stops if finding.code in _STANDING],
-        fleet_findings=[*cluster.invalid, *_caveats(node)],
-        facts=_facts(
-            node, Member(member, manifests, cluster.demands_key, stated_control_plane(host, cluster), boots), startup
-        ),
+        fleet_findings=[*cluster.invalid, *contradicted(host, cluster), *_caveats(node)],
+        facts=_facts(node, member_of(host, cluster, member, boots), startup),
     )
 
 
@@ -85,7 +82,7 @@ def _caveats(node: Examination) -> list[Finding]:
     return [finding for version in versions if version for finding in caveats(version)]
 
 
-def _effective_gates(gates: Gates) -> dict[str, bool | None]:
+def effective_gates(gates: Gates) -> dict[str, bool | None]:
     names = sorted({*registry.BY_NAME, FRAMEWORK_GATE, USER_NAMESPACES_GATE})
     return {name: gates.enabled(name) for name in names if name in gates_of(gates.minor)}
 
@@ -105,7 +102,7 @@ def _facts(node: Examination, member: Member, startup: Startup) -> KubeletFacts:
         installer=node.launch.installer if node.launch else None,
         feature_gates={each.name: each.value for each in node.now.settings},
         gate_sources={each.name: each.origin for each in node.now.settings},
-        effective_gates=_effective_gates(kubelet.gates) if kubelet else {},
+        effective_gates=effective_gates(kubelet.gates) if kubelet else {},
         declared=declared if is_known else None,
         undetermined=[name for name, state in states.items() if state is None] if is_known else None,
         runtime=RuntimeFacts(**told, features=features),

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import reduce
 
 from ..._cluster.node_pools import read_pools
@@ -20,7 +21,8 @@ from ..cluster.node_objects import NodeObject
 from ..cluster.summary import Cluster, read_cluster
 from ..cluster.workloads import Workload, read_demands
 from ..matching.matcher import Matcher
-from ..matching.node_index import NodeSet
+from ..matching.node_index import NodeSet, union
+from ..matching.pending_findings import each_cause_once, why_pending
 from ..matching.workload_findings import Judgement
 from ..nodes import booted
 from ..nodes.abilities import ClusterNode
@@ -36,7 +38,7 @@ def check_fleet(facts: Mapping[str, KubeletFacts], left_out: Sequence[str]) -> O
     rows: list[WorkloadFit] = []
     for stated, cluster in _clusters([member for member in seen if member.demands_key]):
         nodes, candidates = _candidates(cluster, taken, stated, findings)
-        found, judgements = _judge(stated, nodes, candidates, left_out)
+        found, judgements = _judge(stated, nodes, candidates, left_out, cluster[0].is_audit)
         findings += found
         rows += map(_row, judgements)
     return Outcome(fleet_findings=list(dict.fromkeys(findings)), facts=WorkloadFacts(rows))
@@ -47,13 +49,34 @@ def check_workloads(host: Host) -> list[Finding]:
     cluster = host.manifests().extract(read_cluster)
     objects = [NodeObject.of(each) for each in cluster.nodes]
     findings = [*cluster.invalid, *(finding for each in objects for finding in each.condition_findings())]
+    findings += contradicted(host, cluster)
     if cluster.demands_key:
         stated, boots = stated_control_plane(host, cluster), host.read_boots(host)
         nodes = [booted.from_object(each, boots) for each in objects]
         nodes += _pools(host.manifests(), boots, nodes, stated, findings)
-        candidates = dict.fromkeys(host.manifests().extract(read_demands).workloads, (1 << len(nodes)) - 1)
-        findings += _judge(stated, nodes, candidates, ())[0]
+        everyone, live = (1 << len(nodes)) - 1, _live(nodes, cluster)
+        workloads = host.manifests().extract(read_demands).workloads
+        findings += _judge(stated, nodes, {each: live if each.pending else everyone for each in workloads}, (), False)[
+            0
+        ]
     return list(dict.fromkeys(findings))
+
+
+def member_of(host: Host, cluster: Cluster, node: ClusterNode, boots: Boots) -> Member:
+    stated = stated_control_plane(host, cluster)
+    return Member(node, host.manifests(), cluster.demands_key, stated, boots, host.playbook in ("audit", None))
+
+
+def contradicted(host: Host, cluster: Cluster) -> Iterator[Finding]:
+    """A variable still counts, so that one can ask what another control plane would do."""
+    if live := cluster.live:
+        given, name = host.inputs[variables.CONTROL_PLANE_VERSION], variables.CONTROL_PLANE_VERSION.name
+        fix = "Remove the variable, now that the cluster can answer."
+        if given and live.version and given.minor != live.version.minor:
+            yield codes.STAND_IN_DIFFERS(name, f"{name} is {given}, but the API server is {live.version}", fix)
+        gates, name = host.inputs[variables.CONTROL_PLANE_GATES] or {}, variables.CONTROL_PLANE_GATES.name
+        if others := [each.name for each in live.settings if gates.get(each.name, each.value) != each.value]:
+            yield codes.STAND_IN_DIFFERS(name, f"{name} and the API server differ on {', '.join(others)}", fix)
 
 
 def stated_control_plane(host: Host, cluster: Cluster) -> Stated:
@@ -63,15 +86,35 @@ def stated_control_plane(host: Host, cluster: Cluster) -> Stated:
 
 
 def _judge(
-    stated: Stated, nodes: Sequence[ClusterNode], candidates: Mapping[Workload, NodeSet], left_out: Sequence[str]
+    stated: Stated,
+    nodes: Sequence[ClusterNode],
+    candidates: Mapping[Workload, NodeSet],
+    left_out: Sequence[str],
+    is_audit: bool,
 ) -> tuple[list[Finding], list[Judgement]]:
+    """A live workload's trouble fails only an audit: `site` and `plan` may be what mends it."""
     matcher = Matcher(nodes, _control_plane(stated, nodes))
     findings, judgements = list(_caveats(matcher.control_plane, nodes)), []
+    of_cluster: list[Finding] = []
+    of_pods: list[Finding] = []
     for written, among in candidates.items():
-        workload, objections = matcher.control_plane.admit(written)
-        judgements.append(Judgement(workload, matcher.match(workload, among), matcher, left_out))
-        findings += [*objections, *judgements[-1].findings()]
-    return findings, judgements
+        if written.pending:
+            of_pods.append(why_pending(Judgement(written, matcher.match(written, among), matcher, ()), written.pending))
+            continue
+        workload, found = matcher.control_plane.admit(written)
+        # A pod that is refused never reaches the scheduler.
+        if not any(each.code == codes.REFUSED.name for each in found):
+            judgements.append(Judgement(workload, matcher.match(workload, among), matcher, left_out))
+            found += judgements[-1].findings()
+        (of_cluster if written.is_live else findings).extend(found)
+    live = each_cause_once(of_cluster, of_pods)
+    lowered = (replace(each, severity="warning") if each.severity == "error" else each for each in live)
+    return [*findings, *(live if is_audit else lowered)], judgements
+
+
+def _live(nodes: Sequence[ClusterNode], cluster: Cluster) -> NodeSet:
+    """All that the scheduler had to choose from."""
+    return union(1 << position for position, node in enumerate(nodes) if node.name in cluster.nodes.live)
 
 
 def _clusters(seen: Sequence[Member]) -> Iterable[tuple[Stated, list[Member]]]:
@@ -120,8 +163,9 @@ def _candidates(
             by_demands[member.demands_key] |= 1 << nodes.index(pool)
     candidates: dict[Workload, NodeSet] = defaultdict(int)
     for key, member in {member.demands_key: member for member in cluster}.items():
+        live = by_demands[key] & _live(nodes, member.manifests.extract(read_cluster))
         for workload in member.manifests.extract(read_demands).workloads:
-            candidates[workload] |= by_demands[key]
+            candidates[workload] |= live if workload.pending else by_demands[key]
     return nodes, candidates
 
 
@@ -133,7 +177,8 @@ def _kubelet_versions(nodes: Sequence[ClusterNode]) -> list[Version]:
 def _control_plane(stated: Stated, nodes: Sequence[ClusterNode]) -> ControlPlane:
     version = stated.version or next(reversed(_kubelet_versions(booted.telling_the_control_plane(nodes))), None)
     if version:
-        return ControlPlane(version, Gates(version.minor, stated.settings))
+        fix = f"Let the login get /metrics, or set {variables.CONTROL_PLANE_GATES.name}."
+        return ControlPlane(version, Gates(version.minor, stated.settings, stated.unread), fix)
     unread = "neither the manifests nor a kubelet give the control plane's version"
     return ControlPlane(newest_version(), Gates(newest_version().minor, stated.settings, unread))
 

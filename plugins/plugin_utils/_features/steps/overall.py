@@ -9,7 +9,7 @@ from dataclasses import replace
 from ..._core.findings import Finding
 from ..._steps.step import Host, Outcome
 from .. import variables
-from ..report.facts import KubeletFacts, WorkloadFacts
+from ..report.facts import KubeletFacts, NodeFacts, WorkloadFacts
 from ..upgrade.facts import Asked
 from ..upgrade.overview import Overview
 from . import fleet
@@ -19,10 +19,12 @@ def check_fleet(facts: Mapping[str, KubeletFacts], left_out: Sequence[str]) -> O
     alike: dict[object, list[str]] = defaultdict(list)
     for name, each in facts.items():
         alike[each.member.manifests.key, each.upgrade.asked].append(name)
-    overview, taken = Overview(), {each.member.node.name for each in facts.values()}
+    # The overview judges a Node without a host by itself, from the documents.
+    hosts = {name: each for name, each in facts.items() if not isinstance(each, NodeFacts)}
+    overview, taken = Overview(), {each.member.node.name for each in hosts.values()}
     for names in alike.values():
-        first = facts[names[0]]
-        overview.add(first.member.manifests, first.upgrade.asked, {name: facts[name].upgrade for name in names}, taken)
+        first, upgrades = facts[names[0]], {name: hosts[name].upgrade for name in names if name in hosts}
+        overview.add(first.member.manifests, first.upgrade.asked, upgrades, taken)
     upgrade = overview.upgrade(filter(None, (each.upgrade.asked.target for each in facts.values())), left_out)
     outcome = fleet.check_fleet(facts, left_out)
     workloads = outcome.facts if isinstance(outcome.facts, WorkloadFacts) else WorkloadFacts([])

@@ -6,21 +6,24 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Literal, TypeVar
+from typing import Literal, NamedTuple, TypeVar
 
+from ..._cluster.nodes import KUBELET_KEY, RunningKubelet
 from ..._core.findings import Finding, Refusal
 from ..._core.versions import Version, dotted
 from ..._kubelet.gate_table import known_minors
 from ..._kubelet.planned.model import KUBELET
 from ..._kubelet.planned.reading import read_plans
-from ..._kubelet.setup import Machine, Setup
+from ..._kubelet.setup import File, Machine, Setup
 from ..._kubelet.stops.model import stops
 from ..._kubelet.upgrade import first_stops, versions_on_the_way
+from ..._live.state import StateDocument
 from ..._manifests.documents import Document, name_of
 from ..._manifests.part import Part
 from ..._manifests.reading import Manifests
 from ..cluster.control_plane import read_stated
 from ..cluster.node_objects import is_node
+from ..nodes.abilities import RUNNING_KUBELET
 from ..rules import coverage
 from .blockers import Blocker, stop_finding
 from .facts import ANSWERS, NOT_CHECKED, Asked, Group, NodeUpgrade, Upgrade, answer_for
@@ -30,6 +33,25 @@ from .skew import skew
 T = TypeVar("T")
 
 _MOST_NAMES = 3
+_NO_FLAGS = "the API server shows neither its kubelet's flags nor its files"
+
+
+class _Node(NamedTuple):
+    """What a Node tells of its upgrade. Only a kubelet that was asked gives the last two."""
+
+    version: Version
+    runtime: str
+    set_gates: tuple[tuple[str, bool], ...] | None = None
+    cgroup_version: int | None = None
+
+    def setup(self) -> Setup:
+        name, _, release = self.runtime.partition("://")
+        # k3s and RKE2 upgrade their own.
+        machine = Machine() if "k3s" in release else Machine(runtime=name, runtime_release=release)
+        if self.set_gates is None:
+            return Setup(machine=machine)
+        gates = File(RUNNING_KUBELET, {"featureGates": dict(self.set_gates)})
+        return Setup((gates,), machine=replace(machine, cgroup_version=self.cgroup_version), unread=_NO_FLAGS)
 
 
 @dataclass
@@ -37,8 +59,7 @@ class Versions:
     """Those that the manifests give."""
 
     control_planes: list[Version] = field(default_factory=list)
-    nodes: dict[str, tuple[Version, str]] = field(default_factory=dict)
-    """By name: a Node's kubelet and its runtime."""
+    nodes: dict[str, _Node] = field(default_factory=dict)
 
 
 def read_versions(documents: list[Document]) -> Versions:
@@ -48,9 +69,16 @@ def read_versions(documents: list[Document]) -> Versions:
             if is_node(document):
                 info = Part.of(document).peek("status.nodeInfo").only(dict)
                 if version := Version.parse(str(info.get("kubeletVersion"))):
-                    found.nodes[name_of(document)] = version, str(info.get("containerRuntimeVersion") or "")
+                    asked = document.get(KUBELET_KEY)
+                    more = (
+                        (asked.set_gates, asked.cgroup_version) if isinstance(asked, RunningKubelet) else (None, None)
+                    )
+                    found.nodes[name_of(document)] = _Node(
+                        version, str(info.get("containerRuntimeVersion") or ""), *more
+                    )
             elif (stated := read_stated(document)) and stated.version:
-                found.control_planes.append(stated.version)
+                earlier = [] if isinstance(document, StateDocument) else found.control_planes
+                found.control_planes = [*earlier, stated.version]
         except Refusal:
             # The readers of the Nodes and of the plans name that fault.
             continue
@@ -66,7 +94,7 @@ class Overview:
         """For hosts with the same manifests and variables. `taken` has the Nodes that belong to any host."""
         versions = manifests.extract(read_versions)
         control_plane = asked.control_plane or _agreed(versions.control_planes)
-        kubelets = [*(each.version for each in hosts.values()), *(version for version, _ in versions.nodes.values())]
+        kubelets = [*(each.version for each in hosts.values()), *(node.version for node in versions.nodes.values())]
         newest = max(filter(None, kubelets), key=lambda version: version.numbers, default=None)
         cluster = control_plane or (None if versions.control_planes else newest)
         reported = {gate for each in hosts.values() for gate in each.planned_faults}
@@ -102,19 +130,18 @@ class Overview:
             unread = next(filter(None, (check.planned.setup.unread for check in checks)), None)
             self._add_group("manifest", [name], NodeUpgrade(asked, version, tuple(blockers), unread))
 
-    def _node_objects(self, nodes: Mapping[str, tuple[Version, str]], asked: Asked) -> dict[str, NodeUpgrade]:
-        """Of the machine, a Node tells only its runtime."""
+    def _node_objects(self, nodes: Mapping[str, _Node], asked: Asked) -> dict[str, NodeUpgrade]:
         found: dict[str, NodeUpgrade] = {}
-        for (version, runtime), names in _fold(nodes).items():
-            name, _, release = runtime.partition("://")
-            # k3s and RKE2 upgrade their own.
-            setup = Setup(machine=Machine() if "k3s" in release else Machine(runtime=name, runtime_release=release))
+        for node, names in _fold(nodes).items():
+            version, setup = node.version, node.setup()
             way = versions_on_the_way(version, asked.target or version)
             later = first_stops(way, partial(stops, setup=setup))
             told = [(at, replace(stop, cause=f"on {_some(names)}, {stop.cause}")) for at, stop in later]
             blockers = tuple(Blocker.of(at, stop_finding(stop, at)) for at, stop in told)
             self.findings += [blocker.finding for blocker in blockers]
-            found |= dict.fromkeys(names, NodeUpgrade(asked, version, blockers, "only its Node object is known"))
+            found |= dict.fromkeys(
+                names, NodeUpgrade(asked, version, blockers, setup.unread or "only its Node object is known")
+            )
         return found
 
     def _add_nodes(

@@ -51,3 +51,12 @@ class HealthFacts(Facts):
     def evidence(self) -> Collection[str]:
         asked = {"runtime": self.runtime_state, "kubelet": self.kubelet_state}
         return ["files", *(name for name, state in asked.items() if state)]
+
+
+@dataclass(frozen=True)
+class NodeHealth(HealthFacts):
+    """Of a Node that only the live cluster tells of."""
+
+    @property
+    def evidence(self) -> Collection[str]:
+        return ("cluster",)

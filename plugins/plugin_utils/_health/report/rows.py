@@ -20,7 +20,7 @@ class Row:
 def build(fleet: Fleet[HealthFacts]) -> list[Row]:
     def likeness(name: str) -> tuple[object, ...]:
         facts = fleet.facts[name]
-        return facts.stage, facts.runtime, facts.runtime_state, facts.kubelet_state, facts.network
+        return type(facts), facts.stage, facts.runtime, facts.runtime_state, facts.kubelet_state, facts.network
 
     rows = []
     for group in fleet.fold_nodes(fleet.facts, likeness):

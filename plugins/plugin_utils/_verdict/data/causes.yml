@@ -25,10 +25,20 @@
   explains: [health-plugin-unfound, health-network-missing, health-network-leftover, health-cgroup-driver]
 - causes: [cni-directory-mismatch]
   named: [cni-plugin-missing, health-plugin-unfound, cni-provider-binary-missing]
+- causes: [cni-plugin-missing]
+  named: [health-plugin-unfound]
 - causes: [health-plugin-unfound]
   named: [cni-provider-binary-missing]
 - causes: [cni-plugin-missing, cni-provider-binary-missing, cni-plugin-broken, cni-plugin-too-old]
   naming: [cni-network-skipped]
+- causes:
+    - health-runtime-down
+    - health-kubelet-down
+    - health-kubelet-cut-off
+    - health-kubelet-refuses-pods
+    - health-network-missing
+    - health-provider-down
+  explains: [node-object-condition]
 - causes: [cni-directory-noexec]
   explains: [cni-plugin-broken, cni-proof-unrunnable]
 - causes: [cni-network-invalid, cni-network-skipped, cni-directory-mismatch]

@@ -1,0 +1,185 @@
+"""A live cluster's Nodes: as evidence about their hosts, and as nodes of the report where they have none.
+
+All of it runs in the report's own task, so a Node costs no fork.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass, field, fields, replace
+from typing import Any
+
+from .._cluster.node_list import HostNames, read_nodes
+from .._core import variables
+from .._core.findings import Finding, Policy, Refusal
+from .._domains.registry import DOMAINS, roles_of
+from .._live import codes
+from .._live import variables as live
+from .._live.state import ClusterState, state_of
+from .._manifests.reading import Manifests
+from .._report.model import Run
+from .._steps.fleet import counted, some
+from .._steps.ledger import HostLog
+from .._steps.step import Host, Outcome
+from .codes import NO_HOSTS
+
+_PLAYBOOKS = ("site", "audit")
+
+
+@dataclass(frozen=True)
+class _WithManifests(Host):
+    """The controller's variables, with the documents of one cluster."""
+
+    found: Manifests | None = None
+
+    def manifests(self) -> Manifests:
+        return self.found or super().manifests()
+
+
+@dataclass
+class LiveNodes:
+    run: Run
+    logs: dict[str, HostLog]
+    controller: Host
+    """It has the variables of the report's task, and calls no node."""
+    own: list[Outcome] = field(default_factory=list)
+    """The outcomes of no host. `gather` adds to these and to the logs."""
+
+    def gather(self, stand_in: HostLog | None) -> None:
+        """`stand_in` is the log of localhost, in one of our playbooks that has no inventory."""
+        is_audit_alone = stand_in is not None and self.run.playbook == "audit" and self._names_a_cluster()
+        if is_audit_alone or (stand_in and stand_in.outcomes):
+            self.own = [each for each in self.own if NO_HOSTS.name not in (found.code for found in each.findings)]
+        if is_audit_alone:
+            self._add_alone()
+        else:
+            self._add_to_hosts()
+        for name, log in list(self.logs.items()):
+            self._add_carried(log)
+            if name == "localhost" and _only_carries(log):
+                self.own += self.logs.pop(name).outcomes.values()
+        if stand_in:
+            self._add_carried(stand_in)
+            self.own += stand_in.outcomes.values()
+
+    def _names_a_cluster(self) -> bool:
+        try:
+            return self.controller.inputs.is_set(live.KUBECONFIG)
+        except Refusal:
+            return True  # Reading it again gives the reason.
+
+    def _add_carried(self, carrier: HostLog) -> None:
+        """The Nodes that a role has examined itself."""
+        for role, outcome in carrier.outcomes.items():
+            for name, of_node in outcome.other_nodes.items():
+                log = self.logs.setdefault(name, HostLog(policy=carrier.policy, stage="running", has_host=False))
+                log.add(role, of_node)
+
+    def _add_to_hosts(self) -> None:
+        """For each cluster that the hosts have read."""
+        clusters: dict[object, tuple[Manifests, dict[str, HostNames]]] = {}
+        for name, log in self.logs.items() if self.run.playbook in _PLAYBOOKS else ():
+            for outcome in log.outcomes.values():
+                if outcome.manifests and outcome.known_as:
+                    _first, hosts = clusters.setdefault(outcome.manifests.clusters, (outcome.manifests, {}))
+                    hosts[name] = outcome.known_as
+        # Two kubeconfigs may name one cluster.
+        claimed = {name for manifests, hosts in clusters.values() for name in self._matched(manifests, hosts).values()}
+        for manifests, hosts in clusters.values():
+            self._guarded(manifests, hosts, claimed)
+
+    def _add_alone(self) -> None:
+        """An audit with no inventory. One that examined no Node must not pass."""
+        try:
+            known = (*variables.VARIABLES, *live.VARIABLES, *(each for domain in DOMAINS for each in domain.variables))
+            misspelt = variables.policy(self.controller.inputs).apply(self.controller.inputs.misspelt(known))
+            if any(each.severity == "error" and each.ignored is None for each in misspelt):
+                raise Refusal(*misspelt)
+            manifests = self.controller.manifests()
+        except Refusal as refusal:
+            self.own.append(Outcome(list(refusal.findings), failed=True))
+            return
+        faults = Outcome([*misspelt, *manifests.faults()], manifests=manifests)
+        self.own.append(faults)
+        self._guarded(manifests, {}, ())
+        state = manifests.extract(state_of)
+        if state and not self.logs and not any(outcome.failed for outcome in self.own):
+            unread = [each for each in faults.findings if each.subject == "nodes"]
+            empty = NO_HOSTS("nodes", f"There is no inventory, and {state.source} has no Node", "Check the context.")
+            faults.findings = [each for each in faults.findings if each not in unread]
+            faults.findings += [replace(each, severity="error") for each in unread] or [empty]
+        faults.failed = not self.logs and any(each.severity == "error" for each in faults.findings)
+
+    def _matched(self, manifests: Manifests, hosts: Mapping[str, HostNames]) -> dict[str, str]:
+        nodes = manifests.extract(read_nodes)
+        matched = nodes.of_hosts(hosts.values(), self.controller.group("all"))
+        return {host: name for host, name in matched.items() if name in nodes.live}
+
+    def _guarded(self, manifests: Manifests, hosts: Mapping[str, HostNames], claimed: Collection[str]) -> None:
+        try:
+            if state := manifests.extract(state_of):
+                self._add(manifests, state, self._matched(manifests, hosts), claimed, bool(hosts))
+        except Refusal as refusal:
+            self.own.append(Outcome(list(refusal.findings), failed=True))
+
+    def _add(
+        self,
+        manifests: Manifests,
+        state: ClusterState,
+        matched: Mapping[str, str],
+        claimed: Collection[str],
+        has_hosts: bool,
+    ) -> None:
+        # A Node without a host in this run may well have one that --limit has left out.
+        others = [] if self.run.hosts_left_out else sorted(manifests.extract(read_nodes).live - {*claimed})
+        if others and has_hosts:
+            self.own.append(Outcome([_without_host(others, state)]))
+        added = {name: self._free_name(name, state) for name in others if self.run.playbook == "audit"}
+        policy = self._policy()
+        logs = {name: HostLog(policy=policy, stage="running", has_host=False, has_node=True) for name in added.values()}
+        reader = _WithManifests(**_fields_of(self.controller), found=manifests)
+        names = {node: host for host, node in matched.items()} | added
+        for domain in (domain for domain in DOMAINS if domain.role in roles_of(self.run.playbook)):
+            if domain.examine_nodes and domain.role in self.run.roles_left_out:
+                continue
+            outcomes = domain.examine_nodes(reader, names) if domain.examine_nodes and names else {}
+            for name, log in logs.items():
+                log.add(domain.role, outcomes.get(name) or Outcome(skipped=True))
+            of_hosts = {host: outcomes[names[node]] for host, node in matched.items() if outcomes}
+            found = {host: list(self._news(self.logs[host], each)) for host, each in of_hosts.items()}
+            self.own.append(Outcome(node_findings=found))
+        for host in matched:
+            self.logs[host].has_node = True
+        self.logs |= logs
+
+    def _policy(self) -> Policy:
+        try:
+            return variables.policy(self.controller.inputs)
+        except Refusal:
+            return Policy()  # The conclusion says why.
+
+    def _free_name(self, node: str, state: ClusterState) -> str:
+        return f"{node} of {state.source}" if node in self.logs else node
+
+    def _news(self, log: HostLog, outcome: Outcome) -> Iterator[Finding]:
+        """What the host has not told itself. The cluster was read before `site` changed anything."""
+        has_changed = not self.run.dry_run and any(each.changes for each in log.outcomes.values())
+        told = {(finding.code, finding.subject) for finding in log.findings}
+        for finding in () if has_changed else outcome.findings:
+            if (finding.code, finding.subject) not in told:
+                is_lowered = self.run.playbook == "site" and finding.severity == "error"
+                yield replace(finding, severity="warning") if is_lowered else finding
+
+
+def _only_carries(log: HostLog) -> bool:
+    outcomes = log.outcomes.values()
+    return all(each.skipped for each in outcomes) and any(each.other_nodes for each in outcomes)
+
+
+def _fields_of(host: Host) -> dict[str, Any]:
+    return {each.name: getattr(host, each.name) for each in fields(host)}
+
+
+def _without_host(names: list[str], state: ClusterState) -> Finding:
+    message = f"No host of this run is known to be one of {counted(len(names), 'Node')} of {state.source}"
+    return codes.NODE_WITHOUT_HOST("nodes", f"{message}, whose files were therefore not read: {some(names, 20)}")
