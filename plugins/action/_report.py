@@ -9,6 +9,7 @@ from typing import Any
 from ansible.plugins.action import ActionBase
 
 from ..plugin_utils._ansible.command_line import undo_command
+from ..plugin_utils._ansible.controller import controller_host, has_no_inventory
 from ..plugin_utils._ansible.play_hosts import matching, play_settings
 from ..plugin_utils._ansible.step_action import PLAYBOOK
 from ..plugin_utils._ansible.values import TemplatedVariables, plain, run_store
@@ -22,6 +23,7 @@ from ..plugin_utils._steps.ledger import Ledger
 from ..plugin_utils._steps.step import Outcome
 from ..plugin_utils._verdict import play
 from ..plugin_utils._verdict.conclusion import conclude, gather, refused
+from ..plugin_utils._verdict.live_nodes import LiveNodes
 
 
 class ActionModule(ActionBase):
@@ -52,7 +54,10 @@ class ActionModule(ActionBase):
             run = replace(run, undo_command=undo_command(run.run_id, self._loader))
         with suppress(Refusal):
             run = replace(run, undoes=Inputs(variables)[RUN])
-        result = conclude(run, logs, Inputs(variables), own, str(task_vars["inventory_hostname"]))
+        controller = controller_host(task_vars, Inputs(variables), self._loader, playbook)
+        nodes = LiveNodes(run, logs, controller, own)
+        nodes.gather(ledger.read("localhost") if roles_of(playbook) and has_no_inventory(task_vars) else None)
+        result = conclude(run, nodes.logs, controller.inputs, nodes.own, controller.name)
         # In the operator's own play, a later batch adds to this report.
         if playbook:
             ledger.clear()
