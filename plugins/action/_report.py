@@ -2,7 +2,6 @@
 # GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
 from __future__ import annotations
 
-from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -16,9 +15,10 @@ from ..plugin_utils._ansible.values import TemplatedVariables, plain, run_store
 from ..plugin_utils._core import clock
 from ..plugin_utils._core.findings import Refusal
 from ..plugin_utils._core.inputs import Inputs
-from ..plugin_utils._core.variables import RUN
+from ..plugin_utils._core.variables import BASELINE, RUN
 from ..plugin_utils._domains.registry import roles_of
 from ..plugin_utils._report.model import Run
+from ..plugin_utils._report.nightly import baseline
 from ..plugin_utils._steps.ledger import Ledger
 from ..plugin_utils._steps.step import Outcome
 from ..plugin_utils._verdict import play
@@ -49,11 +49,16 @@ class ActionModule(ActionBase):
         ledger = Ledger(run_store())
         hosts = [name for name in fleet if name in in_play]
         logs = gather(ledger, hosts, dropped=in_play.keys() - set(task_vars["ansible_play_hosts"]))
-        run = replace(run, run_id=ledger.run_id())
+        run = replace(run, run_id=ledger.run_id(), started=ledger.start()["at"])
         if any(log.can_be_undone for log in logs.values()):
             run = replace(run, undo_command=undo_command(run.run_id, self._loader))
-        with suppress(Refusal):
+        try:
             run = replace(run, undoes=Inputs(variables)[RUN])
+            if path := Inputs(variables)[BASELINE]:
+                # Once, since each batch of the operator's own play may write over it.
+                run = replace(run, baseline=run_store().once((run.run_id, path), lambda: baseline.read(path)))
+        except Refusal as refusal:
+            own.append(refused(refusal))
         controller = controller_host(task_vars, Inputs(variables), self._loader, playbook)
         nodes = LiveNodes(run, logs, controller, own)
         nodes.gather(ledger.read("localhost") if roles_of(playbook) and has_no_inventory(task_vars) else None)

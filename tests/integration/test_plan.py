@@ -113,7 +113,12 @@ def test_a_dry_run_with_a_hosts_variables_contacts_nothing(tmp_path):
     run = plan(tmp_path, "--check", "--diff", "--limit", "b.invalid", inventory="inventory.yml")
     assert (run.code, run.report["plan"]["provider"]) == (0, "flannel"), run.output
     assert "+required='bridge host-local portmap'" in run.output
-    assert sorted(os.listdir(tmp_path / "nodeready-output")) == ["report.html", "report.json", "report.xml"]
+    assert sorted(os.listdir(tmp_path / "nodeready-output")) == [
+        "metrics.prom",
+        "report.html",
+        "report.json",
+        "report.xml",
+    ]
 
 
 def test_the_manuals_play_bakes_an_image_for_another_architecture(tmp_path):

@@ -54,9 +54,11 @@ def test_its_install_needs_no_change_rolls_back_and_is_removed(commit, release, 
         lay_down_fixtures(commit, fleet)
     user_data = fleet.user_data()
     assert {name.split(".")[0] for name in user_data} == set(BOTTLEROCKET)
-    shutil.rmtree(fleet.output)
+    earlier = fleet.output.rename(fleet.directory / "earlier") / "report.json"
 
-    assert fleet.playbook("site").report["nodes"]["node"]["changes"] == []
+    report = fleet.playbook("site", nodeready_baseline=str(earlier)).report
+    assert report["nodes"]["node"]["changes"] == []
+    assert (report["since_baseline"]["finished"] is not None) == earlier.exists()
     assert fleet.plugins() == SECOND
     assert user_data.items() <= fleet.user_data().items()
     fleet.playbook("rollback")

@@ -8,9 +8,9 @@ from typing import Any
 from .._core.findings import Finding
 from . import text
 from .model import NodeResult, Report
+from .nightly.baseline import FORMAT
+from .nightly.comparison import compare
 from .problems import Problem
-
-FORMAT = 1
 
 
 def _cause(cause: Finding | None) -> dict[str, Any]:
@@ -41,7 +41,7 @@ def _node(node: NodeResult) -> dict[str, Any]:
 
 
 def render(report: Report) -> str:
-    run = report.run
+    run, since = report.run, compare(report)
     document = {
         "format": FORMAT,
         "ok": report.ok,
@@ -52,6 +52,7 @@ def render(report: Report) -> str:
         "finished": run.finished,
         "dry_run": run.dry_run,
         "left_out": {"hosts": run.hosts_left_out, "roles": run.roles_left_out},
+        "since_baseline": since and since.stored(),
         "counts": report.node_counts,
         "findings": [finding.as_dict() for finding in report.findings],
         "problems": list(map(_problem, report.problems)),

@@ -11,6 +11,7 @@ from .._core.findings import SEVERITIES, Finding
 from .._inputs.listing import Input
 from .._steps.facts import Facts
 from .._steps.fleet import STATUSES, Fleet, Stage, Status
+from .nightly.baseline import Baseline
 from .problems import Problem, Sighting, group
 
 
@@ -60,6 +61,8 @@ class Run:
     """Where it made changes that a rollback can undo."""
     undoes: str | None = None
     """The run that a rollback is limited to."""
+    started: str | None = None
+    baseline: Baseline | None = None
 
 
 @dataclass(frozen=True)

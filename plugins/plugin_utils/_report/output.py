@@ -12,8 +12,14 @@ from .._core.findings import Refusal
 from . import document, junit
 from .html import page
 from .model import Report
+from .nightly import metrics
 
-_RENDERERS = {"report.html": page.render, "report.xml": junit.render, "report.json": document.render}
+_RENDERERS = {
+    "report.html": page.render,
+    "report.xml": junit.render,
+    "metrics.prom": metrics.render,
+    "report.json": document.render,
+}
 
 
 def write(report: Report, directory: Path) -> None:

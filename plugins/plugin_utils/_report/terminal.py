@@ -9,11 +9,13 @@ from pathlib import Path
 from .._domains.registry import DOMAINS
 from . import text
 from .model import Report
+from .nightly.comparison import Comparison, compare
 from .problems import Problem, kinds_first
 
 WIDTH = 100
 HEIGHT = 40
 _INDENT = "    "
+_MOST_SINCE = 4
 
 
 def _wrapped(line: str, most: int, indent: str = _INDENT) -> list[str]:
@@ -54,6 +56,19 @@ def _problem(problem: Problem) -> list[str]:
     ]
 
 
+def _since(comparison: Comparison) -> list[str]:
+    lines = ["", *_wrapped(text.since(comparison), 2, indent="")]
+    if comparison.baseline.finished is None:
+        return lines
+    for word, problems in (("NEW", comparison.new_problems), ("RESOLVED", comparison.resolved_problems)):
+        for problem in kinds_first(problems)[:_MOST_SINCE]:
+            finding, where = problem.finding, text.some(problem.nodes) or "the fleet"
+            lines += _wrapped(f"{word} {problem.label} {finding.code} on {where}: {finding.subject}", 1)
+        if len(problems) > _MOST_SINCE:
+            lines.append(f"{_INDENT}{word}: {len(problems) - _MOST_SINCE:,} more in the report")
+    return lines
+
+
 def _needs_attention(problem: Problem) -> bool:
     return problem.blocking or problem.label not in ("info", "accepted")
 
@@ -62,6 +77,8 @@ def render(report: Report, directory: Path | None) -> str:
     lines = _headline(report).splitlines()
     for caveat in text.caveats(report):
         lines += _wrapped(caveat, 4, indent="")
+    if comparison := compare(report):
+        lines += _since(comparison)
 
     room_for_the_end = 6 if report.run.undo_command else 4
     unshown = Counter(problem.label for problem in report.problems)

@@ -6,6 +6,7 @@ from .._core.codes import RUN_UNDONE
 from .._steps.fleet import counted as counted
 from .._steps.fleet import some as some
 from .model import Report
+from .nightly.comparison import Comparison
 
 _MOST_RUNS = 5
 
@@ -33,10 +34,22 @@ def changes(report: Report) -> str:
     return f"{report.changed_count:,} {'would change' if report.run.dry_run else 'changed'}"
 
 
+def since(comparison: Comparison) -> str:
+    baseline, new = comparison.baseline, len(comparison.new_problems)
+    if baseline.finished is None:
+        return f"There is no baseline at {baseline.path} yet, so every problem is new."
+    counts = f"{counted(new, 'new problem')}, {len(comparison.resolved_problems):,} resolved"
+    unexamined = f"; {counted(len(comparison.unexamined), 'earlier finding')} not looked for"
+    return f"Since {baseline.finished}: {counts}{unexamined if comparison.unexamined else ''}."
+
+
 def caveats(report: Report) -> list[str]:
     """What the verdict does not cover."""
     run = report.run
     lines = []
+    if report.blocking and report.nodes and not any(node.blocking for node in report.nodes.values()):
+        codes = some(list(dict.fromkeys(finding.code for finding in report.blocking)))
+        lines.append(f"No node failed. The run fails for what concerns the whole fleet: {codes}.")
     if run.dry_run:
         lines.append("Dry run: nothing was changed. A status is what the node would have after a real run.")
     if run.hosts_left_out:

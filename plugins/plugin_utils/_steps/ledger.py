@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 import pickle
+import re
 import secrets
 import shutil
-import time
 import uuid
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from ...module_utils._node.journal import RunStamp
 from ...module_utils._survey.survey import Survey
+from .._core import clock
 from .._core.codes import NODE_UNREACHABLE
 from .._core.files import replacing
 from .._core.findings import Finding, Policy
@@ -87,11 +89,17 @@ class Ledger:
     def _path(self, key: object) -> Path:
         return self._directory / fingerprint(key)
 
+    def start(self) -> RunStamp:
+        """The run's ID sorts by time, and neither YAML nor a shell takes it for anything but text."""
+
+        def now() -> RunStamp:
+            at = clock.now()
+            return RunStamp(run_id=f"{re.sub('[-:Z]', '', at).replace('T', '-')}-{secrets.token_hex(3)}", at=at)
+
+        return RunStore(self._directory).once("start", now)
+
     def run_id(self) -> str:
-        """It sorts by time, and neither YAML nor a shell takes it for anything but text."""
-        return RunStore(self._directory).once(
-            "run_id", lambda: f"{time.strftime('%Y%m%d-%H%M%S', time.gmtime())}-{secrets.token_hex(3)}"
-        )
+        return self.start()["run_id"]
 
     def read(self, host: str) -> HostLog:
         try:

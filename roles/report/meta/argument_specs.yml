@@ -7,8 +7,9 @@ argument_specs:
     version_added: 1.0.0
     author: The nodeready.k8s maintainers
     description:
-      - Writes C(report.json), C(report.html) and C(report.xml) on the controller from what the collection's other roles
-        found earlier in the run, prints a summary, and publishes the verdict with M(ansible.builtin.set_stats).
+      - Writes C(report.json), C(report.html), C(report.xml) and C(metrics.prom) on the controller from what the
+        collection's other roles found earlier in the run, prints a summary, and publishes
+        the verdict with M(ansible.builtin.set_stats).
       - Then fails each host that was unreachable, could not be worked on, or has a finding in O(nodeready_fail_on).
       - Contacts no node, and also writes the report in check mode.
     options:
@@ -31,3 +32,9 @@ argument_specs:
           - Type C(path).
         type: raw
         default: nodeready-output
+      nodeready_baseline:
+        description:
+          - An earlier C(report.json). The report then leads with what is new and what is resolved.
+          - Type C(path).
+        type: raw
+        version_added: 1.1.0

@@ -94,7 +94,7 @@ def test_warnings():
     network = {"cniVersion": "1.0.0", "plugins": [{"type": name} for name in ("Bridge", "macvtap", "port-map")]}
     assert [f["fix"] for f in cni_assets(network)["findings"]] == ["Did you mean bridge?", "Did you mean portmap?"]
     assert "CVE-2025-67499" in cni_assets([], version="v1.8.0")["findings"][0]["message"]
-    assert "CVE-2025-67499" not in cni_assets([], version="1.5.1")["findings"][0]["message"]
+    assert cni_assets([], version="1.5.1")["findings"] == []
     assert cni_assets([])["findings"] == cni_assets(kops({"calico": {}}), version="1.8.0")["findings"] == []
 
 

@@ -168,4 +168,4 @@ def test_a_failure_while_rendering_leaves_no_earlier_report_to_pass_for_this_one
     with pytest.raises(TypeError):
         output.write(replace(report_of({}), plan=PlanFacts(object())), tmp_path)
     assert list(tmp_path.iterdir()) == []
-    assert sorted(before) == ["report.html", "report.json", "report.xml"]
+    assert sorted(before) == ["metrics.prom", "report.html", "report.json", "report.xml"]

@@ -16,6 +16,7 @@ from markupsafe import Markup
 from ..._domains.registry import DOMAINS
 from .. import text
 from ..model import Report
+from ..nightly.comparison import compare
 from ..problems import kinds_first
 from .node_rows import node_rows
 
@@ -44,7 +45,8 @@ def _ranges(names: Iterable[str], positions: Mapping[str, int]) -> str:
 
 def _sections(report: Report) -> list[tuple[str, str, str, object]]:
     """Those that have something to show, each with its anchor, its heading, its template and its content."""
-    sections: list[tuple[str, str, str, object]] = [("problems", "Problems", "problems.html.j2", True)]
+    sections: list[tuple[str, str, str, object]] = [("since", "Since the baseline", "since.html.j2", compare(report))]
+    sections.append(("problems", "Problems", "problems.html.j2", True))
     sections.append(("plan", "Plan", "plan.html.j2", report.plan))
     # What is about the nodes themselves comes before files that were rendered for others.
     for domain in sorted(DOMAINS, key=lambda domain: domain.renders):

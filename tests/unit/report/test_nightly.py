@@ -1,0 +1,145 @@
+import json
+import subprocess
+from dataclasses import replace
+
+import pytest
+import yaml
+from ansible_collections.nodeready.k8s.plugins.plugin_utils._core.findings import Refusal
+from ansible_collections.nodeready.k8s.plugins.plugin_utils._report import document, terminal
+from ansible_collections.nodeready.k8s.plugins.plugin_utils._report.html import page
+from ansible_collections.nodeready.k8s.plugins.plugin_utils._report.nightly import baseline, metrics
+from ansible_collections.nodeready.k8s.plugins.plugin_utils._steps.ledger import HostLog
+from ansible_collections.nodeready.k8s.plugins.plugin_utils._steps.step import Outcome
+
+from ...support import report as read
+from ...support import tools
+from ...support.fleets import MISSING, OLD, broken, linux, log_of, report_of, unreachable
+
+PROMTOOL = tools.REPO / "build/promtool"
+CLASH = MISSING("fleet", "Two manifests disagree")
+
+
+@pytest.fixture
+def night(tmp_path):
+    """Each run's report is the next one's baseline."""
+    path = tmp_path / "report.json"
+
+    def run(logs, **asked):
+        report = report_of(logs, baseline=baseline.read(path), **asked)
+        path.write_text(document.render(report))
+        since = read.validated(json.loads(path.read_text()))["since_baseline"]
+        run.report = report
+        return [[(each["node"], each["code"]) for each in since[key]] for key in ("new", "resolved")]
+
+    return run
+
+
+def test_what_is_new_and_resolved_leads_the_summary_and_the_page(night):
+    assert night({"a": broken(), "b": linux()}) == [[("a", "cni-plugin-missing")], []]
+    assert "no baseline at" in terminal.render(night.report, None)
+    assert night({"a": broken(), "b": linux()}) == [[], []]
+    assert night({"a": linux(), "b": broken()}) == [[("b", "cni-plugin-missing")], [("a", "cni-plugin-missing")]]
+    summary, html = terminal.render(night.report, None), page.render(night.report)
+    order = ("1 new problem, 1 resolved", "NEW error cni-plugin-missing on b", "RESOLVED error", "ERROR cni-plugin")
+    assert sorted(order, key=summary.index) == list(order)
+    assert html.index("<h3>New") < html.index("<h3>Resolved") < html.index('id="problems"')
+
+
+@pytest.mark.parametrize(
+    ("logs", "asked"),
+    [
+        ({"a": unreachable("192.0.2.1")}, {}),
+        ({"a": HostLog()}, {}),
+        ({"a": log_of({"cni_plugins": Outcome([OLD("x", "refused", severity="error")], failed=True)})}, {}),
+        ({"a": log_of({"node_features": Outcome()})}, {"roles_left_out": ("cni_plugins",)}),
+        ({"b": linux()}, {"hosts_left_out": ("a",)}),
+        ({"a": linux(changes=["install portmap"])}, {"dry_run": True}),
+        ({}, {}),
+    ],
+)
+def test_a_node_that_was_not_examined_resolves_nothing_and_its_findings_are_not_new_later(night, logs, asked):
+    night({"a": linux(MISSING("portmap", "gone"), fleet=[CLASH])})
+    assert night(logs, **asked)[1] == []
+    assert "not looked for" in terminal.render(night.report, None)
+    assert night({"a": linux(MISSING("portmap", "gone"), fleet=[CLASH])})[0] == []
+    assert night({"a": linux()})[1] == [(None, "cni-plugin-missing"), ("a", "cni-plugin-missing")]
+
+
+def test_less_evidence_resolves_nothing(night):
+    night({"a": broken()})
+    unproven = linux()
+    outcome = unproven.outcomes["cni_plugins"]
+    outcome.facts = replace(outcome.facts, plugins={})
+    assert night({"a": unproven}) == [[], []]
+
+
+def test_a_finding_is_new_if_it_is_worse_and_not_if_its_words_changed(night):
+    night({"a": linux(OLD("range", "90% full"))})
+    assert night({"a": linux(OLD("range", "95% full"))}) == [[], []]
+    assert night({"a": linux(OLD("range", "full", severity="error"))}) == [[("a", "sample-old")], []]
+    assert night({"a": linux(OLD("range", "95% full"))}) == [[], []]
+
+
+def test_a_node_that_left_the_inventory_is_forgotten(night):
+    night({"a": broken(), "b": linux()})
+    assert night({"b": linux()}) == [[], []]
+    assert "not looked for" not in terminal.render(night.report, None)
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ("", "is not JSON"),
+        ("<html>", "is not JSON"),
+        ("[]", "is not a report of ours"),
+        ('{"format": 1, "nodes": {}}', "is not a report of ours"),
+        ('{"format": 1, "findings": [{"code": 1}], "nodes": {}}', "is not a report of ours"),
+        ('{"format": 2}', "has format 2"),
+    ],
+)
+def test_a_baseline_that_is_no_report_is_refused_by_name(tmp_path, content, cause):
+    (tmp_path / "old.json").write_text(content)
+    with pytest.raises(Refusal, match=f"old.json, which {cause}"):
+        baseline.read(tmp_path / "old.json")
+
+
+def test_failed_is_explained_where_every_node_is_ready():
+    explained = "No node failed. The run fails for what concerns the whole fleet: cni-plugin-missing."
+    lines = terminal.render(report_of({"a": linux(fleet=[CLASH])}), None).splitlines()
+    assert lines[0].endswith("FAILED") and "1 ready" in lines[1] and lines[2] == explained
+    assert explained not in terminal.render(report_of({"a": linux(fleet=[CLASH]), "b": broken()}), None)
+
+
+def promtool(*arguments, given=None):
+    done = subprocess.run([tools.need(PROMTOOL), *arguments], input=given, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+
+
+def test_prometheus_takes_the_metrics_whatever_the_nodes_are_called(night):
+    night({'a"\\\n{}é': broken(), "b": linux()}, started="2030-01-02T03:03:05Z")
+    written = metrics.render(night.report)
+    promtool("check", "metrics", given=written)
+    for line in ('passed{playbook="report"} 0', 'nodes{playbook="report",status="not-ready"} 1'):
+        assert f"\nnodeready_{line}\n" in written
+    assert '_duration_seconds{playbook="report"} 60\n' in written and '_new_problems{playbook="report"} 1\n' in written
+
+
+@pytest.mark.parametrize(
+    ("node", "hours", "firing"),
+    [(linux(), 1, 0), (broken(), 1, 2), (unreachable("192.0.2.1"), 1, 2), (linux(), 37, 1)],
+)
+def test_the_alert_rules_fire_when_they_should(tmp_path, node, hours, firing):
+    report = report_of({"a": node}, finished="1970-01-01T00:00:00Z")
+    lines = metrics.render(replace(report, run=replace(report.run, playbook="audit"))).splitlines()
+    samples = (line.rsplit(" ", 1) for line in lines if not line.startswith("#"))
+    count = {"expr": 'count(ALERTS{alertstate="firing"}) or vector(0)', "eval_time": f"{hours}h"}
+    test = {
+        "interval": "1m",
+        "input_series": [{"series": series, "values": f"{value}+0x{hours * 60}"} for series, value in samples],
+        "promql_expr_test": [count | {"exp_samples": [{"labels": "{}", "value": firing}]}],
+    }
+    rules = tools.REPO / "examples/alerts.yml"
+    (tmp_path / "test.yml").write_text(yaml.safe_dump({"rule_files": [str(rules)], "tests": [test]}))
+    promtool("test", "rules", tmp_path / "test.yml")
+    first = yaml.safe_load(rules.read_text())["groups"][0]["rules"][0]
+    assert first["expr"] in (tools.REPO / "docs/report.md").read_text()
