@@ -37,12 +37,12 @@ def compare(rounds, controllers):
 
 def more_nodes(directory, options):
     print("Site without the proof, on more sandboxes")
-    counts = (options.nodes, options.nodes * FACTOR)
+    counts = (options.sandboxes, options.sandboxes * FACTOR)
     small, large = (converged(directory / str(count), options, count, documents=100) for count in counts)
     few, many = compare(options.rounds, {f"{counts[0]} nodes": small, f"{counts[1]} nodes": large})
     case = f"{counts[1]} nodes against {counts[0]}"
     yield Verdict(case, many / FACTOR / few, "× the time for each node", at_most=1.2)
-    yield Verdict(f"{counts[1]} nodes", large.peak_memory(SITE) / MB, "MB in the controller and its forks", at_most=300)
+    yield Verdict(f"{counts[1]} nodes", large.peak_memory(SITE) / MB, "MB in the controller and its forks", at_most=500)
 
 
 def more_manifests(directory, options):

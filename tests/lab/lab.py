@@ -133,6 +133,12 @@ class Lab:
         shaper = ["tbf", "rate", rate, "burst", "128kb", "latency", "200ms"]
         execute([*self.enter_hub, "tc", "qdisc", "replace", "dev", node.name, "root", *shaper])
 
+    def delay(self, milliseconds):
+        """Delay all traffic between the hub and its nodes, each way. Call it once, before there is any."""
+        command = [*self.enter_hub, sys.executable, HERE / "delay.py", HUB_ADDRESS, str(milliseconds)]
+        if subprocess.Popen(command, stdout=subprocess.PIPE).stdout.readline() != b"ready\n":
+            raise LabError("The delay did not start")
+
     def stop(self):
         if self.directory.parent != HOME.resolve() or not self.directory.name.startswith(PREFIX):
             raise LabError(f"{self.directory} is not the directory of a lab")
