@@ -112,7 +112,7 @@ class Kubectl:
         while paging.get("continue") != "":
             reply = self._get(path, {**paging, **query}, 2 * TIMEOUT_SECONDS, cut)
             if not str(reply.get("kind")).endswith("List"):
-                raise _foreign_answer()
+                raise foreign_answer()
             header = {"apiVersion": reply.get("apiVersion"), "kind": reply["kind"].removesuffix("List")}
             yield from (header | keep(item) for item in reply.get("items") or ())
             paging["continue"] = (reply.get("metadata") or {}).get("continue") or ""
@@ -122,9 +122,9 @@ class Kubectl:
         with suppress(ValueError):
             if isinstance(reply := json.loads(text, object_hook=hook), dict):
                 return reply
-        raise _foreign_answer()
+        raise foreign_answer()
 
 
-def _foreign_answer() -> KubectlError:
+def foreign_answer() -> KubectlError:
     fix = "Check that the kubeconfig's server is the API server, and not a proxy's login page."
     return KubectlError(codes.REQUEST_FAILED, "the answer is no object of Kubernetes", fix)

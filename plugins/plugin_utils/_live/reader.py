@@ -23,7 +23,7 @@ from .._network.providers import BY_DAEMONSET, PROVIDERS
 from .._steps.fleet import counted
 from . import codes, fields, kubelets, pods, variables
 from .failures import KubectlError
-from .kubectl import Keep, Kubectl
+from .kubectl import Keep, Kubectl, foreign_answer
 from .state import ClusterState, StateDocument
 
 T = TypeVar("T")
@@ -69,6 +69,8 @@ class LiveCluster:
         try:
             source += f" {self.kubectl.context_name()}"
             version = self.kubectl.get("/version", _FIRST_ANSWER_SECONDS).get("gitVersion")
+            if not isinstance(version, str):
+                raise foreign_answer()
         except KubectlError as error:
             finding = error.finding(variables.KUBECONFIG.name, f"read {source}", _first_fix(error), "error")
             return Reading(source, "unreadable", error.cause, (finding,))

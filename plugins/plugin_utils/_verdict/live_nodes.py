@@ -138,13 +138,17 @@ class LiveNodes:
         policy = self._policy()
         logs = {name: HostLog(policy=policy, stage="running", has_host=False, has_node=True) for name in added.values()}
         reader = _WithManifests(**_fields_of(self.controller), found=manifests)
+        told = {finding for host in matched for finding in self.logs[host].findings}
         names = {node: host for host, node in matched.items()} | added
         for domain in (domain for domain in DOMAINS if domain.role in roles_of(self.run.playbook)):
             if domain.examine_nodes and domain.role in self.run.roles_left_out:
                 continue
             outcomes = domain.examine_nodes(reader, names) if domain.examine_nodes and names else {}
             for name, log in logs.items():
-                log.add(domain.role, outcomes.get(name) or Outcome(skipped=True))
+                outcome = outcomes.get(name) or Outcome(skipped=True)
+                untold = [each for each in outcome.fleet_findings if each not in told]
+                told.update(untold)
+                log.add(domain.role, replace(outcome, fleet_findings=untold))
             of_hosts = {host: outcomes[names[node]] for host, node in matched.items() if outcomes}
             found = {host: list(self._news(self.logs[host], each)) for host, each in of_hosts.items()}
             self.own.append(Outcome(node_findings=found))

@@ -33,7 +33,10 @@ def examine_nodes(host: Host, names: Mapping[str, str]) -> dict[str, Outcome]:
     of_fleet = _of_the_manifests(host, found)
     return {
         names[node.name]: Outcome(
-            [*_conditions(node), *_sandboxes(failures.get(node.name, []), waiting, state)], of_fleet, facts=_facts(node)
+            [*_conditions(node), *_sandboxes(failures.get(node.name, []), waiting, state)],
+            of_fleet,
+            facts=_facts(node),
+            inconclusive=node.is_ready is None,
         )
         for node in found
     }

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from dataclasses import replace
 
 from ..._core.findings import Finding, Refusal
 from ..._manifests.documents import Document, FromCluster, group_and_kind, is_named, label, name_of, source
@@ -29,8 +30,24 @@ def read(documents: Iterable[Document]) -> list[Claim]:
 def by_origin(documents: Iterable[Document]) -> tuple[list[Claim], list[Claim]]:
     """Those of the files, and those of a live cluster."""
     documents = list(documents)
-    of_cluster = _read_all([each for each in documents if isinstance(each, FromCluster)])
+    of_cluster = _of_cluster([each for each in documents if isinstance(each, FromCluster)])
     return _of_files([each for each in documents if not isinstance(each, FromCluster)]), of_cluster
+
+
+def _of_cluster(documents: list[Document]) -> list[Claim]:
+    """Any tenant can store a broken network, and that must not stop the work on the nodes."""
+    sound: list[Document] = []
+    doubts: list[Claim] = []
+    for document in documents:
+        try:
+            list(_claims(document))
+        except Refusal as refusal:
+            fix = f"Correct the {label(document)}."
+            found = (replace(each, severity="warning", fix=fix) for each in refusal.findings)
+            doubts += (Doubt(each, hides_plugins=document["kind"] == "ConfigMap") for each in found)
+        else:
+            sound.append(document)
+    return [*_read_all(sound), *doubts]
 
 
 def _of_files(documents: list[Document]) -> list[Claim]:

@@ -1,0 +1,95 @@
+"""An audit of a cluster without Ansible or kubectl in between. test_kubectl.py has the real kubectl."""
+
+import itertools
+import json
+from dataclasses import dataclass, replace
+
+import pytest
+from ansible_collections.nodeready.k8s.plugins.plugin_utils._core.inputs import Inputs
+from ansible_collections.nodeready.k8s.plugins.plugin_utils._core.run_store import RunStore
+from ansible_collections.nodeready.k8s.plugins.plugin_utils._domains.registry import read_boots, roles_of
+from ansible_collections.nodeready.k8s.plugins.plugin_utils._live.failures import explain
+from ansible_collections.nodeready.k8s.plugins.plugin_utils._live.kubectl import Kubectl
+from ansible_collections.nodeready.k8s.plugins.plugin_utils._report.model import Run
+from ansible_collections.nodeready.k8s.plugins.plugin_utils._steps.ledger import HostLog
+from ansible_collections.nodeready.k8s.plugins.plugin_utils._steps.step import Host, Outcome
+from ansible_collections.nodeready.k8s.plugins.plugin_utils._verdict.conclusion import conclude
+from ansible_collections.nodeready.k8s.plugins.plugin_utils._verdict.live_nodes import LiveNodes
+
+from ...support.api_server import ApiServer
+from ...support.report import validated
+
+
+@dataclass
+class Audit:
+    report: dict
+    result: dict
+    text: str
+    """Of every output."""
+
+    def of(self, node):
+        return [(each["code"], each["severity"]) for each in self.report["nodes"][node]["findings"]]
+
+    def found(self, code):
+        return [each for each in self.report["problems"] if each["code"] == code]
+
+    def only(self, code):
+        [problem] = self.found(code)
+        return problem
+
+    @property
+    def codes(self):
+        return sorted(each["code"] for each in self.report["problems"])
+
+    @property
+    def statuses(self):
+        return {name: node["status"] for name, node in self.report["nodes"].items()}
+
+
+class Cluster(ApiServer):
+    def __init__(self, directory):
+        super().__init__()
+        self.directory, self._runs = directory, itertools.count()
+
+    def has(self, *objects):
+        self.objects += objects
+        return self
+
+    def kubectl(self, *arguments, **_options):
+        if arguments[0] == "config":
+            return "https://test.invalid test"
+        code, body = self.answer(arguments[1].removeprefix("--raw="))
+        if code == 200:
+            return body
+        plain = {"reason": "NotFound", "message": "the server could not find the requested resource"}
+        raise explain("Error from server ({reason}): {message}".format(**json.loads(body) if "{" in body else plain))
+
+    def host(self, name="localhost", store=None, playbook="audit", **variables):
+        store = store or RunStore(self.directory / f"store{next(self._runs)}")
+        given = {"nodeready_kubeconfig": "default", "nodeready_output_dir": str(self.directory / "out"), **variables}
+        return Host(name, Inputs(given), store, (self.directory,), None, playbook=playbook, read_boots=read_boots)
+
+    def audit(self, hosts=None, playbook="audit", run=None, **variables):
+        """`hosts` have their variables, and under `outcome` what their last role gives."""
+        controller = self.host(playbook=playbook, groups={"all": list(hosts or ())}, **variables)
+        logs = {}
+        for name, own in (hosts or {}).items():
+            host, logs[name] = self.host(name, controller.store, playbook, **variables, **own), HostLog()
+            host.manifests()
+            *earlier, last = roles_of(playbook)
+            for role in earlier:
+                logs[name].add(role, Outcome(skipped=role == "bottlerocket"))
+            logs[name].add(last, host.with_inputs(own.get("outcome", Outcome())))
+        asked = replace(Run(playbook, "2026-01-01T00:00:00Z"), **(run or {}))
+        nodes = LiveNodes(asked, logs, controller)
+        nodes.gather(None if hosts else HostLog())
+        result = conclude(asked, nodes.logs, controller.inputs, nodes.own, next(iter(hosts or ()), "localhost"))
+        outputs = {path.name: path.read_text() for path in (self.directory / "out").iterdir()}
+        return Audit(validated(json.loads(outputs["report.json"])), result, "".join([*outputs.values(), str(result)]))
+
+
+@pytest.fixture
+def cluster(tmp_path, monkeypatch):
+    made = Cluster(tmp_path)
+    monkeypatch.setattr(Kubectl, "run", staticmethod(made.kubectl))
+    return made
