@@ -18,4 +18,5 @@ CNI = Domain(
     playbooks=("site", "audit", "rollback"),
     steps={"cni_plugins": converge.converge, "cni_check": inspect.check, "cni_info": inspect.info},
     section=Section("plugins", Path(__file__).parent / "report/section.html.j2", plugin_matrix.build),
+    examine_nodes=inspect.examine_nodes,
 )

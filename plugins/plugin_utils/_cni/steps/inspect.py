@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import posixpath
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
 from ....module_utils._cni.binaries import UNKNOWN_RELEASE
+from ..._core.findings import Refusal
 from ..._core.versions import dotted
 from ..._network.loading import Network
 from ..._runtime.model import Runtime
@@ -16,6 +18,7 @@ from ..._steps.survey import absent_root
 from .. import variables
 from ..checks import releases
 from ..needs.node_needs import cluster_claims, needs_of, provider_dirs
+from ..needs.requirements import combine
 from ..node_plugins import Binary, NodePlugins, survey_plugins
 from ..proof import last_proof
 from .evaluate import evaluate
@@ -49,6 +52,15 @@ class CniInfo(Facts):
 
     def returned(self) -> dict[str, Any]:
         return self.stored() | {"runtime": _runtime(self.runtime), "binaries": list(map(_binary, self.binaries))}
+
+
+def examine_nodes(host: Host, names: Mapping[str, str]) -> dict[str, Outcome]:
+    """A cluster shows no node's plugins. What is wrong with its provider's settings holds for all."""
+    try:
+        findings = list(combine(cluster_claims(host)).findings)
+    except Refusal as refusal:
+        findings = list(refusal.findings)
+    return dict.fromkeys(names.values(), Outcome(fleet_findings=findings, skipped=True))
 
 
 def check(host: Host) -> Outcome:
