@@ -11,7 +11,8 @@ dependencies:
     package_pip: ansible-core>=2.16
   ansible_runner:
     package_pip: ansible-runner
-  system: [openssh-clients]
+  # The second is kubectl, for nodeready_kubeconfig. Add the kubeconfig's credential plugin too, such as awscli2.
+  system: [openssh-clients, kubernetes1.34-client]
   galaxy:
     collections:
       - source: collection/nodeready-k8s-1.0.0.tar.gz

@@ -11,7 +11,7 @@ from pathlib import Path
 from ..lab.lab import why_unavailable
 from ..lab.processes import LabError
 from ..support.tools import REPO
-from . import growth, over_ssh, reading
+from . import growth, live_cluster, over_ssh, reading
 from .measure import BenchError
 
 
@@ -26,12 +26,16 @@ CASES = {
     "bundle": over_ssh.installs,
     "portmap": over_ssh.installs,
     "site": over_ssh.site,
+    "far-site": over_ssh.far_site,
+    "far-bundle": over_ssh.far_bundle,
+    "cluster": live_cluster.large_cluster,
     "nodes": growth.more_nodes,
     "manifests": growth.more_manifests,
     "inline": reading.own_documents,
     "export": reading.large_export,
     "features": feature_matching,
 }
+WITHOUT_A_LAB = ("nodes", "manifests", "inline", "export", "features")
 
 
 def positive(text):
@@ -46,7 +50,8 @@ def parse():
     parser.add_argument("--rounds", type=positive, default=3, help="(default: %(default)s)")
     parser.add_argument("--forks", type=positive, default=10, help="(default: %(default)s)")
     tenfold = "(default: %(default)s; the case {} also takes ten times as many)"
-    parser.add_argument("--nodes", type=positive, default=20, help=tenfold.format("nodes"))
+    parser.add_argument("--nodes", type=positive, default=20, help="over SSH (default: %(default)s)")
+    parser.add_argument("--sandboxes", type=positive, default=100, help=tenfold.format("nodes"))
     parser.add_argument("--documents", type=positive, default=500, help=tenfold.format("manifests"))
     options = parser.parse_args()
     options.cases = set(options.cases or CASES)
@@ -57,8 +62,8 @@ def parse():
 
 def main(options):
     benches = dict.fromkeys(bench for case, bench in CASES.items() if case in options.cases)
-    if benches.keys() & {over_ssh.installs, over_ssh.site} and (reason := why_unavailable()):
-        raise BenchError(f"Only the cases nodes, manifests, inline, export and features can run: {reason}")
+    if options.cases - set(WITHOUT_A_LAB) and (reason := why_unavailable()):
+        raise BenchError(f"Only the cases {', '.join(WITHOUT_A_LAB)} can run: {reason}")
     print(
         f"ansible-core {version('ansible-core')}, {os.cpu_count()} cores at load {os.getloadavg()[0]:.1f}, "
         f"{options.forks} forks, pipelining; medians of {options.rounds} rounds, with their range"
