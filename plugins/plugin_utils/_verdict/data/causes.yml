@@ -92,4 +92,6 @@
     - health-provider-down
     - health-restart-due
     - health-runtime-program
-  explains: [health-sandbox-failing]
+  explains: [health-sandbox-failing, canary-not-started]
+- causes: [health-sandbox-failing, health-runtime-down, health-kubelet-down, health-kubelet-cut-off]
+  explains: [canary-not-started]

@@ -1,0 +1,3 @@
+---
+- name: Run the canary playbook
+  ansible.builtin.import_playbook: playbooks/canary.yml

@@ -1,0 +1,21 @@
+---
+- name: Undo this run's change
+  tags: [always, canary]
+  vars:
+    nodeready_run: "{{ __nodeready_canaries.undo_run }}"
+  block:
+    - name: Roll the CNI plugins back
+      block:
+        - name: Run cni_plugins
+          ansible.builtin.import_role:
+            name: nodeready.k8s.cni_plugins
+            tasks_from: rollback
+            rolespec_validate: false
+      rescue:
+        - name: Keep the failure for the report
+          ansible.builtin.import_tasks: keep_failure.yml
+          vars: {__nodeready_role: cni_plugins}
+
+    - name: Run canaries after the rollback
+      nodeready.k8s._canary:
+        step: undone

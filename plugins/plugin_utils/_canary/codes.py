@@ -1,0 +1,83 @@
+"""Findings from canary pods."""
+
+from __future__ import annotations
+
+from .._core.findings import Code
+
+NOT_STARTED = Code(
+    "canary-not-started",
+    "error",
+    "The node's canary did not start, or got no address, within `canary_timeout`.",
+    "Remove the cause that the message names. On the node, `journalctl -u kubelet` tells more.",
+)
+CUT_OFF = Code(
+    "canary-cut-off",
+    "error",
+    "The node's canary reaches none of the others, or none of them reaches it.",
+    "Check the node's routes to the pod networks, its firewall's FORWARD chain, net.ipv4.ip_forward, and the"
+    " provider's agent on it.",
+)
+PAIR_PARTED = Code(
+    "canary-pair-parted",
+    "error",
+    "One node's canary does not reach another's, and nothing shows which of the two is at fault.",
+    "Check the routes between these nodes' pod networks, and the firewalls on both and between them, which must also"
+    " pass the provider's tunnel.",
+)
+HOST_PORT_SILENT = Code(
+    "canary-host-port-silent",
+    "error",
+    "The canary's hostPort does not answer, though the network has portmap. It is a `warning` if it answers on the"
+    " node itself or on other nodes, and `unchecked` where nothing tells of portmap.",
+    "Check the portmap plugin and its NAT rules on the node. The playbook audit does that over SSH.",
+)
+HOST_PORT_UNTRIED = Code(
+    "canary-host-port-untried",
+    "info",
+    "The namespace refuses a pod with a hostPort, so the canaries had none.",
+    "To test hostPorts too, set canary_namespace to one whose Pod Security level is privileged.",
+)
+IMAGE = Code(
+    "canary-image",
+    "unchecked",
+    "The node could not pull the canary's image in time, or the image is no BusyBox with httpd and wget.",
+    "Set canary_image to a BusyBox that the nodes can pull. For a slow registry, raise canary_timeout.",
+)
+REFUSED = Code(
+    "canary-refused",
+    "unchecked",
+    "The API server refused a canary, as for a quota or an admission policy, or the node had no room for it.",
+    "Set canary_namespace to a namespace that admits one small pod for each node.",
+)
+POLICY = Code(
+    "canary-network-policy",
+    "unchecked",
+    "Canaries did not reach each other, and a network policy may be the reason.",
+    "Set canary_namespace to one without such a policy, or allow TCP port 8080 between the pods with the label"
+    " app.kubernetes.io/name=nodeready-canary.",
+)
+TRAFFIC_UNTESTED = Code(
+    "canary-traffic-untested",
+    "unchecked",
+    "The node's canary started, but had no working canary to reach, or did not report.",
+    "Run again once pods work on two other nodes.",
+)
+NOT_RUN = Code(
+    "canary-not-run",
+    "unchecked",
+    "No canary ran for the host: the run is a dry one, no Node is the host's, or the pod was removed. It is `info` for"
+    " a Windows or virtual Node, and an error for a cluster with no other.",
+    "Run again.",
+)
+ROLLED_BACK = Code(
+    "canary-rolled-back",
+    "error",
+    "In `site`, canaries that passed before a batch's change failed after it, so the change was undone.",
+    "Correct what this run would install or configure, and run again.",
+)
+LEFT_BEHIND = Code(
+    "canary-left-behind",
+    "warning",
+    "The canaries could not be removed. They stop at their deadline, and a later run removes them.",
+    "Give the login the rights in the collection's examples/rbac/canary.yaml.",
+)

@@ -1,0 +1,125 @@
+"""The steps in site: a round before a batch's change, one after it, and one after its rollback if it comes to that."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field, replace
+
+from ..._core import variables
+from ..._core.findings import Finding
+from ..._steps.fleet import some
+from ..._steps.ledger import Ledger
+from ..._steps.step import Host, Outcome
+from .. import codes
+from ..pods.round import Round
+from ..report.facts import CanaryFacts
+from . import groups
+from .blame import Blame, Verdict
+from .trial import Trial, outcome_of, read_nodes
+
+
+@dataclass
+class _After:
+    outcomes: dict[str, Outcome]
+    broken: list[str] = field(default_factory=list)
+    """The hosts on which something fails that passed before the change."""
+    to_undo: list[str] = field(default_factory=list)
+
+
+def _before(host: Host, group: str) -> tuple[Trial, Round]:
+    def fly() -> tuple[Trial, Round]:
+        members = groups.members_of(host, group)
+        kubectl = members[0].settings.kubectl
+        nodes = host.store.once(("canary nodes", host.run_id, kubectl), lambda: read_nodes(kubectl))
+        trial = Trial.plan(host, members, nodes, groups.proven(host))
+        return trial, trial.fly(host.check_mode, is_patient=False)
+
+    return host.store.once(("canary before", group), fly)
+
+
+def before(host: Host) -> Outcome:
+    if group := groups.group_of(host):
+        _before(host, group)
+    return Outcome()
+
+
+def _after(host: Host, group: str) -> _After:
+    return host.store.once(("canary after", group), lambda: _compare(host, group))
+
+
+def after(host: Host) -> Outcome:
+    if not (group := groups.group_of(host)):
+        message = "The run began after the canaries that precede the change, so none ran"
+        return Outcome([codes.NOT_RUN("before", message, "Run the whole playbook.")], inconclusive=True, halts=True)
+    return _after(host, group).outcomes[host.name]
+
+
+def must_undo(host: Host) -> bool:
+    """Once `after` has run."""
+    group = groups.group_of(host)
+    return group is not None and host.name in _after(host, group).to_undo
+
+
+def _compare(host: Host, group: str) -> _After:
+    trial, first = _before(host, group)
+    members = {member.name: member for member in groups.members_of(host, group)}
+    logs = {name: Ledger(host.store).read(name) for name in members}
+    changed = [name for name, log in logs.items() if any(outcome.changes for outcome in log.outcomes.values())]
+    changed = [] if host.check_mode else changed
+    earlier = trial.blame(first)
+    later = trial.blame(trial.fly(check_mode=False), earlier) if changed else earlier
+    verdicts, were = trial.verdicts(host, later), trial.verdicts(host, earlier)
+    result = _After(trial.without | {name: outcome_of(verdict) for name, verdict in verdicts.items()})
+    for name, verdict in verdicts.items():
+        errors = _errors(verdict, members[name])
+        if changed and any(not verdict.findings[error].isdisjoint(earlier.passed) for error in errors):
+            result.broken.append(name)
+        elif _errors(were[name], members[name]):
+            result.outcomes[name].standing = errors
+    if result.broken:
+        result.to_undo = [name for name in changed if logs[name].can_be_undone]
+    groups.note_proven(
+        host, [each.facts.node_name for each in verdicts.values() if each.facts.outgoing and not each.findings]
+    )
+    # A host that has not joined yet has no pods to lose.
+    at_risk = [name for name in changed if name in verdicts or logs[name].stage == "running"]
+    if all(_is_blind(result.outcomes[name], members[name]) for name in at_risk):
+        for name in at_risk:
+            result.outcomes[name].halts = True
+    for outcome in result.outcomes.values():
+        outcome.fleet_findings = [*first.notes, *later.round.notes]
+    return result
+
+
+def _errors(verdict: Verdict, member: groups.Member) -> list[Finding]:
+    """Those that nodeready_ignore does not accept."""
+    return [each for each in member.policy.apply(verdict.findings) if each.severity == "error" and each.ignored is None]
+
+
+def _is_blind(outcome: Outcome, member: groups.Member) -> bool:
+    return outcome.inconclusive and any(each.ignored is None for each in member.policy.apply(outcome.findings))
+
+
+def undone(host: Host) -> Outcome:
+    """For a host whose rollback has been tried."""
+    group = groups.group_of(host) or ""
+    result, log = _after(host, group), Ledger(host.store).read(host.name)
+    cause = f"The canaries of {some(result.broken)} passed before this batch's change and failed after it"
+    if log.can_be_undone:
+        fix = f"Remove what stopped it, and run the playbook rollback with -e {variables.RUN.name}={host.run_id}."
+        return Outcome([codes.ROLLED_BACK("failed", f"{cause}, but the change could not be undone", fix)])
+    failing = host.store.once(("canary undone", group), lambda: _still_failing(host, group, result.broken))
+    if failing:
+        message = f"{cause}, so it was rolled back. Those of {some(failing)} still do not pass"
+        fix = "Run the playbooks audit and canary. The cause may not be the change, or may have outlasted it."
+        finding = codes.ROLLED_BACK("batch", message, fix)
+    else:
+        finding = codes.ROLLED_BACK("batch", f"{cause}, so it was rolled back. Now they pass again")
+    facts = result.outcomes[host.name].facts
+    return Outcome([finding], facts=replace(facts, rolled_back=True) if isinstance(facts, CanaryFacts) else None)
+
+
+def _still_failing(host: Host, group: str, broken: list[str]) -> list[str]:
+    trial, first = _before(host, group)
+    earlier: Blame = trial.blame(first)
+    verdicts = trial.verdicts(host, trial.blame(trial.fly(check_mode=False), earlier))
+    return [name for name in broken if not all(map(earlier.passed.isdisjoint, verdicts[name].findings.values()))]

@@ -1,0 +1,102 @@
+"""Who reaches whom, and who is blamed when they do not."""
+
+import pytest
+from ansible_collections.nodeready.k8s.plugins.plugin_utils._canary.pods import ring
+from ansible_collections.nodeready.k8s.plugins.plugin_utils._canary.pods.nodes import Node
+from ansible_collections.nodeready.k8s.plugins.plugin_utils._canary.pods.round import Link, Round
+from ansible_collections.nodeready.k8s.plugins.plugin_utils._canary.steps.blame import Blame
+from hypothesis import given
+from hypothesis import strategies as st
+
+
+def nodes(count):
+    return [Node(f"n{number:02}") for number in range(count)]
+
+
+def played(count, fails=lambda source, target: False, **more):
+    peers = ring.peers(nodes(count))
+    links = [Link(a, b, "no answer" if fails(a, b) else None) for a in peers for b in peers[a]]
+    return Round(running=list(peers), links=links, **more)
+
+
+def blamed(round_, earlier=None, has_portmap=None):
+    blame = Blame(round_, {}, earlier and Blame(earlier, {}))
+    found = {node: blame.verdict(node, has_portmap).findings for node in round_.running}
+    return {node: [f"{each.severity} {each.code}" for each in found[node]] for node in found if found[node]}
+
+
+def with_errors(round_):
+    return {node for node, found in blamed(round_).items() if any(each.startswith("error") for each in found)}
+
+
+@pytest.mark.parametrize("count", [1, 2, 3, 4, 5, 50])
+def test_each_canary_tries_two_others_and_is_tried_by_two(count):
+    peers = ring.peers(nodes(count))
+    for name, own in peers.items():
+        assert len(set(own) - {name}) == sum(name in others for others in peers.values()) == min(2, count - 1)
+
+
+def test_each_canary_crosses_into_another_zone():
+    zones = {f"n{number}": "abc"[number % 3] for number in range(9)}
+    peers = ring.peers(Node(name, zone=zone) for name, zone in zones.items())
+    assert all(any(zones[peer] != zones[name] for peer in own) for name, own in peers.items())
+
+
+def test_witnesses_are_the_nodes_likeliest_to_work():
+    others = [Node("a", trouble="down"), Node("b", unfit="runs windows"), Node("c", is_tainted=True), *nodes(3)]
+    assert [node.name for node in ring.witnesses(others, ["n02"])] == ["n02", "n00"]
+
+
+@given(st.integers(3, 30), st.integers(0, 29), st.sampled_from(["in", "out", "both"]))
+def test_one_broken_node_is_blamed_alone(count, number, way):
+    broken = f"n{number % count:02}"
+    round_ = played(count, lambda a, b: (a == broken and way != "in") or (b == broken and way != "out"))
+    assert blamed(round_) == {broken: ["error canary-cut-off"]}
+
+
+@given(st.integers(2, 12), st.data())
+def test_every_failed_connection_has_an_error_at_one_of_its_ends_and_no_other_node_has_one(count, data):
+    failed = data.draw(st.sets(st.sampled_from([(link.source, link.target) for link in played(count).links])))
+    errors = with_errors(played(count, lambda *pair: pair in failed))
+    assert all(errors & set(pair) for pair in failed)
+    assert errors <= {node for pair in failed for node in pair}
+
+
+def test_a_broken_batch_is_told_from_its_witnesses():
+    assert with_errors(played(4, lambda *pair: not {"n00", "n01"}.isdisjoint(pair))) == {"n00", "n01"}
+
+
+def test_a_network_that_carries_nothing_is_one_problem():
+    blame = Blame(played(9, lambda *_: True), {})
+    assert len({finding for node in blame.round.running for finding in blame.verdict(node, None).findings}) == 1
+
+
+def test_a_lone_canary_has_not_tested_traffic():
+    assert blamed(played(1)) == {"n00": ["unchecked canary-traffic-untested"]}
+    assert blamed(played(2)) == {}
+
+
+def test_a_policy_excuses_only_what_did_not_work_before():
+    stopped = played(2, lambda *_: True, policy="a policy forbids it")
+    assert blamed(stopped)["n00"] == blamed(stopped, stopped)["n00"] == ["unchecked canary-network-policy"]
+    assert blamed(stopped, played(2))["n00"] == ["error canary-pair-parted"]
+
+
+@pytest.mark.parametrize(
+    ("own", "others", "before", "has_portmap", "severity"),
+    [
+        ("answers", "answers", None, True, None),
+        ("silent", "silent", None, True, "error"),
+        ("silent", "silent", None, None, "unchecked"),
+        ("silent", "answers", None, None, "error"),
+        ("silent", "answers", None, False, None),
+        ("silent", "silent", "answers", False, "error"),
+        ("only on the node", "answers", None, True, "warning"),
+        ("only on the node", "answers", "only on the node", True, "warning"),
+        ("only on the node", "answers", "answers", True, "error"),
+    ],
+)
+def test_a_host_port(own, others, before, has_portmap, severity):
+    round_ = played(2, host_ports={"n00": own, "n01": others})
+    found = blamed(round_, before and played(2, host_ports={"n00": before}), has_portmap).get("n00")
+    assert found == (severity and [f"{severity} canary-host-port-silent"])

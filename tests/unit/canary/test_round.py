@@ -1,0 +1,143 @@
+"""A round's requests, and what it makes of the API server's refusals."""
+
+import pytest
+from ansible_collections.nodeready.k8s.plugins.plugin_utils._canary import variables
+from ansible_collections.nodeready.k8s.plugins.plugin_utils._canary.pods import policies
+from ansible_collections.nodeready.k8s.plugins.plugin_utils._canary.pods import round as rounds
+from ansible_collections.nodeready.k8s.plugins.plugin_utils._canary.pods.manifest import NAME, NAME_LABEL, Template
+from ansible_collections.nodeready.k8s.plugins.plugin_utils._canary.pods.nodes import Node, list_nodes
+from ansible_collections.nodeready.k8s.plugins.plugin_utils._core.findings import Refusal
+from ansible_collections.nodeready.k8s.plugins.plugin_utils._core.inputs import Inputs
+from ansible_collections.nodeready.k8s.plugins.plugin_utils._live.failures import KubectlError, explain
+from ansible_collections.nodeready.k8s.plugins.plugin_utils._live.kubectl import Kubectl
+
+from ...support import canary_cluster
+
+FORBIDDEN = 'Error from server (Forbidden): pods is forbidden: User "u" cannot {} resource "pods" in API group ""'
+LOST = "Unable to connect to the server: dial tcp 10.0.0.254:6443: connect: no route to host"
+
+
+@pytest.fixture
+def cluster(monkeypatch):
+    described = canary_cluster.describe({name: {} for name in "abc"})
+
+    def run(_self, *arguments, stdin="", timeout=0):
+        try:
+            return canary_cluster.answer(described, arguments, stdin)
+        except canary_cluster.Refused as refusal:
+            raise explain(str(refusal)) from None
+
+    monkeypatch.setattr(Kubectl, "run", run)
+    monkeypatch.setattr(rounds, "_READINESS_SECONDS", 0)
+    return described
+
+
+def fly():
+    kubectl = Kubectl("stand-in")
+    nodes = list_nodes(kubectl).by_name
+    return rounds.run_round(rounds.Settings(kubectl, "default", "busybox", 0), list(nodes.values()), nodes)
+
+
+def test_a_thousand_nodes_take_as_many_calls_of_kubectl_as_three(cluster):
+    fly()
+    few = len(cluster["commands"])
+    cluster |= {"nodes": {f"n{number}": {} for number in range(1000)}, "commands": []}
+    assert [link.failure for link in fly().links] == [None] * 2000
+    assert (len(cluster["commands"]), cluster["pods"]) == (few, {})
+
+
+@pytest.mark.parametrize(("lifetime", "stays"), [(3599, False), (3600, True)])
+def test_another_runs_pods_go_only_past_their_deadline_by_the_servers_clock(cluster, lifetime, stays):
+    pod = Template("busybox", lifetime).pod("other", Node("a")) | {"fault": None}
+    pod["metadata"]["creationTimestamp"] = "2026-01-01T11:00:00Z"
+    cluster["pods"]["other"] = pod
+    fly()
+    assert list(cluster["pods"]) == ["other"] * stays
+
+
+def test_a_namespace_that_refuses_host_ports_gets_pods_without(cluster):
+    assert set(fly().host_ports.values()) == {"answers"}
+    cluster["refused"]["hostPort"] = "Error from server (Forbidden): violates PodSecurity"
+    round_ = fly()
+    assert (round_.host_ports, round_.faults, len(round_.links)) == ({}, {}, 6)
+    assert [note.code for note in round_.notes] == ["canary-host-port-untried"]
+
+
+def test_one_refusal_stands_for_all_and_names_the_rights(cluster):
+    cluster["refused"]["create"] = FORBIDDEN.format("create")
+    faults = fly().faults
+    assert (list(faults), cluster["made"]) == (["a", "b", "c"], [])
+    assert faults["a"].code.severity == "unchecked" and "examples/rbac/canary.yaml" in faults["a"].fix
+
+
+def test_without_the_right_to_patch_no_connection_is_said_to_have_failed(cluster):
+    cluster["refused"]["apply"] = FORBIDDEN.format("patch")
+    round_ = fly()
+    assert (round_.links, list(round_.unreported), cluster["pods"]) == ([], ["a", "b", "c"], {})
+
+
+def test_pods_that_cannot_be_removed_are_told_of(cluster):
+    cluster["refused"]["delete"] = FORBIDDEN.format("deletecollection")
+    assert [note.code for note in fly().notes] == ["canary-left-behind"]
+
+
+def test_a_lost_connection_blames_no_node_and_still_removes_the_pods(cluster):
+    cluster["refused"]["apply"] = LOST
+    with pytest.raises(KubectlError):
+        fly()
+    assert (cluster["made"], cluster["pods"]) == (["a", "b", "c"], {})
+
+
+def test_a_providers_policy_is_suspected_only_when_nothing_gets_through(cluster):
+    cluster["lists"]["globalnetworkpolicies"] = [{"kind": "GlobalNetworkPolicy", "metadata": {"name": "deny"}}]
+    cluster["parted"] = [["a", "b"]]
+    assert fly().policy is None
+    cluster["parted"] += [["a", "c"], ["b", "c"]]
+    assert fly().policy == "the GlobalNetworkPolicy deny may forbid it"
+
+
+OURS = {"podSelector": {"matchLabels": {NAME_LABEL: NAME}}}
+OTHERS = {"podSelector": {"matchLabels": {"app": "web"}}}
+ELSEWHERE = {"namespaceSelector": {"matchLabels": {"kubernetes.io/metadata.name": "web"}}}
+
+
+@pytest.mark.parametrize(
+    ("specs", "may_stop"),
+    [
+        ([{}], True),
+        ([OTHERS], False),
+        ([{"podSelector": {"matchExpressions": [{"key": "app", "operator": "DoesNotExist"}]}}], True),
+        ([{"ingress": [{}]}], False),
+        ([{"ingress": [{"from": [{"podSelector": {}}]}]}], False),
+        ([{"ingress": [{"from": [OTHERS, ELSEWHERE, {"ipBlock": {"cidr": "0.0.0.0/0"}}]}]}], True),
+        ([{}, {"ingress": [{"from": [OURS], "ports": [{"port": 8080, "protocol": "TCP"}]}]}], False),
+        ([{"ingress": [{"ports": [{"port": 8000, "endPort": 9000}]}]}], False),
+        ([{"ingress": [{"ports": [{"port": 80}, {"port": "http"}, {"port": 8080, "protocol": "UDP"}]}]}], True),
+        ([{"policyTypes": ["Ingress", "Egress"], "ingress": [{}]}], True),
+        ([{"policyTypes": ["Egress"], "egress": [{"to": [{"namespaceSelector": {}}]}]}], False),
+    ],
+)
+def test_which_network_policies_may_stop_canaries(specs, may_stop):
+    usual = {"podSelector": {}, "policyTypes": ["Ingress"]}
+    listed = [{"metadata": {"name": f"p{number}"}, "spec": usual | spec} for number, spec in enumerate(specs)]
+    assert bool(policies.isolating(listed, "default", Template("busybox", 1).labels)) == may_stop
+
+
+@pytest.mark.parametrize(
+    ("variable", "good", "bad"),
+    [
+        (variables.TIMEOUT, [1, " 90", "3600"], [0, -1, 1.5, True, "2m", 3601, [1]]),
+        (variables.NAMESPACE, ["a", "kube-system", 123], ["A", "a/b", "a?x=1", "-a", "a" * 64]),
+        (
+            variables.IMAGE,
+            [variables.IMAGE.default, "[fd00::1]:5000/b:1"],
+            ["a b", "https://u:hidden@r/b", "u:hidden@r/b"],
+        ),
+    ],
+)
+def test_values(variable, good, bad):
+    assert [str(Inputs({variable.name: value})[variable]) for value in good] == [str(each).strip() for each in good]
+    for value in bad:
+        with pytest.raises(Refusal, match=variable.name) as refused:
+            Inputs({variable.name: value})[variable]
+        assert "hidden" not in str(refused.value)
