@@ -37,7 +37,8 @@ def install(directory, nodes, **more):
     (directory / "bin/kubectl").write_text(f'#!/bin/sh\nexec {sys.executable} -IS {__file__} "$@"\n')
     (directory / "bin/kubectl").chmod(0o755)
     (directory / "kubeconfig").write_text(json.dumps(describe(nodes, **more)))
-    return {"PATH": f"{directory / 'bin'}:{Path(sys.executable).parent}:{os.environ['PATH']}"}
+    path = f"{directory / 'bin'}:{Path(sys.executable).parent}:{os.environ['PATH']}"
+    return {"PATH": path, "KUBECONFIG": str(directory / "kubeconfig")}
 
 
 def read(directory):
@@ -128,8 +129,8 @@ def _run_errands(cluster, part):
 
 
 def main():
-    flag, *arguments = sys.argv[1:]
-    with open(flag.removeprefix("--kubeconfig="), "r+") as file:
+    arguments = [word for word in sys.argv[1:] if not word.startswith("--kubeconfig=")]
+    with open(os.environ["KUBECONFIG"], "r+") as file:
         fcntl.flock(file, fcntl.LOCK_EX)
         cluster = json.load(file)
         try:
