@@ -25,6 +25,13 @@
       when: lookup('nodeready.k8s._batch_failed')
       tags: always
 
+    # Any value but a plain no goes on, so that a misspelt yes is refused.
+    - name: Start with canaries, under nodeready_canary
+      ansible.builtin.include_tasks: tasks/canaries_before.yml
+      when: &canaries >-
+        nodeready_canary | default(false, true) | string | lower not in ['false', 'no', 'off', 'n', 'f', '0']
+      tags: [always, canary]
+
     - name: Install and prove the CNI plugins
       tags: cni_plugins
       block:
@@ -72,6 +79,11 @@
         - name: Keep the failure for the report
           ansible.builtin.import_tasks: tasks/keep_failure.yml
           vars: {__nodeready_role: node_health}
+
+    - name: End with canaries, under nodeready_canary
+      ansible.builtin.include_tasks: tasks/canaries_after.yml
+      when: *canaries
+      tags: [always, canary]
 
 - name: Report
   hosts: "{{ query('nodeready.k8s._play', 'report_hosts') }}"

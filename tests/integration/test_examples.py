@@ -9,7 +9,7 @@ import subprocess
 import pytest
 import yaml
 
-from ..support import ansible, plugins, tools
+from ..support import ansible, canary_cluster, plugins, tools
 from ..support.ansible import REPO
 from ..support.web import reply, serving
 from ..unit.bottlerocket import test_terraform as terraform
@@ -19,6 +19,7 @@ PAGES = sorted({REPO / "README.md", *REPO.glob("docs/*.md"), *REPO.glob("roles/*
 OURS = re.compile("(nodeready|cni_plugins|bottlerocket|node_features)_")
 # Other tests run the first two. The others need a cluster or a cloud.
 NOT_RUN_HERE = (("ansible-galaxy", "collection"), ("kubectl", "patch"), ("kubectl", "get"), ("terraform", "plan"))
+NOT_RUN_HERE += (("kubectl", "apply"), ("kubectl", "create"))
 
 
 def blocks(language):
@@ -58,6 +59,9 @@ class Site:
     def local(self, text):
         text = re.sub(r"https?://(mirror|files|proxy)\.example\.com(:\d+)?", self.url, text)
         return yaml.safe_load(re.sub("sha256:[0-9a-f]{64}", self.checksum, text))
+
+    def with_canaries(self):
+        return canary_cluster.install(self.directory, {name: {} for name in ("node", "other", "third")})
 
     def inventory(self, hosts):
         ansible.sandboxes(self.directory, hosts, cni_plugins_mirror=self.url, cni_plugins_checksum=self.checksum)
@@ -117,9 +121,8 @@ def test_plays(site):
     plays.sort(key=lambda play: "hosts" not in play)  # install before the audit
     (site.directory / "play.yml").write_text(yaml.safe_dump(plays))
     confined = {"nodeready_root": f"{site.directory}/{{{{ inventory_hostname }}}}", "ansible_become": False}
-    run = ansible.command(
-        site.directory, "ansible-playbook", "-i", "inventory.yml", "play.yml", "-e", json.dumps(confined)
-    )
+    arguments = "-i", "inventory.yml", "play.yml", "-e", json.dumps(confined)
+    run = ansible.command(site.directory, "ansible-playbook", *arguments, env=site.with_canaries())
     assert run.code == 0, run.output
     assert (site.directory / "default/opt/cni/bin/portmap").exists()
 
@@ -135,7 +138,7 @@ def test_commands(site):
     (site.directory / "plan.json").write_text(json.dumps(terraform.output(terraform.template(terraform.ADDRESS))))
     for words in dict.fromkeys(tuple(shlex.split(line, comments=True)) for line in lines):
         if words[0] == "ansible-playbook":
-            run = ansible.command(site.directory, *words)
+            run = ansible.command(site.directory, *words, env=site.with_canaries() if "canary" in str(words) else None)
             assert run.code == 0, run.output
         elif words[0] == "make":
             subprocess.run(["make", "--dry-run", *words[1:]], cwd=REPO, check=True, capture_output=True)

@@ -16,6 +16,7 @@ DOMAINS = {
     "bottlerocket": "_bottlerocket",
     "node_features": "_features",
     "node_health": "_health",
+    "canary": "_canary",
 }
 FLOORS = [
     {"_core"},
@@ -69,7 +70,7 @@ def test_domains_are_known_only_through_their_records(package):
 
 def test_the_registry_and_the_playbooks_name_the_same_roles():
     assert [domain.role for domain in registry.DOMAINS] == list(DOMAINS)
-    for playbook in ("site", "audit", "rollback"):
+    for playbook in ("site", "audit", "rollback", "canary"):
         text = (REPO / f"playbooks/{playbook}.yml").read_text()
         assert tuple(re.findall(r"nodeready\.k8s\.(?!report)([a-z]\w+)", text)) == registry.roles_of(playbook)
 

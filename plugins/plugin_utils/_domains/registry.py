@@ -9,6 +9,7 @@ from typing import Any
 
 from ...module_utils._survey.survey import Parts
 from .._bottlerocket.domain import BOTTLEROCKET
+from .._canary.domain import CANARY
 from .._cni.domain import CNI
 from .._features.domain import FEATURES
 from .._health.domain import HEALTH
@@ -16,7 +17,7 @@ from .._steps.boot import Boots
 from .._steps.domain import Domain
 from .._steps.step import Host
 
-DOMAINS: tuple[Domain[Any], ...] = (CNI, BOTTLEROCKET, FEATURES, HEALTH)
+DOMAINS: tuple[Domain[Any], ...] = (CNI, BOTTLEROCKET, FEATURES, HEALTH, CANARY)
 
 
 def read_boots(host: Host) -> Boots:
