@@ -11,8 +11,10 @@ import yaml
 
 from ..support import ansible, canary_cluster, plugins, tools
 from ..support.ansible import REPO
+from ..support.api_server import ApiServer
 from ..support.web import reply, serving
 from ..unit.bottlerocket import test_terraform as terraform
+from ..unit.live import objects as live
 
 # docs/lab.md is for maintainers, and its commands are those of test_lab.py.
 PAGES = sorted({REPO / "README.md", *REPO.glob("docs/*.md"), *REPO.glob("roles/*/README.md")} - {REPO / "docs/lab.md"})
@@ -137,7 +139,12 @@ def test_commands(site):
     (site.directory / "worker-1.json").write_text(json.dumps({"settings": settings}))
     (site.directory / "plan.json").write_text(json.dumps(terraform.output(terraform.template(terraform.ADDRESS))))
     for words in dict.fromkeys(tuple(shlex.split(line, comments=True)) for line in lines):
-        if words[0] == "ansible-playbook":
+        if "nodeready_kubeconfig" in str(words) and "canary" not in str(words):
+            with ApiServer(live.node("node"), *live.flannel("portmap")).serving(site.directory / "files") as path:
+                env = {"KUBECONFIG": str(path), "PATH": f"{tools.need(tools.KUBECTL).parent}:{ansible.BIN}:/usr/bin"}
+                run = ansible.command(site.directory, *words, env=env)
+            assert run.code == 0, run.output
+        elif words[0] == "ansible-playbook":
             run = ansible.command(site.directory, *words, env=site.with_canaries() if "canary" in str(words) else None)
             assert run.code == 0, run.output
         elif words[0] == "make":

@@ -85,7 +85,8 @@ NODE_OBJECT_UNMATCHED = Code(
 NODE_CONDITION = Code(
     "node-object-condition",
     "warning",
-    "A Node object has a condition that keeps new pods away: it is not Ready, has no network, or is under pressure.",
+    "A Node object has a condition that keeps new pods away: it is not Ready, has no network, or is under pressure."
+    " In an audit of a live cluster, all but memory pressure are errors.",
     "Mend what the condition names. If that is done, export the Nodes again.",
 )
 MANIFEST_UNCHECKED = Code(
