@@ -5,6 +5,8 @@ from __future__ import annotations
 import os
 import shutil
 import subprocess
+from collections.abc import Sequence
+from typing import NamedTuple
 
 from .._node.launch import SYSTEM_PATH
 
@@ -15,16 +17,34 @@ def find(program: str) -> str | None:
     return shutil.which(program, path=f"{SYSTEM_PATH}:{os.environ.get('PATH', '')}".rstrip(":"))
 
 
-def output(program: str, *arguments: str) -> str | None:
-    """None if it is absent, fails or hangs."""
+class Ran(NamedTuple):
+    is_ok: bool
+    output: str
+    errors: str
+    """Or why it could not be run."""
+
+
+def run(
+    command: Sequence[str], seconds: float = _TIMEOUT_SECONDS, executable: str | None = None, cwd: str | None = None
+) -> Ran:
     try:
         done = subprocess.run(
-            [find(program) or program, *arguments],
+            command,
+            executable=executable or find(command[0]),
+            cwd=cwd,
             stdin=subprocess.DEVNULL,
             capture_output=True,
-            timeout=_TIMEOUT_SECONDS,
-            check=True,
+            timeout=seconds,
+            check=False,
         )
-    except (OSError, subprocess.SubprocessError):
-        return None
-    return done.stdout.decode(errors="replace")
+    except OSError as error:
+        return Ran(False, "", f"{command[0]} cannot be run ({error.strerror})")
+    except subprocess.TimeoutExpired:
+        return Ran(False, "", f"{command[0]} did not end within {seconds} seconds")
+    return Ran(done.returncode == 0, done.stdout.decode(errors="replace"), done.stderr.decode(errors="replace"))
+
+
+def output(program: str, *arguments: str) -> str | None:
+    """None if it is absent, fails or hangs."""
+    ran = run([find(program) or program, *arguments])
+    return ran.output if ran.is_ok else None

@@ -5,15 +5,26 @@ from __future__ import annotations
 import contextlib
 import os
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from typing import Literal
 
+from .._node.excerpts import text_if_readable
 from .._node.launch import is_the_nodes_own
 from .._node.root import Root, shown
 
 ModuleState = Literal["present", "loadable", "missing", "unknown"]
-_SYSCTL_DIRS = tuple(f"{base}/sysctl.d" for base in ("/lib", "/usr/lib", "/usr/local/lib", "/run", "/etc"))
+_BASES = ("/lib", "/usr/lib", "/usr/local/lib", "/run", "/etc")
+_SAME_SETTING = {"net/ipv4/conf/all/forwarding": "net/ipv4/ip_forward"}
+
+
+@dataclass
+class BootSetting:
+    name: str
+    value: str
+    file: str
+    listed_as: str
+    """The name by which the file is sorted, which for a link is not its target's."""
 
 
 @dataclass
@@ -46,7 +57,7 @@ def survey(root: Root, modules: Collection[str], sysctls: Collection[str]) -> Ke
     installed = root.listdir("/lib/modules") or root.listdir("/usr/lib/modules")
     release = kernel_text(root, "/proc/sys/kernel/osrelease") or (shown(installed[0]) if len(installed) == 1 else None)
     has_sysctls = is_the_nodes_own(root, "/proc") and root.exists("/proc/sys/net")
-    at_boot = _boot_settings(root) if has_sysctls else {}
+    at_boot = {each.name: (each.value, each.file) for each in boot_settings(root)} if has_sysctls else {}
     has_cgroups = is_the_nodes_own(root, "/sys") and root.listdir("/sys/fs/cgroup")
     return Kernel(
         release,
@@ -81,14 +92,27 @@ def _index(root: Root, release: str | None, name: str) -> set[str] | None:
     return None
 
 
-def _boot_settings(root: Root) -> dict[str, tuple[str, str]]:
-    """In the order of `sysctl --system`, where a file hides those of its name in earlier directories."""
-    files = {os.path.basename(path): path for directory in _SYSCTL_DIRS for path in root.glob(f"{directory}/*.conf")}
-    settings = {}
-    for path in (*(files[name] for name in sorted(files)), "/etc/sysctl.conf"):
-        with contextlib.suppress(OSError):
-            text = root.read(path).decode(errors="replace")
-            for key, value in re.findall(r"(?m)^[ \t]*-?(net[./][\w./-]+)[ \t]*=[ \t]*(\S+)", text):
-                name = key if key.startswith("net/") else key.replace(".", "/")
-                settings[name] = value, shown(root.resolve(path))
-    return settings
+def _boot_files(root: Root, kind: str) -> list[str]:
+    """Sorted by name. A file hides those of its name in earlier directories."""
+    files = {os.path.basename(path): path for base in _BASES for path in root.glob(f"{base}/{kind}/*.conf")}
+    return [files[name] for name in sorted(files)]
+
+
+def boot_settings(root: Root) -> Iterator[BootSetting]:
+    """Of the network's sysctls, in the order of `sysctl --system`."""
+    for path in (*_boot_files(root, "sysctl.d"), "/etc/sysctl.conf"):
+        text = text_if_readable(root, path) or ""
+        for key, value in re.findall(r"(?m)^[ \t]*-?(net[./][\w./-]+)[ \t]*=[ \t]*(\S+)", text):
+            name = key if key.startswith("net/") else key.replace(".", "/")
+            file = shown(root.resolve(path))
+            yield BootSetting(_SAME_SETTING.get(name, name), value, file, shown(os.path.basename(path)))
+
+
+def barred_modules(root: Root) -> dict[str, str]:
+    """Those that modules-load.d cannot load, each with the file that says so."""
+    barring = r"(?m)^[ \t]*(?:blacklist[ \t]+(\S+)|install[ \t]+(\S+)[ \t]+\S*/(?:true|false)\b)"
+    return {
+        (listed or replaced).replace("-", "_"): shown(path)
+        for path in _boot_files(root, "modprobe.d")
+        for listed, replaced in re.findall(barring, text_if_readable(root, path) or "")
+    }

@@ -22,6 +22,13 @@ class Unit:
         return self.state in ("failed", "restarting")
 
 
+def properties(unit: str, *names: str) -> dict[str, str]:
+    """Empty without a running systemd."""
+    wanted = f"--property={','.join(names)}"
+    told = commands.output("systemctl", "show", wanted, unit) if os.path.isdir("/run/systemd/system") else None
+    return dict(re.findall(r"(?m)^(\w+)=(.*)", told or ""))
+
+
 def units(names: Collection[str]) -> dict[str, Unit]:
     """Those that exist."""
     wanted = "--property=Id,LoadState,ActiveState,SubState,NRestarts"

@@ -45,6 +45,7 @@ class KubeletStart:
     """The --config-dir, if there is no such directory."""
     unit: str | None = None
     unit_facts: UnitFacts = field(default_factory=UnitFacts)
+    config_dir: str | None = None
     version: str | None = None
     version_error: str | None = None
     started: float | None = None
@@ -109,9 +110,8 @@ class Descriptions:
             flag if flag.name in disclosed.FLAGS or not flag.value else flag._replace(value=disclosed.WITHHELD)
             for flag in launch.flags
         ]
-        return KubeletStart(
-            installer, launch.program, flags, files, missing_dir, launch.unit, launch.unit_facts or UnitFacts()
-        )
+        facts, directory = launch.unit_facts or UnitFacts(), config_dir and shown(os.path.normpath(config_dir))
+        return KubeletStart(installer, launch.program, flags, files, missing_dir, launch.unit, facts, directory)
 
     def _file(self, path: str) -> ConfigFile:
         if path not in self._read:
@@ -121,10 +121,10 @@ class Descriptions:
     def _drop_in_sources(self, launch: Launch) -> list[str]:
         """A copy that the next start will overwrite is read from its source."""
         directory = launch.path("config-dir")
-        sources = {path: path for path in (_drop_ins(self._root, directory) if directory else ())}
+        sources = {path: path for path in (drop_ins(self._root, directory) if directory else ())}
         for copy, source in launch.copies:
             is_dir = os.path.isdir(self._root.real(source))
-            for path in _drop_ins(self._root, source) if is_dir else [source]:
+            for path in drop_ins(self._root, source) if is_dir else [source]:
                 sources[os.path.join(copy, os.path.relpath(path, source)) if is_dir else copy] = path
         return [sources[path] for path in sorted(sources, key=lambda path: os.fsencode(path).split(b"/"))]
 
@@ -138,13 +138,13 @@ def _is_there(root: Root, path: str) -> bool:
     return True
 
 
-def _drop_ins(root: Root, directory: str) -> Iterator[str]:
+def drop_ins(root: Root, directory: str) -> Iterator[str]:
     """In the order of Go's WalkDir, which enters a subdirectory where its name sorts and follows no link to one."""
     for name in root.listdir(directory):
         path = os.path.join(directory, name)
         entry = os.path.join(root.real(directory), name)
         if os.path.isdir(entry) and not os.path.islink(entry):
-            yield from _drop_ins(root, path)
+            yield from drop_ins(root, path)
         elif name.endswith(".conf"):
             yield path
 

@@ -7,6 +7,9 @@ class NodeError(Exception):
     """A cause that the operator can act on, and the action."""
 
     def __init__(self, message: str, fix: str) -> None:
-        super().__init__(message)
+        super().__init__(message, fix)
         self.message = message
         self.fix = fix
+
+    def __str__(self) -> str:
+        return self.message

@@ -89,7 +89,12 @@ def search_path_of(directory: str) -> str:
     return named[1] if named else SYSTEM_PATH
 
 
+def start_ticks(directory: str) -> int:
+    """Since the boot."""
+    return int(_read(f"{directory}/stat").rpartition(")")[2].split()[_START_TIME_FIELD])
+
+
 def started(root: Root, directory: str) -> float:
-    ticks = int(_read(f"{directory}/stat").rpartition(")")[2].split()[_START_TIME_FIELD])
+    ticks = start_ticks(directory)
     booted = int(_read(root.real("/proc/stat")).partition("btime ")[2].split()[0])
     return booted + ticks / os.sysconf("SC_CLK_TCK")

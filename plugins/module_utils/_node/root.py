@@ -68,7 +68,11 @@ class Root:
                 found = [os.path.join(at, name) for at in found for name in fnmatch.filter(self.listdir(at), part)]
             else:
                 found = [os.path.join(at, part) for at in found]
-        return [path for path in found if os.path.lexists(self.real(os.path.dirname(path)) + "/" + path.split("/")[-1])]
+        return list(filter(self.is_listed, found))
+
+    def is_listed(self, path: str) -> bool:
+        """Also for a link that leads nowhere."""
+        return os.path.lexists(self.real(os.path.dirname(path)) + "/" + path.split("/")[-1])
 
     def listdir(self, path: str) -> list[str]:
         """Names in byte order; none where there is no such directory."""

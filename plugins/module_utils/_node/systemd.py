@@ -13,7 +13,7 @@ from .launch import Word
 from .root import Root
 
 _UNIT_DIRS = tuple(f"{base}/systemd/system" for base in ("/etc", "/run", "/usr/local/lib", "/usr/lib", "/lib"))
-_ASSIGNMENT = re.compile(
+ASSIGNMENT = re.compile(
     r"""^[ \t]*(\w+)[ \t]*=[ \t]*(?:"((?:[^"\\]|\\.)*)"|'([^']*)'|((?:[^\\\n]|\\.)*))""", re.M | re.S
 )
 
@@ -39,7 +39,7 @@ def environment_file(root: Root, path: str) -> dict[str, Word]:
     except (FileNotFoundError, NotADirectoryError):
         return {}
     variables = {}
-    for name, double_quoted, single_quoted, bare in _ASSIGNMENT.findall(text):
+    for name, double_quoted, single_quoted, bare in ASSIGNMENT.findall(text):
         escaped = (double_quoted or bare).replace("\\\n", "")
         variables[name] = Word(single_quoted or re.sub(r'\\(["\\$`])', r"\1", escaped), path)
     return variables

@@ -12,7 +12,7 @@ import io
 import json
 import os
 import tempfile
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from typing import IO, Generic, TypeVar
 
 from . import durable
@@ -49,8 +49,13 @@ class Transaction(Generic[J]):
         self.journal = journal
         self.labels = Policy(journal.root)
         self._root = journal.root
-        self._directories = {self._root.real(os.path.dirname(path)) for path in paths}
+        self._directories: set[str] = set()
         self._has_begun = False
+        self.include(paths)
+
+    def include(self, paths: Iterable[str]) -> None:
+        """For paths that are known only once the journal is read. Call it before `begin`."""
+        self._directories |= {self._root.real(os.path.dirname(path)) for path in paths}
 
     def begin(self) -> None:
         """Call it before anything is staged. Until then, the node is as it was."""
@@ -62,7 +67,8 @@ class Transaction(Generic[J]):
 
     def staged(self, path: str) -> str:
         directory, name = os.path.split(place(self._root, path))
-        return os.path.join(directory, STAGED + name)
+        # A daemon takes every name with its suffix for a drop-in, a hidden one too.
+        return os.path.join(directory, f"{STAGED}{name}~")
 
     def stage(self, path: str, content: IO[bytes], mode: int, owner: tuple[int, int]) -> str:
         """Gives the content's sha256."""
@@ -100,7 +106,7 @@ class Transaction(Generic[J]):
                 durable.remove(place(self._root, path))
             else:
                 os.replace(self.staged(path), place(self._root, path))
-        for directory in self._directories:
+        for directory in filter(os.path.isdir, self._directories):
             durable.sync_directory(directory)
         journal.settle(list(steps))
 

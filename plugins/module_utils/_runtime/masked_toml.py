@@ -10,7 +10,7 @@ import re
 from collections.abc import Collection
 from typing import NamedTuple
 
-_TOKEN = re.compile(
+TOKEN = re.compile(
     r"""
     (?P<byte_order>\A\ufeff)
     | (?P<comment>\#[^\n]*)
@@ -44,7 +44,7 @@ class Masked(NamedTuple):
 
 def mask(text: str, kept_keys: Collection[str]) -> Masked:
     masker = _Masker(kept_keys)
-    for token in _TOKEN.finditer(text):
+    for token in TOKEN.finditer(text):
         masker.take(token.lastgroup or "", token[0])
     masker.end_key(is_sound=masker.in_header)
     return Masked("".join(masker.out), masker.strings)
@@ -76,7 +76,7 @@ class _Masker:
             self._key_tokens.append((kind, token))
         elif self._key in self._kept_keys:
             self.out.append(token)
-            self.strings += [(self._key, _text_of(token))] if kind == "string" else []
+            self.strings += [(self._key, text_of(token))] if kind == "string" else []
         else:
             self.out.append(_blanked(kind, token))
 
@@ -85,7 +85,7 @@ class _Masker:
         for kind, token in self._key_tokens:
             self.out.append(_LOGIN.sub(self._numbered, token) if is_sound else _blanked(kind, token))
             if kind != "space":
-                self._key = (_text_of(token) if kind == "string" else token.rpartition(".")[2]).lower()
+                self._key = (text_of(token) if kind == "string" else token.rpartition(".")[2]).lower()
         self._key_tokens = []
 
     def _numbered(self, login: re.Match[str]) -> str:
@@ -128,7 +128,7 @@ def _blanked(kind: str, token: str) -> str:
     return f"{opening}x{wrong_escape}{''.join(re.findall(_SIGNIFICANT, body))}{closing}"
 
 
-def _text_of(string: str) -> str:
+def text_of(string: str) -> str:
     opening, body, _closing = _parts(string)
     body = re.sub(r"\A\r?\n", "", body)
     if opening[0] == "'":

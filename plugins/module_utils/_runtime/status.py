@@ -58,7 +58,7 @@ class Sandbox:
     is_the_kubelets: bool
 
 
-def _call(socket: str, method: str, request: bytes = b"", service: str = "RuntimeService") -> Message:
+def call(socket: str, method: str, request: bytes = b"", service: str = "RuntimeService") -> Message:
     return Message(grpc.call(socket, f"/runtime.v1.{service}/{method}", time.monotonic() + TIMEOUT_SECONDS, request))
 
 
@@ -68,7 +68,7 @@ def _pairs(message: Message, number: int) -> dict[str, str]:
 
 def ask(socket: str) -> Status:
     try:
-        reply = _call(socket, "Status", _VERBOSE)
+        reply = call(socket, "Status", _VERBOSE)
         conditions, info = reply.message(1).messages(1), _pairs(reply, 2)
     except grpc.CallFailed as error:
         return Status(socket, str(error))
@@ -112,14 +112,14 @@ def _network(config: dict[str, Any]) -> dict[str, Any]:
 def told_cgroup_driver(socket: str) -> str | None:
     """What it tells a kubelet that asks. Older runtimes tell nothing."""
     try:
-        return "cgroupfs" if _call(socket, "RuntimeConfig").message(1).flag(1) else "systemd"
+        return "cgroupfs" if call(socket, "RuntimeConfig").message(1).flag(1) else "systemd"
     except (grpc.CallFailed, Malformed):
         return None
 
 
 def sandboxes(socket: str) -> list[Sandbox] | None:
     try:
-        return [_sandbox(item) for item in _call(socket, "ListPodSandbox").messages(1)]
+        return [_sandbox(item) for item in call(socket, "ListPodSandbox").messages(1)]
     except (grpc.CallFailed, Malformed):
         return None
 
@@ -133,7 +133,7 @@ def _sandbox(item: Message) -> Sandbox:
 def addresses_of(socket: str, sandbox: str) -> list[str]:
     """Empty for a pod on the node's own network."""
     try:
-        status = _call(socket, "PodSandboxStatus", first_field(sandbox.encode())).message(1)
+        status = call(socket, "PodSandboxStatus", first_field(sandbox.encode())).message(1)
         if status.message(6).message(1).message(2).number(1) == _NODES_OWN_NAMESPACE:
             return []
         network = status.message(5)
@@ -144,6 +144,6 @@ def addresses_of(socket: str, sandbox: str) -> list[str]:
 
 def lacks_image(socket: str, image: str) -> bool:
     try:
-        return not _call(socket, "ImageStatus", first_field(first_field(image.encode())), "ImageService").messages(1)
+        return not call(socket, "ImageStatus", first_field(first_field(image.encode())), "ImageService").messages(1)
     except (grpc.CallFailed, Malformed):
         return False

@@ -43,7 +43,11 @@ class Survey:
 
 
 def survey(request: Request) -> Survey:
-    root, parts = Root(request["root"]), request["parts"]
+    return survey_of(Root(request["root"]), request)
+
+
+def survey_of(root: Root, request: Request) -> Survey:
+    parts = request["parts"]
     launches = Launches(root)
     runtime = RuntimeLook(root, launches.runtime_endpoint)
 

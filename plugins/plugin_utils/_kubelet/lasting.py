@@ -60,5 +60,13 @@ def lasting(installer: str | None, setting: str, holder: str | None = None, unit
     return Lasting(place, restart, rewritten, writer.get("apply", ""))
 
 
+def by_node_config(installer: str | None, gate: str, state: bool, holder: str | None) -> str:
+    """A further sentence for a fix, where our drop-in would decide the gate. `holder` sets it now."""
+    is_a_file = holder is None or holder.endswith((".conf", "/kubelet/config.yaml"))
+    if not about(installer).get("takes_drop_in") or not is_a_file or _holds_flags(holder or ""):
+        return ""
+    return f" Or run the site playbook with node_config_kubelet_gates: {{{gate}: {str(state).lower()}}}."
+
+
 def _holds_flags(path: str) -> bool:
     return "/systemd/system/" in path or path.endswith((".env", "/environment", "/sysconfig/kubelet"))

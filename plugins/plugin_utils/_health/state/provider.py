@@ -10,6 +10,7 @@ from ..._core.findings import Finding
 from ..._network import flannel, loading, prerequisites
 from ..._network.conflist import Use
 from ..._network.providers import BY_BINARY, PROVIDERS
+from ..._steps.plugin_directory import BIN_DIR, REDIRECTABLE
 from .. import codes
 from ..node import Node
 
@@ -113,6 +114,9 @@ def _unfound_plugins(node: Node) -> Iterator[Finding]:
                 message += f". It lies in {places[0]}"
                 link = shlex.join(["ln", "-sfn", f"{places[0]}/{name}", f"{directories[0]}/{name}"])
                 fix = f"Have its installer write to {directories[0]}. Until then, run `{link}`."
+                if node.runtime.name in REDIRECTABLE:
+                    there = f"{BIN_DIR.name}: {places[0]}"
+                    fix += f" Or run the site playbook with node_config_runtime_dirs: true and {there}."
             yield codes.PLUGIN_UNFOUND(name, message, fix, node.for_network)
 
 

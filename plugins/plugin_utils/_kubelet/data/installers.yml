@@ -5,6 +5,7 @@
 #   own_flags     flags that it writes itself, and leaves out for a kubelet that has removed them
 #   lacks         fields that it cannot be told to set
 #   defaults      its own, under the node's files
+#   takes_drop_in node_config can set its gates
 #   has_runtime   it brings its own container runtime, so an upgrade replaces that too
 kubeadm:
   rewrites: [/var/lib/kubelet/config.yaml]
@@ -12,6 +13,7 @@ kubeadm:
   field: the ConfigMap kube-system/kubelet-config
   usual_field: /var/lib/kubelet/config.yaml and the ConfigMap kube-system/kubelet-config
   flag: KUBELET_EXTRA_ARGS of /etc/default/kubelet (/etc/sysconfig/kubelet on RPM systems)
+  takes_drop_in: true
   restart: systemctl restart kubelet
 kubespray:
   rewrites: [/etc/kubernetes/kubelet-config.yaml, /etc/kubernetes/kubelet.env, /etc/systemd/system/kubelet.service]
@@ -56,6 +58,7 @@ k3s:
   flag: kubelet-arg of /etc/rancher/k3s/config.yaml
   restart: systemctl restart k3s (k3s-agent on an agent)
   takes_only_flags: true
+  takes_drop_in: true
   defaults: {failSwapOn: false, serializeImagePulls: false}
   has_runtime: true
 rke2:
@@ -66,6 +69,7 @@ rke2:
   flag: kubelet-arg of /etc/rancher/rke2/config.yaml
   restart: systemctl restart rke2-server (rke2-agent on an agent)
   takes_only_flags: true
+  takes_drop_in: true
   defaults: {failSwapOn: false, serializeImagePulls: false}
   has_runtime: true
 k0s:
@@ -80,6 +84,11 @@ k0s:
 
 # Files that another tool writes, whatever the installer.
 others:
+  - name: The role node_config
+    rewrites: ["*/99-nodeready.conf"]
+    when: at each run
+    place: node_config_kubelet_gates (where null takes a gate away)
+    apply: run the site playbook
   - name: Rancher
     rewrites: [/etc/rancher/*/config.yaml.d/50-rancher.yaml]
     when: whenever the cluster changes

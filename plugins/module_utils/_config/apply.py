@@ -1,0 +1,147 @@
+"""Carry out the controller's change, in a process that outlives the connection."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import pickle
+import signal
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, TypedDict
+
+from .._host import commands, kernel
+from .._node.errors import NodeError
+from .._node.file_state import stamp_of
+from .._node.journal import RunStamp, place
+from .._node.root import Root
+from .._node.transaction import transaction
+from . import edits
+from .record import Expected, Record
+from .trial import Trials, Verdict
+
+_TOP_CGROUPS = ("/sys/fs/cgroup", "/sys/fs/cgroup/unified", "/sys/fs/cgroup/systemd")
+_MODPROBE_SECONDS = 60
+
+
+class Request(TypedDict):
+    root: str
+    edits: list[dict[str, Any]]
+    stamps: dict[str, list[int] | None]
+    """Of the files, as the rehearsal saw them."""
+    modules: list[str]
+    sysctls: list[str]
+    """To load, and to turn on, in the running kernel."""
+    restart: list[str]
+    expected: Expected
+    run: RunStamp | None
+    """None for a rollback."""
+
+
+class Conclusion(TypedDict):
+    root: str
+    must_undo: bool
+    may_restart: bool
+
+
+@dataclass
+class Applied:
+    is_stale: bool = False
+    """Something changed the files since the rehearsal, so nothing was done."""
+    verdict: Verdict = field(default_factory=Verdict)
+    kernel_faults: dict[str, str] = field(default_factory=dict)
+    """By each module or sysctl that the kernel did not take, why."""
+
+
+def apply(request: Request) -> Applied:
+    return _detached(request["root"], lambda: _apply(request)) if request["restart"] else _apply(request)
+
+
+def conclude(request: Conclusion) -> Applied:
+    def work() -> Applied:
+        with transaction(Root(request["root"]), Record, ()) as change:
+            change.include(change.journal.trial["steps"] if change.journal.trial else ())
+            trials = Trials(change, request["may_restart"])
+            trials.conclude(request["must_undo"])
+        return Applied(verdict=trials.verdict)
+
+    return _detached(request["root"], work)
+
+
+def _apply(request: Request) -> Applied:
+    root = Root(request["root"])
+    if not (request["edits"] or request["restart"] or request["run"] is None):
+        return Applied(kernel_faults=_change_kernel(root, request))
+    with transaction(root, Record, ()) as change:
+        stamps = {path: stamp_of(place(root, root.resolve(path))) for path in request["stamps"]}
+        if stamps != request["stamps"] or change.journal.trial:
+            return Applied(is_stale=True)
+        changes = edits.edited(root, request["edits"])
+        change.include([*changes, *(path for due in change.journal.due.values() for path in due["steps"])])
+        trials = Trials(change, may_restart=True)
+        trials.try_out(changes, request["restart"], request["expected"], request["run"])
+    # Last, since this is never undone.
+    return Applied(False, trials.verdict, {} if trials.verdict.failure else _change_kernel(root, request))
+
+
+def _change_kernel(root: Root, request: Request) -> dict[str, str]:
+    faults = {}
+    for module in request["modules"] if root.is_live else ():
+        ran = commands.run(["modprobe", "--", module], _MODPROBE_SECONDS)
+        if not ran.is_ok or kernel.survey(root, [module], ()).modules[module] == "loadable":
+            faults[module] = ran.errors.strip().rpartition("\n")[2] or "modprobe ended well, and loaded nothing"
+    for sysctl in request["sysctls"] if root.is_live else ():
+        try:
+            if kernel.kernel_text(root, f"/proc/sys/{sysctl}") != "1":
+                with open(f"/proc/sys/{sysctl}", "r+") as setting:
+                    setting.write("1\n")
+        except OSError as error:
+            faults[sysctl] = f"/proc/sys/{sysctl}: {error.strerror}"
+    return faults
+
+
+def _detached(root: str, work: Callable[[], Applied]) -> Applied:
+    """A restart may cut the connection, and the undoing must happen all the same."""
+    reading, writing = os.pipe()
+    child = os.fork()
+    if child == 0:
+        try:
+            os.close(reading)
+            _leave_the_session()
+            if Root(root).is_live:
+                _leave_the_cgroup()
+            result: Applied | Exception
+            try:
+                result = work()
+            except Exception as error:
+                result = error
+            with open(writing, "wb") as pipe:
+                pickle.dump(result, pipe)
+        finally:
+            os._exit(0)
+    os.close(writing)
+    with open(reading, "rb") as pipe:
+        reply = pipe.read()
+    os.waitpid(child, 0)
+    if not reply:
+        raise NodeError("The change was killed on the node before it ended", "Run again, to finish or undo it.")
+    found: Applied | Exception = pickle.loads(reply)
+    if isinstance(found, Exception):
+        raise found
+    return found
+
+
+def _leave_the_session() -> None:
+    os.setsid()
+    signal.signal(signal.SIGHUP, signal.SIG_IGN)
+    os.chdir("/")
+    with open(os.devnull, "r+b") as null:
+        for stream in (0, 1, 2):
+            os.dup2(null.fileno(), stream)
+
+
+def _leave_the_cgroup() -> None:
+    """systemd may kill all that a login or sshd has started, once that ends."""
+    for group in _TOP_CGROUPS:
+        with contextlib.suppress(OSError), open(f"{group}/cgroup.procs", "r+") as members:
+            members.write("0\n")

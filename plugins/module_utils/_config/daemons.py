@@ -1,0 +1,136 @@
+"""The kubelet and the runtime as things to restart: which process runs, under which unit, and whether it works."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import time
+from dataclasses import dataclass, field
+
+from .._health import complaints
+from .._health import daemons as health
+from .._host import commands, logs, services
+from .._kubelet import effective as kubelet_effective
+from .._kubelet.launches import Launches
+from .._node import processes
+from .._node.redaction import redacted
+from .._node.root import Root
+from .._runtime import effective as runtime_effective
+from .._runtime.look import RuntimeLook
+from .record import KUBELET, RUNTIME, Expected
+
+_RESTART_SECONDS = 180
+_PROPERTIES = ("LoadState", "ActiveState", "SubState", "MainPID", "KillMode", "NeedDaemonReload")
+
+
+@dataclass
+class Daemon:
+    unit: str | None = None
+    """None where systemd does not run it, or it was stopped."""
+    process: str | None = None
+    """Tells this run of it from any other."""
+    fault: str | None = "does not run"
+    """Completes a sentence that starts with the daemon; None while it works."""
+    has_exited: bool = False
+    kill_mode: str | None = None
+    """That of a unit which would take the containers with it."""
+    needs_reload: bool = False
+    pid: int = 0
+    pending: list[str] = field(default_factory=list)
+    """Other people's edits, which it has not read."""
+
+
+class Daemons:
+    """One look at both. Under a nodeready_root neither runs."""
+
+    def __init__(self, root: Root) -> None:
+        self.root = root
+        self.launches = Launches(root)
+        self.runtime = RuntimeLook(root, self.launches.runtime_endpoint)
+
+    def __getitem__(self, name: str) -> Daemon:
+        if not self.root.is_live:
+            return Daemon()
+        return self._kubelet() if name == KUBELET else self._runtime()
+
+    @property
+    def socket(self) -> str | None:
+        status = self.runtime.status if self.root.is_live else None
+        return status.socket if status and not status.error else None
+
+    def _kubelet(self) -> Daemon:
+        launches = self.launches
+        if not launches.is_running:
+            return Daemon()
+        unit = health.kubelet_unit(services.units(health.KUBELET_UNITS), launches.installer)
+        found = _daemon(unit.name if unit else None, launches.process.directory if launches.process else None)
+        # Under k3s and RKE2, the runtime and the containers belong to the same unit.
+        found.kill_mode = found.kill_mode if found.unit and found.unit != "kubelet.service" else None
+        if found.process and (answer := health.healthz(launches)) not in ("ok", None):
+            found.fault = f"runs, but its healthz {answer}"
+        return found
+
+    def _runtime(self) -> Daemon:
+        serving, status = self.runtime.serving, self.runtime.status
+        found = _daemon(serving.unit, serving.process) if serving else Daemon()
+        if serving and serving.name == "cri-o" and not self._holds_conmon(str(found.unit)):
+            found.kill_mode = None
+        if status and not status.error:
+            unready = status.unmet.get("RuntimeReady")
+            found.fault = None if unready is None else f"says that it is not ready: {unready}"
+        elif found.process:
+            found.fault = status.error if status else "has no socket"
+        return found
+
+    def _holds_conmon(self, unit: str) -> bool:
+        """CRI-O gives each container's monitor a scope of its own, unless it is told not to."""
+        for process in processes.own_processes(self.root, {"conmon", "conmonrs"}):
+            with contextlib.suppress(OSError), open(f"{process.directory}/cgroup") as groups:
+                if f"/{unit}" in groups.read():
+                    return True
+        return False
+
+    def restart(self, unit: str) -> str | None:
+        """Gives systemd's complaint, if it has one."""
+        commands.run(["systemctl", "reset-failed", unit])
+        ran = commands.run(["systemctl", "restart", unit], _RESTART_SECONDS)
+        return None if ran.is_ok else redacted(ran.errors.strip().partition("\n")[0])
+
+    def last_words(self, unit: str) -> str | None:
+        time.sleep(1)  # the journal lags behind
+        log = logs.read(None, unit, ())
+        return log and (complaints.why_without_cri(log.lines) or complaints.why_down(log.lines))
+
+    def read_back(self) -> Expected:
+        """The kubelet's gates come from the running process's own program and command line."""
+        process, status, serving = self.launches.process, self.runtime.status, self.runtime.serving
+        gates = bin_dirs = None
+        if process and process.executable:
+            told = kubelet_effective.effective(self.root, process.executable, process.launch)
+            gates = told.gates if told.fields else None
+        if status and status.loaded:
+            bin_dirs = status.loaded.bin_dirs
+        elif status and serving and serving.name == "cri-o":
+            ran = commands.run(["crio", "status", "--socket", status.socket, "config"], executable=serving.executable)
+            bin_dirs = runtime_effective.read(ran.output).bin_dirs or None
+        return Expected(gates=gates, bin_dirs=bin_dirs)
+
+
+def title(name: str, daemon: Daemon) -> str:
+    return daemon.unit.removesuffix(".service") if daemon.unit else {RUNTIME: "the runtime"}.get(name, "the kubelet")
+
+
+def _daemon(unit: str | None, own_process: str | None) -> Daemon:
+    told = services.properties(unit, *_PROPERTIES) if unit else {}
+    found = Daemon(pid=int(os.path.basename(own_process or "0")))
+    if told.get("LoadState") == "loaded" and told["ActiveState"] != "inactive":
+        found.unit, found.pid = unit, int(told["MainPID"])
+        found.has_exited = told["ActiveState"] == "failed" or told["SubState"].startswith("auto-restart")
+        found.kill_mode = None if told["KillMode"] in ("process", "none") else told["KillMode"]
+        found.needs_reload = told["NeedDaemonReload"] == "yes"
+    with contextlib.suppress(OSError), open("/proc/sys/kernel/random/boot_id") as boot:
+        found.process = f"{boot.read().strip()} {found.pid} {processes.start_ticks(f'/proc/{found.pid}')}"
+        found.fault = "has not finished starting" if found.unit and told["ActiveState"] != "active" else None
+    if found.has_exited:
+        found.fault = "exited"
+    return found

@@ -1,0 +1,140 @@
+"""What an edit makes of a file. Other people's files may hold secrets, so they are edited here and never sent."""
+
+from __future__ import annotations
+
+import difflib
+import hashlib
+import os
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Any, Literal, NamedTuple
+
+from .._node.errors import NodeError
+from .._node.file_state import State, state_of
+from .._node.journal import Entry, place
+from .._node.root import Root
+from .._node.systemd import ASSIGNMENT
+from .._runtime import masked_toml
+from .._runtime.toml_keys import Document
+from .record import KEPT_DIR, RUNTIME
+
+EXTRA_ARGS = "KUBELET_EXTRA_ARGS"
+_SHOWN_KEYS = ("bin_dir", "bin_dirs", "plugin_dirs", "version")
+_OWN_LINE = re.compile(
+    r"# Written by nodeready.*|apiVersion: kubelet\S+|kind: \w+|featureGates:|  \w+: (?:true|false)|net\.[\w.-]+ = \d"
+)
+
+
+@dataclass(frozen=True)
+class Edit:
+    path: str
+    kind: Literal["text", "flag", "key", "earlier"]
+    value: Any
+    """The whole text; a flag to add to EXTRA_ARGS; the key's value; or the State to put back, where None removes."""
+    daemon: str | None
+    """The one that reads the file."""
+    entry: Entry | None
+    """What the record says afterwards. Unless the file is put back, the digest is added here."""
+    says: str
+    key: list[str] = field(default_factory=list)
+
+
+class Edited(NamedTuple):
+    edit: Edit
+    old: bytes | None
+    new: bytes | None
+    before: State | None
+    after: State | None
+
+    @property
+    def is_change(self) -> bool:
+        return self.old != self.new
+
+    @property
+    def entry(self) -> Entry | None:
+        edit = self.edit
+        if edit.kind == "earlier" or self.after is None:
+            return edit.entry
+        entry = {**(edit.entry or {}), "sha256": self.after["sha256"]}
+        entry.update({"daemon": edit.daemon} if edit.daemon else {})
+        return {**entry, "displaced": self.before} if edit.kind == "flag" else entry
+
+
+def edited(root: Root, edits: Iterable[dict[str, Any]]) -> dict[str, Edited]:
+    """By the path behind any link, so that the link stays."""
+    found = {}
+    for edit in (Edit(**each) for each in edits):
+        path = root.resolve(edit.path)
+        before = state_of(place(root, path))
+        if before and "special" in before:
+            message = f"{edit.path} is a directory or a device, or a link to one; nothing changed"
+            raise NodeError(message, "Move it away.")
+        old = root.read(path) if before else None
+        if edit.kind == "earlier":
+            found[path] = Edited(edit, old, edit.value and kept(root, path, edit.value), before, edit.value)
+        else:
+            new = _new_text(edit, (old or b"").decode(errors="surrogateescape")).encode(errors="surrogateescape")
+            owner = before or {"mode": 0o644, "uid": os.geteuid(), "gid": os.getegid()}
+            found[path] = Edited(edit, old, new, before, {**owner, "sha256": hashlib.sha256(new).hexdigest()})
+    return found
+
+
+def kept(root: Root, path: str, earlier: State) -> bytes:
+    copy = f"{KEPT_DIR}/{earlier['sha256']}"
+    content = root.read(copy) if root.exists(copy) else None
+    if content is None or hashlib.sha256(content).hexdigest() != earlier["sha256"]:
+        message = f"{copy}, the earlier {path}, is missing or damaged; nothing changed"
+        raise NodeError(message, f"Restore {path} by hand, and run again for the other files.")
+    return content
+
+
+def _new_text(edit: Edit, text: str) -> str:
+    if edit.kind == "text":
+        return str(edit.value)
+    try:
+        if "\0" in text:
+            raise ValueError("it is not UTF-8")
+        if edit.kind == "flag":
+            return with_flag(text, edit.value)
+        return Document(text).with_value(tuple(edit.key), edit.value)
+    except ValueError as error:
+        raise NodeError(f"{edit.path} cannot be edited, since {error}; nothing changed", "Correct that file.") from None
+
+
+def with_flag(text: str, flag: str) -> str:
+    """The last assignment counts. A shell may read the file too, so a value with a space gets quotes."""
+    found = [match for match in ASSIGNMENT.finditer(text) if match[1] == EXTRA_ARGS]
+    if not found:
+        newline = "\r\n" if "\r\n" in text else "\n"
+        return f"{text}{newline if text and not text.endswith(newline[-1]) else ''}{EXTRA_ARGS}={flag}{newline}"
+    group = found[-1].lastindex or 0
+    value, start = found[-1][group].rstrip(), found[-1].start(group)
+    quote = '"' if group == 4 and value and not re.search(r"""["'\\]""", value) else ""
+    return f"{text[:start]}{quote}{value}{' ' if value else ''}{flag}{quote}{text[start + len(value) :]}"
+
+
+def changed_lines(path: str, change: Edited) -> list[list[str]]:
+    """Those that go and those that come, with nothing that may be a secret."""
+    old, new = ((content or b"").decode(errors="replace") for content in (change.old, change.new))
+    shown_old, shown_new = (_without_secrets(path, change.edit, text) for text in (old, new))
+    matcher = difflib.SequenceMatcher(None, old.split("\n"), new.split("\n"), autojunk=False)
+    spans = [span for span in matcher.get_opcodes() if span[0] != "equal"]
+    return [
+        [line.rstrip() for _tag, start, end, _, _ in spans for line in shown_old[start:end] if line.strip()],
+        [line.rstrip() for _tag, _, _, start, end in spans for line in shown_new[start:end] if line.strip()],
+    ]
+
+
+def _without_secrets(path: str, edit: Edit, text: str) -> list[str]:
+    if edit.daemon == RUNTIME:
+        return masked_toml.mask(text, _SHOWN_KEYS).text.split("\n")
+    is_module = re.compile(r"\w{1,20}" if "/modules-load.d/" in path else "").fullmatch
+    return [line if _OWN_LINE.fullmatch(line) or is_module(line) else _masked(line) for line in text.split("\n")]
+
+
+def _masked(line: str) -> str:
+    name = f"{EXTRA_ARGS}=" if line.lstrip().startswith(EXTRA_ARGS) else ""
+    flags = re.findall(r"--config-dir=[\w./-]+", line)
+    has_more = re.sub(r"--config-dir=[\w./-]+", "", line.strip().removeprefix(name)).strip("\"' ")
+    return name + " ".join([*(["***"] if has_more else []), *flags])

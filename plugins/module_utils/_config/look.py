@@ -1,0 +1,129 @@
+"""All that node_config must know of a node before it plans. Changes nothing."""
+
+from __future__ import annotations
+
+import contextlib
+import fcntl
+from dataclasses import dataclass, field, replace
+from typing import TypedDict
+
+from .._cni.record import Record as PluginRecord
+from .._host import kernel
+from .._host.kernel import BootSetting
+from .._node import systemd
+from .._node.file_state import State, state_of
+from .._node.journal import Entry, NewerFormat, Runs, Step, locked, place
+from .._node.root import Root
+from .._survey import survey
+from .daemons import Daemon, Daemons
+from .edits import EXTRA_ARGS
+from .pending import pending_edits
+from .record import DAEMONS, RECORD_PATH, Record
+
+_ENVIRONMENT_FILES = ("/etc/default/kubelet", "/etc/sysconfig/kubelet")
+
+
+class Request(TypedDict):
+    survey: survey.Request
+    paths: list[str]
+    """To resolve."""
+    needs_record: bool
+    """Without one there is nothing to look at."""
+
+
+@dataclass
+class ExtraArgs:
+    """Where a flag can be added for kubeadm's unit."""
+
+    file: str | None
+    holder: str | None
+    """Where the operator must add it instead."""
+
+
+@dataclass
+class RecordFacts:
+    files: dict[str, Entry] = field(default_factory=dict)
+    undo: dict[str, Step] = field(default_factory=dict)
+    runs: Runs = field(default_factory=Runs)
+    states: dict[str, State | None] = field(default_factory=dict)
+    """Of the files that it names, as they are now."""
+    due: dict[str, dict[str, Step]] = field(default_factory=dict)
+    interrupted: str | None = None
+    """`change` or `rollback`."""
+    damage: str | None = None
+    newer_format: int | None = None
+
+
+@dataclass
+class Look:
+    record: RecordFacts
+    survey: survey.Survey | None = None
+    daemons: dict[str, Daemon] = field(default_factory=dict)
+    extra_args: ExtraArgs | None = None
+    boot_settings: list[BootSetting] = field(default_factory=list)
+    barred_modules: dict[str, str] = field(default_factory=dict)
+    resolved: dict[str, str] = field(default_factory=dict)
+    plugin_runs: Runs | None = None
+    """Of the last change to the plugins, if that can be undone."""
+
+
+def look(request: Request) -> Look:
+    root = Root(request["survey"]["root"])
+    # It waits here for a change that goes on after its connection was cut.
+    with locked(root, fcntl.LOCK_SH):
+        if request["needs_record"] and not root.exists(RECORD_PATH):
+            return Look(RecordFacts())
+        try:
+            record = Record(root)
+        except NewerFormat as newer:
+            return Look(RecordFacts(newer_format=newer.args[0]))
+        seen, daemons = survey.survey_of(root, request["survey"]), Daemons(root)
+        found = {name: with_pending(record, daemons, name) for name in DAEMONS}
+        directories = seen.health.plugins if seen.health else ()
+        return Look(
+            _facts(record, found),
+            seen,
+            found,
+            _extra_args(root),
+            list(kernel.boot_settings(root)),
+            kernel.barred_modules(root),
+            {path: root.resolve(path) for path in (*request["paths"], *directories)},
+            _plugin_runs(root),
+        )
+
+
+def with_pending(record: Record, daemons: Daemons, name: str) -> Daemon:
+    daemon = daemons[name]
+    return replace(daemon, pending=pending_edits(record, daemons, name, daemon)) if daemon.process else daemon
+
+
+def _facts(record: Record, daemons: dict[str, Daemon]) -> RecordFacts:
+    states = {path: state_of(place(record.root, path)) for path in (*record.files, *record.undo)}
+    due = {name: found["steps"] for name in DAEMONS if (found := record.due_for(name, daemons[name].process))}
+    interrupted = ("rollback" if record.trial["is_rollback"] else "change") if record.trial else None
+    return RecordFacts(record.files, record.undo, record.runs, states, due, interrupted, record.damage)
+
+
+def _plugin_runs(root: Root) -> Runs | None:
+    with contextlib.suppress(NewerFormat):
+        record = PluginRecord(root)
+        return record.runs if record.undo else None
+    return None
+
+
+def _extra_args(root: Root) -> ExtraArgs:
+    service = systemd.service(root, "kubelet.service")
+    if service is None:
+        return ExtraArgs(next(filter(root.exists, _ENVIRONMENT_FILES), _ENVIRONMENT_FILES[0]), None)
+    command = service.settings["ExecStart"][-1]
+    named = [word.text.lstrip("-") for word in service.settings.get("EnvironmentFile", [])]
+    files = [path for path in named if path.startswith("/etc/") and not set("*?%") & set(path)]
+    now = service.environment.get(EXTRA_ARGS)
+    if f"${EXTRA_ARGS}" not in command.text.split():
+        return ExtraArgs(None, f"ExecStart of {command.origin}")
+    if now and now.origin in files:
+        return ExtraArgs(now.origin, None)
+    # An environment file would hide the unit's own value.
+    if (now and now.text.strip()) or not files:
+        return ExtraArgs(None, f"{EXTRA_ARGS} of {(now or command).origin}")
+    return ExtraArgs(next((path for path in files if path in _ENVIRONMENT_FILES), files[-1]), None)

@@ -1,0 +1,120 @@
+"""The running pods: which fields they use, and whether a restart has disturbed them."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from .._kubelet.api_server import ApiServer, Unanswered
+from .._runtime import grpc, status
+from .._runtime.protobuf import Malformed
+from .daemons import Daemons
+
+_RUNNING = 1
+_STEADY_SECONDS = 600
+"""A container that was restarted more lately may fail again, whatever we do."""
+
+
+class Container(NamedTuple):
+    name: str
+    attempt: int
+    runs: bool
+    age: float
+
+
+class Pod(NamedTuple):
+    name: str
+    uid: str
+    containers: list[Container]
+
+    def is_disturbed(self, now: Pod | None) -> bool:
+        steady = [each for each in self.containers if each.runs and (not each.attempt or each.age > _STEADY_SECONDS)]
+        if now is None:
+            return True
+        is_replaced = any(
+            new.name == old.name and new.attempt > old.attempt for new in now.containers for old in steady
+        )
+        return is_replaced or bool(steady and not any(each.runs for each in now.containers))
+
+
+@dataclass
+class FieldUse:
+    users: dict[str, list[str]]
+    """By field, the pods that set it."""
+    unread: str | None
+    """Why there may be more."""
+
+
+def running(socket: str | None) -> dict[str, Pod] | None:
+    """By sandbox. None if the runtime does not tell."""
+    sandboxes = status.sandboxes(socket) if socket else None
+    if socket is None or sandboxes is None:
+        return None
+    pods = {each.id: Pod(each.pod, each.uid, []) for each in sandboxes if each.is_ready}
+    try:
+        # Field numbers are from cri-api's api.proto.
+        for item in status.call(socket, "ListContainers").messages(1):
+            if item.text(2) in pods:
+                named, age = item.message(3), time.time() - item.number(7) / 1e9
+                pods[item.text(2)].containers.append(
+                    Container(named.text(1), named.number(2), item.number(6) == _RUNNING, age)
+                )
+    except (grpc.CallFailed, Malformed):
+        return None
+    return pods
+
+
+def lost(daemons: Daemons, before: dict[str, Pod]) -> list[str]:
+    """Those that no longer run as they did, unless the cluster says that they ended for reasons of their own."""
+    now = running(daemons.socket) or {}
+    disturbed = [pod for sandbox, pod in before.items() if pod.is_disturbed(now.get(sandbox))]
+    try:
+        if disturbed:
+            server = ApiServer(daemons.root, daemons.launches.kubeconfig)
+            disturbed = [pod for pod in disturbed if not _ended_by_itself(server.pod(pod.name, pod.uid))]
+    except Unanswered:
+        pass
+    return sorted(pod.name for pod in disturbed)
+
+
+def _ended_by_itself(pod: dict[str, Any] | None) -> bool:
+    """A pod that a kubelet rejects has failed with a reason. One that is pending may be between its init containers."""
+    if pod is None or pod["metadata"].get("deletionTimestamp"):
+        return True
+    return pod["status"].get("phase") in ("Succeeded", "Failed", "Pending") and not pod["status"].get("reason")
+
+
+def field_use(daemons: Daemons, fields: Collection[str]) -> FieldUse:
+    """The specs hold secrets, and stay on the node."""
+    found, pods = FieldUse({}, None), running(daemons.socket)
+    if pods is None:
+        return FieldUse({}, "the runtime did not list them" if daemons.socket else None)
+    try:
+        server = ApiServer(daemons.root, daemons.launches.kubeconfig) if pods else None
+        for pod in pods.values():
+            spec = ((server and server.pod(pod.name, pod.uid)) or {}).get("spec", {})
+            for field in (field for field in fields if sets(spec, field)):
+                found.users.setdefault(field, []).append(pod.name)
+    except Unanswered as cause:
+        found.unread = str(cause)
+    return found
+
+
+def sets(spec: dict[str, Any], field: str) -> bool:
+    """Whether it meets each of the conditions `path` and `path=value`. A name in a path may be `one|other`."""
+    conditions = (condition.partition("=") for condition in field.split())
+    return all(
+        any(str(value).lower() == wanted.lower() if wanted else value for value in _at(spec, path.split(".")))
+        for path, _, wanted in conditions
+    )
+
+
+def _at(value: Any, path: Sequence[str]) -> list[Any]:
+    if isinstance(value, list):
+        return [found for item in value for found in _at(item, path)]
+    if not path:
+        return [value]
+    names = [name for name in path[0].split("|") if isinstance(value, dict) and name in value]
+    return [found for name in names for found in _at(value[name], path[1:])]

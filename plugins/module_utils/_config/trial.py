@@ -1,0 +1,216 @@
+"""Put a change on trial: write it, restart, and then keep it or go back.
+
+The record has the trial before any file changes, and until the node is known to work. So whichever step is the last
+to happen, the next run can conclude it.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import copy
+import io
+import os
+from collections.abc import Collection
+from dataclasses import dataclass, field
+
+from .._kubelet.launches import Launches
+from .._node import durable
+from .._node.file_state import state_of
+from .._node.journal import Runs, RunStamp, Step, place
+from .._node.redaction import redacted
+from .._node.transaction import Transaction
+from . import edits
+from .daemons import Daemons
+from .look import with_pending
+from .overlay import missing_directories
+from .proof import Failed, Proof
+from .record import DAEMONS, Due, Expected, Record, Trial
+
+
+@dataclass
+class Verdict:
+    failure: str | None = None
+    """Why the change did not stay."""
+    is_undone: bool = False
+    put_back: list[str] = field(default_factory=list)
+    still_wrong: str | None = None
+    """What does not work with the old files either."""
+    restarted: list[str] = field(default_factory=list)
+    unread: list[str] = field(default_factory=list)
+
+
+class Trials:
+    def __init__(self, change: Transaction[Record], may_restart: bool) -> None:
+        self._change = change
+        self._record = change.journal
+        self._root = change.journal.root
+        self._may_restart = may_restart
+        self.verdict = Verdict()
+
+    def try_out(
+        self, changes: dict[str, edits.Edited], restart: Collection[str], expected: Expected, run: RunStamp | None
+    ) -> None:
+        """Without a `run` it is a rollback."""
+        record, daemons = self._record, Daemons(self._root)
+        seen = {name: with_pending(record, daemons, name) for name in DAEMONS}
+        written = {path: each for path, each in changes.items() if each.is_change}
+        steps = {
+            path: Step(before=c.before, after=c.after, entry=record.files.get(path)) for path, c in written.items()
+        }
+        for name, daemon in seen.items():
+            own = {path: steps[path] for path, each in written.items() if each.edit.daemon == name}
+            self._note_due(name, daemon.process, daemon.pending, own)
+            # The way back leads to what the daemon is known to work with.
+            steps.update(record.due[name]["steps"] if name in restart and name in record.due else {})
+        record.trial = trial = Trial(
+            is_rollback=run is None,
+            has_failed=False,
+            steps=steps,
+            undo=copy.deepcopy(record.undo),
+            runs=copy.deepcopy(vars(record.runs)),
+            processes={name: str(seen[name].process) for name in restart},
+            were_up=[name for name in DAEMONS if seen[name].fault is None],
+            expected=expected,
+        )
+        proof = Proof(self._root, trial["were_up"])
+        try:
+            self._write(changes, run)
+        except Exception:
+            # On a full disk this may fail too, and then the next run does it.
+            with contextlib.suppress(Exception):
+                self._go_back(trial)
+            raise
+        try:
+            if restart:
+                proof.restart({name: str(seen[name].unit) for name in restart})
+                self._check(proof, trial)
+                proof.pods_run()
+        except Exception as failure:  # a change that could not be checked must not stay either
+            self.verdict.failure = redacted(str(failure))
+        self.verdict.restarted += proof.restarted
+        self._go_back(trial) if self.verdict.failure else self._keep(trial)
+
+    def conclude(self, must_undo: bool) -> None:
+        """For a trial that was cut short. It restarts nothing to go forward, since the usual checks must come first."""
+        trial = self._record.trial
+        if trial is None:
+            return
+        self._change.begin()
+        daemons = Daemons(self._root)
+        is_written = all(self._record.holds(path, step["after"]) for path, step in trial["steps"].items())
+        is_restarted = all(daemons[name].process != process for name, process in trial["processes"].items())
+        if must_undo or trial["has_failed"] or not (is_written and is_restarted):
+            self._go_back(trial)
+            return
+        try:
+            running = [name for name in trial["were_up"] if daemons[name].unit]
+            if trial["processes"]:
+                self._check(Proof(self._root, running), trial)
+        except Failed as failure:
+            self.verdict.failure = str(failure)
+        self._go_back(trial) if self.verdict.failure else self._keep(trial)
+
+    def _note_due(self, name: str, process: str | None, others: list[str], steps: dict[str, Step]) -> None:
+        earlier = self._record.due.pop(name, None)
+        started_with = earlier["steps"] if earlier and earlier["process"] == process else {}
+        merged = {
+            path: Step(before=step["before"], after=steps.get(path, step)["after"], entry=step["entry"])
+            for path, step in {**steps, **started_with}.items()
+        }
+        if process and merged:
+            self._record.due[name] = Due(process=process, steps=merged, others=others)
+
+    def _write(self, changes: dict[str, edits.Edited], run: RunStamp | None) -> None:
+        change, record = self._change, self._record
+        written = {path: each for path, each in changes.items() if each.is_change}
+        made = (each for path in written for each in missing_directories(self._root, path))
+        record.directories = sorted({*record.directories, *made})
+        if written and run:
+            record.runs.note(run, record)
+            record.undo = {}
+        if not record.damage:  # which `begin` must first set aside
+            change.save()
+        change.begin()
+        for path, each in changes.items():
+            if not each.is_change:
+                record.set_entry(path, each.entry)
+            elif each.new is not None and each.after:
+                change.stage(path, io.BytesIO(each.new), each.after["mode"], (each.after["uid"], each.after["gid"]))
+        # As a change even in a rollback, so that the journal keeps what it displaces.
+        change.commit({path: Step(before=c.before, after=c.after, entry=c.entry) for path, c in written.items()}, False)
+        change.save()
+
+    def _check(self, proof: Proof, trial: Trial) -> None:
+        proof.stay_up()
+        proof.read_back(trial["processes"], trial["expected"])
+        self.verdict.unread += proof.unread
+
+    def _keep(self, trial: Trial) -> None:
+        if trial["is_rollback"]:
+            self._restore_undo(trial)
+        for name in trial["processes"]:
+            self._record.due.pop(name, None)
+        self._close()
+
+    def _go_back(self, trial: Trial) -> None:
+        change, record, verdict = self._change, self._record, self.verdict
+        trial["has_failed"] = True
+        # In reverse, so that a flag never names what is not there. A file that was edited since stays as it is.
+        steps = {
+            path: Step(before=state_of(place(self._root, path)), after=step["before"], entry=step["entry"])
+            for path, step in reversed(trial["steps"].items())
+            if record.holds(path, step["after"]) and not record.holds(path, step["before"])
+        }
+        for path, step in steps.items():
+            if after := step["after"]:
+                content = io.BytesIO(edits.kept(self._root, path, after))
+                change.stage(path, content, after["mode"], (after["uid"], after["gid"]))
+        change.commit(steps, is_rollback=True)
+        change.save()
+        verdict.is_undone, verdict.put_back = True, list(steps)
+        self._restart_on_old_files(trial)
+        self._restore_undo(trial)
+        self._close()
+
+    def _restore_undo(self, trial: Trial) -> None:
+        """The change before the trial is the last one again, as far as it still stands."""
+        record = self._record
+        record.runs = Runs.of(trial["runs"])
+        record.undo = {path: step for path, step in trial["undo"].items() if not record.holds(path, step["before"])}
+
+    def _restart_on_old_files(self, trial: Trial) -> None:
+        daemons = Daemons(self._root)
+        affected = {name: daemons[name] for name, old in trial["processes"].items() if daemons[name].process != old}
+        units = {name: daemon.unit for name, daemon in affected.items() if daemon.unit and self._may_restart}
+        if not self._may_restart and any(daemon.unit and daemon.process for daemon in affected.values()):
+            self.verdict.still_wrong = "node_config_restart is false, so nothing was restarted on the old files"
+        if not units:
+            return
+        proof = Proof(self._root, [name for name in trial["were_up"] if daemons[name].unit])
+        # The kubelet gets its old files even if the runtime stays down.
+        for name in (name for name in DAEMONS if name in units):
+            try:
+                proof.restart({name: units[name]})
+            except Failed as failure:
+                self.verdict.still_wrong = self.verdict.still_wrong or str(failure)
+        try:
+            if not self.verdict.still_wrong:
+                proof.stay_up()
+                proof.pods_run()
+        except Failed as failure:
+            self.verdict.still_wrong = str(failure)
+        self.verdict.restarted += proof.restarted
+
+    def _close(self) -> None:
+        """A kubelet does not start without the directory that its flag names."""
+        record, launches = self._record, Launches(self._root)
+        named = (launch.path("config-dir") for launch in (launches.upcoming, launches.current) if launch)
+        in_use = {self._root.resolve(path) for path in named if path}
+        self._change.sweep(record)
+        for directory in sorted(set(record.directories) - in_use, reverse=True):
+            with contextlib.suppress(OSError):
+                os.rmdir(self._root.real(directory))
+                durable.sync_directory(self._root.real(os.path.dirname(directory)))
+        record.directories = list(filter(self._root.exists, record.directories))
+        record.trial = None
+        self._change.save()

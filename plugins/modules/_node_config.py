@@ -1,0 +1,37 @@
+#!/usr/bin/python
+# Copyright (c) The nodeready.k8s maintainers
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: _node_config
+short_description: Examine and change the configuration of a node
+version_added: 1.0.0
+author: The nodeready.k8s maintainers (!UNKNOWN)
+description:
+  - The part of M(nodeready.k8s.node_config) that runs on the node.
+extends_documentation_fragment:
+  - nodeready.k8s._step.request
+"""
+
+EXAMPLES = r"""
+# Only the collection's own action plugins call this module.
+"""
+
+RETURN = r"""
+reply:
+  description: The answer to the request.
+  returned: success
+  type: dict
+"""
+
+from ansible_collections.nodeready.k8s.plugins.module_utils._config.requests import handle
+from ansible_collections.nodeready.k8s.plugins.module_utils._node.serve import serve
+
+
+def main() -> None:
+    serve(handle)
+
+
+if __name__ == "__main__":
+    main()

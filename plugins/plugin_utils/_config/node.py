@@ -1,0 +1,92 @@
+"""A node's configuration as it is, from one look."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property
+from typing import Any, TypeVar, cast
+
+from ...module_utils._config.look import Look, Request
+from ...module_utils._config.record import RECORD_PATH
+from ...module_utils._kubelet.survey import KubeletSurvey
+from ...module_utils._node.file_state import same_content
+from ...module_utils._node.journal import FORMAT, Entry
+from ...module_utils._survey import survey
+from .._core.findings import Refusal
+from .._core.versions import Version
+from .._kubelet.configuration import KubeletConfig
+from .._kubelet.gates import Gates
+from .._kubelet.stops.gate_layers import final_gates
+from .._network import offers
+from .._network.claims.model import Claim
+from .._network.node_network import WANTED, NodeNetwork
+from .._steps.plugin_directory import BIN_DIR
+from .._steps.step import Host
+from .._steps.survey import request_for
+from . import codes
+
+T = TypeVar("T")
+
+
+def ask(host: Host, reply: type[T], action: str, request: Any) -> T:
+    return host.ask(reply, "_node_config", {"action": action, **request})
+
+
+def survey_request(host: Host) -> survey.Request:
+    health = WANTED["health"].copy()
+    health["bin_dirs"] = [*health["bin_dirs"], host.inputs[BIN_DIR]]
+    return request_for(host, WANTED | {"health": health})
+
+
+def look(host: Host, needs_record: bool = False) -> Look:
+    paths = [path for path in [host.inputs[BIN_DIR]] if path.startswith("/")]
+    found = ask(host, Look, "look", Request(survey=survey_request(host), paths=paths, needs_record=needs_record))
+    if newer := found.record.newer_format:
+        message = f"{RECORD_PATH} has format {newer}, and this release reads up to {FORMAT}"
+        raise Refusal(codes.RECORD_TOO_NEW(RECORD_PATH, message))
+    return found
+
+
+class Node:
+    def __init__(self, host: Host, seen: Look) -> None:
+        self.host, self.seen, self.record = host, seen, seen.record
+        self.survey = cast(survey.Survey, seen.survey)
+
+    def with_files_of(self, after: survey.Survey) -> Node:
+        return Node(self.host, replace(self.seen, survey=after))
+
+    def network(self, claims: Sequence[Claim] = (), offered: offers.Offers | None = None) -> NodeNetwork:
+        """As the runtime's next start will have it."""
+        return NodeNetwork(self.survey, claims, offered or offers.Offers(), after_restart=True)
+
+    @cached_property
+    def kubelet(self) -> KubeletConfig:
+        """That of the next start."""
+        found = cast(KubeletSurvey, self.survey.kubelet)
+        start = found.next or found.running
+        return KubeletConfig.read(start, bool(found.running), self.survey.is_running) if start else KubeletConfig()
+
+    @cached_property
+    def version(self) -> Version | None:
+        """An image for another architecture cannot tell, so the operator may."""
+        told = self.kubelet.launch.version or self.host.inputs.foreign("node_features_kubelet_version")
+        return Version.parse(told) if isinstance(told, str) else None
+
+    @cached_property
+    def gates(self) -> Gates | None:
+        return final_gates(self.version.minor, self.kubelet.setup) if self.version else None
+
+    def ours(self, note: str) -> tuple[str, Entry] | None:
+        """The file whose entry in the record has this key."""
+        return next(((path, entry) for path, entry in self.record.files.items() if note in entry), None)
+
+    def noted(self, note: str) -> Any:
+        found = self.ours(note)
+        return found[1][note] if found else None
+
+    def is_intact(self, path: str) -> bool:
+        return same_content(self.record.states.get(path), self.record.files.get(path))
+
+    def resolved(self, path: str) -> str:
+        return self.seen.resolved.get(path, path)

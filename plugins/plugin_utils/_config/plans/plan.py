@@ -1,0 +1,38 @@
+"""What a node needs, before anything is known of whether that is safe."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+from ....module_utils._config.edits import Edit
+from ....module_utils._config.record import KEPT_DIR
+from ....module_utils._node.file_state import State
+from ..._core.findings import Finding
+from .. import codes
+
+HEADER = "# Written by nodeready.k8s, which replaces any edit. Change its node_config variables instead.\n"
+
+
+@dataclass
+class Plan:
+    edits: list[Edit] = field(default_factory=list)
+    modules: list[str] = field(default_factory=list)
+    sysctls: list[str] = field(default_factory=list)
+    """To load, and to turn on, in the running kernel."""
+    daemons: set[str] = field(default_factory=set)
+    """Those that may be restarted."""
+    gates: dict[str, bool] = field(default_factory=dict)
+    bin_dir: str | None = None
+    """What must hold afterwards."""
+    refusals: list[Finding] = field(default_factory=list)
+    """With any, nothing is written."""
+    findings: list[Finding] = field(default_factory=list)
+    is_rollback: bool = False
+
+    def leave_alone(self, path: str, why: str, earlier: State | None) -> None:
+        kept = f"; the earlier file is {KEPT_DIR}/{earlier['sha256']}" if earlier else ""
+        self.findings.append(codes.LEFT_ALONE(path, f"{path} {why}, so it stays as it is{kept}"))
+
+
+def setting_name(sysctl: str) -> str:
+    return sysctl.replace("/", ".")

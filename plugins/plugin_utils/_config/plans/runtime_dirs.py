@@ -1,0 +1,164 @@
+"""node_config_runtime_dirs: make containerd or CRI-O read the directory that cni_plugins fills."""
+
+from __future__ import annotations
+
+import base64
+import json
+import posixpath
+import shlex
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+
+from ....module_utils._config.edits import Edit
+from ....module_utils._config.record import RUNTIME
+from ....module_utils._runtime.config_files import SurveyedFile
+from ....module_utils._runtime.runtimes import Candidate
+from ....module_utils._runtime.toml_keys import Document, Key
+from ..._core.findings import Finding
+from ..._network.conflist import Use
+from ..._network.node_network import NodeNetwork
+from ..._network.prerequisites import OF_PLUGIN
+from ..._network.providers import BY_BINARY, PROVIDERS
+from ..._runtime import containerd
+from ..._runtime.containerd_files import NEW_TABLE, OLD_TABLE, SHORT_NAME
+from ..._runtime.node_files import NodeFiles
+from ..._runtime.settings import Refused
+from ..._steps.ledger import Ledger
+from ..._steps.plugin_directory import AS_THE_RUNTIME, BIN_DIR, REDIRECTABLE
+from ..._steps.step import Host
+from .. import codes
+from ..node import Node
+from . import installers
+from .plan import HEADER, Plan
+
+CRIO_DROP_IN = "99-nodeready.conf"
+_INSTALL = "Run the role cni_plugins first, as the site playbook does."
+_OWN_DIRECTORY = "Set cni_plugins_bin_dir to runtime, so that the plugins go where it reads."
+
+
+def plan_runtime_dirs(node: Node, plan: Plan) -> None:
+    bin_dir, network = node.host.inputs[BIN_DIR], node.network()
+    runtime = network.runtime
+    if bin_dir == AS_THE_RUNTIME:
+        return
+    if runtime.findings and not (runtime.name and runtime.is_understood):
+        plan.refusals += (replace(finding, severity="error") for finding in runtime.findings)
+        return
+    if runtime.name is None:
+        message = f"The node has no container runtime yet, so none was made to read {bin_dir}"
+        plan.findings.append(codes.UNCHECKED("runtime", message, "Run again once the runtime is installed."))
+        return
+    plan.daemons.add(RUNTIME)
+    plan.bin_dir = bin_dir
+    if reads(node, runtime.bin_dirs, bin_dir):
+        return
+    found = next(each for each in network.seen.runtime.candidates if each.name == runtime.name)
+    if runtime.name not in REDIRECTABLE:
+        cause = "its flags decide that" if runtime.name == "cri-dockerd" else "it writes its runtime's file itself"
+        message = f"{runtime.reads}, and not {bin_dir}; {cause}"
+        plan.findings.append(codes.INSTALLER_OWNS("runtime", message, _OWN_DIRECTORY, "error"))
+        return
+    edit = _for_crio(network, found, bin_dir) if runtime.name == "cri-o" else _for_containerd(network, found, bin_dir)
+    key = tuple(edit.key) if edit else ()
+    if edit is None:
+        cause = "none of its files can take the setting" if runtime.release else "it did not tell its release"
+        plan.refusals.append(codes.DIRECTORY_REFUSED(bin_dir, f"{runtime.reads}, and {cause}", _OWN_DIRECTORY))
+    elif key and (advice := installers.runtime_advice(node, runtime, bin_dir, key, edit.value)):
+        plan.findings.append(advice)
+    else:
+        plan.edits.append(edit)
+        plan.refusals += _unfit(node.host, network, bin_dir)
+
+
+def reads(node: Node, bin_dirs: list[str], bin_dir: str) -> bool:
+    return node.resolved(bin_dir) in map(node.resolved, bin_dirs)
+
+
+def _says(name: str, bin_dir: str, path: str) -> str:
+    return f"have {name} read plugins from {bin_dir}, in {path}"
+
+
+def _for_crio(network: NodeNetwork, found: Candidate, bin_dir: str) -> Edit:
+    """Directories that the operator has listed stay, behind ours."""
+    path = posixpath.join(posixpath.dirname(found.config_patterns[1]), CRIO_DROP_IN)
+    listed = [bin_dir, *(network.runtime.bin_dirs if network.runtime.bin_dirs_set_by else ())]
+    text = f"{HEADER}[crio.network]\nplugin_dirs = {json.dumps(listed, ensure_ascii=False)}\n"
+    return Edit(path, "text", text, RUNTIME, {"bin_dir": bin_dir}, _says("CRI-O", bin_dir, path))
+
+
+def _for_containerd(network: NodeNetwork, found: Candidate, bin_dir: str) -> Edit | None:
+    """The first place at which the setting counts, by this release's own rules. A drop-in would replace 1.x's table."""
+    runtime, entry = network.runtime, {"bin_dir": bin_dir}
+    if runtime.release is None:
+        return None
+    if not runtime.config_files:
+        version, table, name = (3, NEW_TABLE, "bin_dirs") if runtime.release >= (2, 1) else (2, OLD_TABLE, "bin_dir")
+        value = [bin_dir] if name == "bin_dirs" else bin_dir
+        text = Document(f"version = {version}\n").with_value(("plugins", table, "cni", name), value)
+        return Edit(str(found.config), "text", text, RUNTIME, entry, _says("containerd", bin_dir, str(found.config)))
+    for path, document, key in _places(network):
+        listed = document.find(key)
+        value = [bin_dir, *(document.strings(listed) if listed else ())] if key[-1] == "bin_dirs" else bin_dir
+        if _first_dir(network, found, path, document.with_value(key, value)) == bin_dir:
+            return Edit(path, "key", value, RUNTIME, entry, _says("containerd", bin_dir, path), list(key))
+    return None
+
+
+def _places(network: NodeNetwork) -> list[tuple[str, Document, Key]]:
+    """A key that is there comes before a table that is there, and that before a new table in the main file."""
+    runtime = network.runtime
+    own = {1: SHORT_NAME, 2: OLD_TABLE}.get(runtime.config_version or 1, NEW_TABLE)
+    tables = dict.fromkeys((own, NEW_TABLE, OLD_TABLE))
+    keys = [("plugins", table, "cni", name) for table in tables for name in ("bin_dirs", "bin_dir")]
+    texts = {path: network.files.read(path).decode(errors="replace") for path in runtime.config_files}
+    documents = {path: Document(text) for path, text in texts.items()}
+
+    def rank(place: tuple[str, Document, Key]) -> tuple[int, int]:
+        path, document, key = place
+        position = runtime.config_files.index(path)
+        has_table = document.has_table(key[:2])
+        return (0, -position) if document.find(key) else (1, -position) if has_table else (2, position)
+
+    return sorted(((path, document, key) for path, document in documents.items() for key in keys), key=rank)
+
+
+def _first_dir(network: NodeNetwork, found: Candidate, path: str, text: str) -> str | None:
+    surveyed = network.seen.runtime.files
+    contents = surveyed.contents | {path: SurveyedFile(base64.b64encode(text.encode()).decode())}
+    with suppress(Refused):
+        return next(iter(containerd.read(NodeFiles(replace(surveyed, contents=contents)), found).bin_dirs), None)
+    return None
+
+
+def lacking(network: NodeNetwork, present: set[str]) -> list[str]:
+    """Those of the plugins that the runtime runs for a pod, or for a network that Multus attaches."""
+    needed = {use.plugin for _network, use in network.uses if not _lies_in_own(network, use)}
+    needed |= {"loopback"} if needed and network.runtime.needs_loopback else set()
+    return sorted(needed - present)
+
+
+def _lies_in_own(network: NodeNetwork, use: Use) -> bool:
+    return use.plugin in network.seen.plugins.get(use.first_dir or "", ())
+
+
+def _unfit(host: Host, network: NodeNetwork, bin_dir: str) -> Iterator[Finding]:
+    log = Ledger(host.store).read(host.name)
+    present = set(network.seen.plugins.get(bin_dir, ()))
+    installed = log.outcomes.get("cni_plugins")
+    if host.check_mode and installed and installed.facts:
+        present |= {name for name, plugin in installed.facts.stored()["plugins"].items() if plugin["present"]}
+    absent = lacking(network, present)
+    for name in absent:
+        whose = f"{PROVIDERS[BY_BINARY[name]].title}'s plugin {name}" if name in BY_BINARY else name
+        places = [place for place in network.runtime.bin_dirs if name in network.seen.plugins.get(place, ())]
+        copy = (
+            f" Until then, run `cp -p {shlex.quote(f'{places[0]}/{name}')} {shlex.quote(bin_dir)}/`." if places else ""
+        )
+        fix = f"Have its installer write to {bin_dir}.{copy}" if name not in OF_PLUGIN else _INSTALL
+        yield codes.DIRECTORY_REFUSED(name, f"{bin_dir} lacks {whose}, which the node's network runs", fix)
+    if not (absent or present):
+        yield codes.DIRECTORY_REFUSED(bin_dir, f"There is no plugin in {bin_dir} yet", _INSTALL)
+    elif not absent and host.playbook == "site" and installed and log.has_error:
+        message = f"The plugins in {bin_dir} have an error, so the runtime was not made to read them"
+        yield codes.DIRECTORY_REFUSED(bin_dir, message, "Mend that error, and run again.")

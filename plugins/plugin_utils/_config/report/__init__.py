@@ -1,0 +1,1 @@
+"""What the role tells of each node."""

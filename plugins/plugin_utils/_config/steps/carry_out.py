@@ -1,0 +1,109 @@
+"""Make a proposal real, or conclude a change that was cut short, and tell what came of it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from contextlib import ExitStack
+
+from ....module_utils._config import apply
+from ....module_utils._config.apply import Applied
+from ....module_utils._config.record import RECORD_PATH
+from ....module_utils._config.trial import Verdict
+from ..._core import variables as core
+from ..._core.codes import NODE_FAILED
+from ..._core.findings import Refusal
+from ..._steps.step import Host, Outcome
+from .. import codes, variables
+from ..node import Node, ask, look
+from ..plans.plan import Plan, setting_name
+from .proposal import Proposal, propose
+from .turns import Turn, turn
+
+_MAX_ATTEMPTS = 3
+
+
+def carry_out(node: Node, plan: Callable[[Node], Plan], outcome: Outcome) -> Proposal:
+    """Plans again if the node may have changed meanwhile. Raises Refusal unless the change stands."""
+    host, own_turn = node.host, None
+    with ExitStack() as turns:
+        for _attempt in range(_MAX_ATTEMPTS + 1):
+            proposal = propose(node, plan(node))
+            if proposal.plan.refusals:
+                raise Refusal(*proposal.plan.refusals, *proposal.plan.findings)
+            if host.check_mode or proposal.is_empty:
+                _tell(proposal, Applied(), outcome)
+                return proposal
+            is_stale = False
+            if proposal.restart and own_turn is None:
+                own_turn = turns.enter_context(turn(host, proposal.plan.is_rollback))
+                is_stale = own_turn.has_waited
+            if not (is_stale or (applied := _ask(host, "apply", proposal.request(), own_turn)).is_stale):
+                _tell(proposal, applied, outcome)
+                return proposal
+            node = Node(host, look(host))
+    raise Refusal(NODE_FAILED("node", "Something else keeps changing the node's files", "Stop it, and run again."))
+
+
+def _ask(host: Host, action: str, request: object, own_turn: Turn | None) -> Applied:
+    if own_turn:
+        own_turn.begin()
+    applied = ask(host, Applied, action, request)
+    if own_turn and not (applied.verdict.failure or applied.verdict.still_wrong):
+        own_turn.succeed()
+    return applied
+
+
+def _restarts(verdict: Verdict) -> list[str]:
+    return [f"restart {unit.removesuffix('.service')}" for unit in verdict.restarted]
+
+
+def _refuse_failure(verdict: Verdict, subject: str) -> None:
+    found = []
+    if verdict.failure:
+        works = "" if verdict.still_wrong else ", and the node works with them"
+        message = f"After the restart, {verdict.failure.rstrip('.')}. We put the earlier files back{works}"
+        found.append(codes.UNDONE(subject, message))
+    if verdict.still_wrong:
+        found.append(codes.NOT_RECOVERED(subject, f"With the earlier files back, {verdict.still_wrong}"))
+    if found:
+        raise Refusal(*found)
+
+
+def _tell(proposal: Proposal, applied: Applied, outcome: Outcome) -> None:
+    verdict, plan = applied.verdict, proposal.plan
+    outcome.findings += plan.findings
+    outcome.changes += proposal.file_lines.values()
+    if verdict.failure:
+        outcome.changes += [*(f"put {path} back as it was" for path in verdict.put_back), *_restarts(verdict)]
+        _refuse_failure(verdict, " and ".join(proposal.restart))
+    outcome.changes += proposal.restart_lines
+    outcome.changes += (line for name, line in proposal.kernel_lines.items() if name not in applied.kernel_faults)
+    outcome.diff = proposal.diff()
+    outcome.findings += proposal.restarts_due()
+    for name in verdict.unread:
+        message = f"The {name} works after its restart, but has no way to tell us the setting that it runs with"
+        outcome.findings.append(codes.UNCHECKED(name, message, "Check the setting through the API server."))
+    for name, cause in applied.kernel_faults.items():
+        is_module = name in plan.modules
+        message = f"We could not {proposal.kernel_lines[name]}: {cause}"
+        fix = None if is_module else "Load its module, or make /proc/sys writable, and run again."
+        outcome.findings.append(codes.KERNEL_REFUSED(setting_name(name), message, fix))
+
+
+def conclude(node: Node, outcome: Outcome, must_undo: bool, is_rollback: bool) -> Node:
+    """Gives the node afterwards."""
+    host, what = node.host, node.record.interrupted
+    if host.check_mode:
+        outcome.changes.append(f"{'undo' if must_undo else 'finish or undo'} the {what} that was cut short")
+        return node
+    request = apply.Conclusion(
+        root=host.inputs[core.ROOT], must_undo=must_undo, may_restart=host.inputs[variables.RESTART]
+    )
+    with turn(host, is_rollback) as own_turn:
+        verdict = _ask(host, "conclude", request, own_turn).verdict
+    done = "undo" if verdict.is_undone else "finish"
+    outcome.changes += [f"{done} the {what} that was cut short", *_restarts(verdict)]
+    _refuse_failure(verdict, str(what))
+    message = f"An earlier {what} was cut short, and is now {'undone' if verdict.is_undone else 'finished'}"
+    outcome.findings.append(codes.INTERRUPTED(RECORD_PATH, message, "None is needed.", "info"))
+    return Node(host, look(host))

@@ -1,0 +1,114 @@
+"""The steps node_config and node_config_check."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from typing import Any
+
+from ....module_utils._config.record import RECORD_PATH
+from ..._core.findings import Finding, Refusal
+from ..._core.inputs import Variable
+from ..._steps.kubespray import not_a_node
+from ..._steps.ledger import Ledger
+from ..._steps.step import Host, Outcome
+from ..._steps.survey import absent_root
+from .. import codes, variables
+from ..node import Node, look
+from ..plans.gates import plan_gates
+from ..plans.plan import Plan
+from ..plans.prerequisites import plan_prerequisites
+from ..plans.runtime_dirs import plan_runtime_dirs
+from ..report.facts import describe
+from . import later_roles
+from .carry_out import carry_out, conclude
+from .proposal import propose
+from .rollback import roll_back
+
+_PLANNERS: tuple[tuple[Variable[Any], Callable[[Node, Plan], None]], ...] = (
+    (variables.PREREQUISITES, plan_prerequisites),
+    (variables.RUNTIME_DIRS, plan_runtime_dirs),
+    (variables.KUBELET_GATES, plan_gates),
+)
+
+
+def converge(host: Host) -> Outcome:
+    return _guarded(host, roll_back if host.inputs[variables.STATE] == "rollback" else _configure)
+
+
+def check(host: Host) -> Outcome:
+    return _guarded(host, _audit)
+
+
+def _guarded(host: Host, step: Callable[[Host, Outcome], None]) -> Outcome:
+    if host.is_bottlerocket:
+        return Outcome(skipped=True)
+    host.inputs.check(variables.VARIABLES)
+    outcome = Outcome()
+    if step is not roll_back and not any(host.inputs[variable] for variable, _planner in _PLANNERS):
+        return outcome
+    if step is not roll_back and (skipped := not_a_node(host)):
+        return skipped
+    try:
+        step(host, outcome)
+    except Refusal as refusal:
+        # What was changed before the refusal must still be reported.
+        outcome.findings += refusal.findings
+        outcome.failed = True
+    return outcome
+
+
+def _plan(node: Node) -> Plan:
+    plan = Plan()
+    for variable, planner in _PLANNERS:
+        if node.host.inputs[variable]:
+            planner(node, plan)
+    return plan
+
+
+def _first_look(host: Host, outcome: Outcome) -> Node:
+    node = Node(host, look(host))
+    Ledger(host.store).note_stage(host.name, node.survey.is_running)
+    outcome.facts = describe(node)
+    if node.record.damage:
+        outcome.findings.append(codes.RECORD_DAMAGED(RECORD_PATH, f"{RECORD_PATH} is damaged: {node.record.damage}"))
+    return node
+
+
+def _configure(host: Host, outcome: Outcome) -> None:
+    node = _first_look(host, outcome)
+    # In a dry run, an earlier role has not made it.
+    if (missing := absent_root(host, node.survey, is_audit=True)) and not host.check_mode:
+        raise Refusal(*missing)
+    try:
+        if node.record.interrupted:
+            node = conclude(node, outcome, must_undo=False, is_rollback=False)
+        proposal = carry_out(node, _plan, outcome)
+    finally:
+        if outcome.changes and not host.check_mode:
+            node = Node(host, look(host))
+            later_roles.after_change(node)
+            outcome.facts = describe(node)
+            outcome.can_be_undone = bool(node.record.undo) and node.record.runs.run_id == host.run_id
+    if outcome.changes and host.check_mode:
+        later_roles.after_dry_run(proposal)
+
+
+def _audit(host: Host, outcome: Outcome) -> None:
+    node = _first_look(host, outcome)
+    outcome.findings += absent_root(host, node.survey, is_audit=True)
+    if node.record.interrupted:
+        outcome.findings.append(codes.INTERRUPTED(RECORD_PATH, f"The last {node.record.interrupted} was cut short"))
+    proposal = propose(node, _plan(node))
+    lines = proposal.file_lines | proposal.kernel_lines
+    proposal.due = list(node.record.due)
+    outcome.findings += [*proposal.plan.findings, *_drift(lines), *proposal.restarts_due()]
+    # Nothing fails on the node for what has not been done to it.
+    for refusal in proposal.plan.refusals:
+        outcome.findings.append(replace(refusal, severity="warning", message=f"site would refuse: {refusal.message}"))
+
+
+def _drift(lines: dict[str, str]) -> Iterator[Finding]:
+    for subject, line in lines.items():
+        shown = subject if subject.startswith("/") else subject.replace("/", ".")
+        yield codes.DRIFT(shown, f"The node differs from the variables: site would {line}")

@@ -1,0 +1,120 @@
+"""A plan that the node has rehearsed, with what must be restarted and what speaks against it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass, field
+
+from ....module_utils._config import apply, rehearsal
+from ....module_utils._config.daemons import title
+from ....module_utils._config.record import DAEMONS, KUBELET, Expected
+from ....module_utils._config.rehearsal import Rehearsal
+from ..._core import variables as core
+from ..._core.findings import Finding
+from ..._steps import undoing
+from .. import codes, variables
+from ..node import Node, ask, survey_request
+from ..plans.plan import Plan, setting_name
+from . import guards
+
+
+@dataclass
+class Proposal:
+    node: Node
+    plan: Plan
+    rehearsed: Rehearsal | None = None
+    restart: list[str] = field(default_factory=list)
+    """The daemons, in order."""
+    due: list[str] = field(default_factory=list)
+    """Those that go on with other files than they would then have."""
+
+    @property
+    def after(self) -> Node:
+        return self.node.with_files_of(self.rehearsed.after) if self.rehearsed else self.node
+
+    @property
+    def is_empty(self) -> bool:
+        return not (self.plan.edits or self.plan.modules or self.plan.sysctls or self.restart)
+
+    @property
+    def file_lines(self) -> dict[str, str]:
+        """By path. Without a rehearsal, each edit is taken to change its file."""
+        return {
+            each.path: each.says for each in self.plan.edits if not self.rehearsed or each.path in self.rehearsed.lines
+        }
+
+    @property
+    def restart_lines(self) -> list[str]:
+        return [f"restart {title(name, self.node.seen.daemons[name])}" for name in self.restart]
+
+    @property
+    def kernel_lines(self) -> dict[str, str]:
+        """By module or sysctl."""
+        loads = {module: f"load the module {module}" for module in self.plan.modules}
+        return loads | {sysctl: f"set {setting_name(sysctl)} to 1" for sysctl in self.plan.sysctls}
+
+    def diff(self) -> dict[str, str] | None:
+        sides = self.rehearsed.lines if self.rehearsed else {}
+        before, after = (
+            "".join(f"{line}\n" for path, lines in sides.items() for line in (f"{path}:", *lines[side]))
+            for side in (0, 1)
+        )
+        after += "".join(f"{line}\n" for line in self.kernel_lines.values())
+        return {"before": before, "after": after} if after else None
+
+    def request(self) -> apply.Request:
+        host, plan = self.node.host, self.plan
+        return apply.Request(
+            root=host.inputs[core.ROOT],
+            edits=list(map(asdict, plan.edits)),
+            stamps=self.rehearsed.stamps if self.rehearsed else {},
+            modules=plan.modules,
+            sysctls=plan.sysctls,
+            restart=self.restart,
+            expected=self.rehearsed.expected if self.rehearsed else Expected(gates=None, bin_dirs=None),
+            run=None if plan.is_rollback else undoing.stamp(host),
+        )
+
+    def restarts_due(self) -> Iterator[Finding]:
+        for name in self.due:
+            daemon = self.node.seen.daemons[name]
+            shown = title(name, daemon)
+            message = f"The files of {shown} have changed, and it still runs with the earlier ones"
+            by_hand = f"Run `systemctl restart {shown}`" if daemon.unit else f"Restart {shown}"
+            if not daemon.unit or daemon.fault:
+                cause = f"it {daemon.fault}" if daemon.fault else "systemd does not run it"
+                yield codes.RESTART_DUE(shown, f"{message}. We do not restart it, since {cause}", f"{by_hand}.")
+            else:
+                yield codes.RESTART_DUE(shown, message, f"{by_hand}." if self.plan.is_rollback else None)
+
+
+def propose(node: Node, plan: Plan) -> Proposal:
+    """Changes nothing on the node. What it finds goes into the plan."""
+    host, daemons = node.host, node.seen.daemons
+    may_restart = [
+        name
+        for name in DAEMONS
+        if name in plan.daemons and host.inputs[variables.RESTART] and daemons[name].unit and not daemons[name].fault
+    ]
+    overdue = [name for name in may_restart if name in node.record.due]
+    proposal = Proposal(node, plan, due=list(node.record.due))
+    if plan.refusals or not (plan.edits or overdue):
+        return proposal
+    request = rehearsal.Request(survey=survey_request(host), edits=list(map(asdict, plan.edits)), due=overdue)
+    proposal.rehearsed = rehearsed = ask(host, Rehearsal, "rehearse", request)
+    proposal.restart = [name for name in may_restart if name in rehearsed.outdated]
+    outdated = {*rehearsed.outdated, *(node.record.due.keys() - rehearsed.comparisons.keys())}
+    proposal.due = [name for name in DAEMONS if name in outdated and name not in proposal.restart]
+    after, found = proposal.after, list[Finding]()
+    for name, comparison in rehearsed.comparisons.items():
+        found += (guards.of_kubelet if name == KUBELET else guards.of_runtime)(node, after, plan, comparison)
+        if not (comparison.is_made or comparison.refusal):
+            message = f"The {name}'s own program could not show its effective configuration here, so none was compared"
+            found.append(codes.UNCHECKED(name, message))
+    for name in proposal.restart:
+        found += guards.of_restart(name, daemons[name])
+    if KUBELET in rehearsed.comparisons and not any(finding.severity == "error" for finding in found):
+        found += guards.of_pods(node, after, KUBELET in proposal.restart)
+    plan.refusals += (finding for finding in found if finding.severity == "error")
+    plan.findings += (finding for finding in found if finding.severity != "error" and not plan.refusals)
+    return proposal

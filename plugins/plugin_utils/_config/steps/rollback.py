@@ -1,0 +1,69 @@
+"""Undo the last change to the configuration. It comes before the plugins', which the runtime may still read."""
+
+from __future__ import annotations
+
+from ....module_utils._config.record import RECORD_PATH, RUNTIME
+from ....module_utils._node.journal import Runs
+from ..._core.findings import Refusal
+from ..._core.variables import RUN
+from ..._steps import undoing
+from ..._steps.step import Host, Outcome
+from .. import codes
+from ..node import Node, look
+from ..plans.undo import plan_rollback
+from ..report.facts import describe
+from .carry_out import carry_out, conclude
+
+_WHAT = "the configuration"
+
+
+def roll_back(host: Host, outcome: Outcome) -> None:
+    """Needs no manifest and none of the variables that asked for the change."""
+    seen = look(host, needs_record=True)
+    if seen.survey is None:
+        return
+    node, runs = Node(host, seen), seen.record.runs
+    outcome.facts = describe(node)
+    if node.record.damage:
+        message = f"{RECORD_PATH} is damaged: {node.record.damage}"
+        raise Refusal(codes.RECORD_DAMAGED(RECORD_PATH, message, severity="error"))
+    undoing.refuse_superseded(host, runs, _WHAT, outcome)
+    other = _other_run(node)
+    if not undoing.is_chosen(host, runs) or not (node.record.undo or node.record.interrupted):
+        # The runtime would lose the plugins that a later run has made it read.
+        outcome.holds_back = bool(outcome.standing) and _concerns_runtime(node)
+        return
+    if other and (other.changed_at or "") > (runs.changed_at or ""):
+        message = (
+            f"What run {runs.run_id} did to {_WHAT} at {runs.changed_at} stays, since a later run changed the plugins"
+        )
+        outcome.aftermath.append(codes.OTHER_RUN(_WHAT, message))
+        return
+    outcome.holds_back = True
+    is_done = node.record.interrupted == "change"
+    if node.record.interrupted:
+        node = conclude(node, outcome, must_undo=is_done, is_rollback=True)
+    due = [] if is_done else carry_out(node, plan_rollback, outcome).due
+    outcome.holds_back = RUNTIME in due or bool(other and outcome.changes)
+    if outcome.changes:
+        outcome.aftermath.append(undoing.undone(host, runs, _WHAT))
+    if outcome.changes and other:
+        whose = (
+            f"run {other.run_id} did to the plugins at {other.changed_at}"
+            if other.run_id
+            else "was done to the plugins"
+        )
+        outcome.aftermath.append(codes.OTHER_RUN("the plugins", f"What {whose} stays, since it is older"))
+    if outcome.changes and not host.check_mode:
+        outcome.facts, outcome.can_be_undone = describe(Node(host, look(host))), False
+
+
+def _other_run(node: Node) -> Runs | None:
+    """The plugins' last change, where no run is named and it is not part of the same one."""
+    plugins = node.seen.plugin_runs
+    is_same = plugins and not set(plugins.of_last_change).isdisjoint(node.record.runs.of_last_change)
+    return None if is_same or node.host.inputs[RUN] else plugins
+
+
+def _concerns_runtime(node: Node) -> bool:
+    return node.ours("bin_dir") is not None
