@@ -6,5 +6,7 @@ action_groups:
     - cni_check
     - cni_info
     - cni_plugins
+    - node_config
+    - node_config_check
     - node_features_info
     - node_health_info

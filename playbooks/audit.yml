@@ -31,6 +31,19 @@
           ansible.builtin.import_tasks: tasks/keep_failure.yml
           vars: {__nodeready_role: cni_plugins}
 
+    - name: Compare the node's configuration with the variables
+      tags: node_config
+      block:
+        - name: Run node_config
+          ansible.builtin.import_role:
+            name: nodeready.k8s.node_config
+            tasks_from: audit
+            rolespec_validate: false
+      rescue:
+        - name: Keep the failure for the report
+          ansible.builtin.import_tasks: tasks/keep_failure.yml
+          vars: {__nodeready_role: node_config}
+
     - name: Check Bottlerocket user data
       tags: bottlerocket
       block:

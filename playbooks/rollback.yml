@@ -9,7 +9,7 @@
       ansible.builtin.import_tasks: tasks/kubespray_groups.yml
 
 # No host may fail before the report: Ansible stops when a whole batch fails.
-- name: Undo the last CNI change
+- name: Undo the last change
   hosts: "{{ query('nodeready.k8s._play', 'hosts') }}"
   serial: "{{ query('nodeready.k8s._play', 'serial') }}"
   gather_facts: false
@@ -24,6 +24,20 @@
       ansible.builtin.meta: end_play
       when: lookup('nodeready.k8s._batch_failed')
       tags: always
+
+    # Before the plugins, so that the runtime leaves a directory before that is emptied.
+    - name: Roll the node's configuration back
+      tags: node_config
+      block:
+        - name: Run node_config
+          ansible.builtin.import_role:
+            name: nodeready.k8s.node_config
+            tasks_from: rollback
+            rolespec_validate: false
+      rescue:
+        - name: Keep the failure for the report
+          ansible.builtin.import_tasks: tasks/keep_failure.yml
+          vars: {__nodeready_role: node_config}
 
     - name: Roll the CNI plugins back
       tags: cni_plugins

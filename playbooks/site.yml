@@ -44,6 +44,19 @@
           ansible.builtin.import_tasks: tasks/keep_failure.yml
           vars: {__nodeready_role: cni_plugins}
 
+    # After the plugins, so that the runtime is sent only to a directory that is filled and proven.
+    - name: Mend the node's configuration
+      tags: node_config
+      block:
+        - name: Run node_config
+          ansible.builtin.import_role:
+            name: nodeready.k8s.node_config
+            rolespec_validate: false
+      rescue:
+        - name: Keep the failure for the report
+          ansible.builtin.import_tasks: tasks/keep_failure.yml
+          vars: {__nodeready_role: node_config}
+
     - name: Render Bottlerocket user data
       tags: bottlerocket
       block:

@@ -18,7 +18,7 @@ from ..unit.live import objects as live
 
 # docs/lab.md is for maintainers, and its commands are those of test_lab.py.
 PAGES = sorted({REPO / "README.md", *REPO.glob("docs/*.md"), *REPO.glob("roles/*/README.md")} - {REPO / "docs/lab.md"})
-OURS = re.compile("(nodeready|cni_plugins|bottlerocket|node_features)_")
+OURS = re.compile("(nodeready|cni_plugins|bottlerocket|node_config|node_features)_")
 # Other tests run the first two. The others need a cluster or a cloud.
 NOT_RUN_HERE = (("ansible-galaxy", "collection"), ("kubectl", "patch"), ("kubectl", "get"), ("terraform", "plan"))
 NOT_RUN_HERE += (("kubectl", "apply"), ("kubectl", "create"))
@@ -44,6 +44,16 @@ def yaml_examples(wanted):
     return found
 
 
+def install_kubelet(root):
+    unit = "[Service]\nEnvironmentFile=-/etc/default/kubelet\n"
+    unit += "ExecStart=/usr/bin/kubelet --config=/var/lib/kubelet/config.yaml $KUBELET_EXTRA_ARGS\n"
+    files = {"usr/bin/kubelet": "#!/bin/sh\necho Kubernetes v1.34.3\n", "etc/systemd/system/kubelet.service": unit}
+    for path, text in files.items():
+        (root / path).parent.mkdir(parents=True, exist_ok=True)
+        (root / path).write_text(text)
+        (root / path).chmod(0o755)
+
+
 class Site:
     """An operator's directory with the files that the examples name. Every download comes from loopback."""
 
@@ -67,6 +77,8 @@ class Site:
 
     def inventory(self, hosts):
         ansible.sandboxes(self.directory, hosts, cni_plugins_mirror=self.url, cni_plugins_checksum=self.checksum)
+        for name in (name for name in hosts if "node_config_kubelet_gates" in hosts[name]):
+            install_kubelet(self.directory / name)
 
 
 @pytest.fixture(scope="module")
@@ -92,7 +104,7 @@ def test_tasks_in_the_plugins_and_the_manual(site):
         names = [f"nodeready.k8s.{path.stem}" for path in sorted((REPO / "plugins").glob(pattern))]
         documented = json.loads(ansible.command(site.directory, "ansible-doc", "--json", "-t", kind, *names).output)
         examples += [documented[name]["examples"] for name in names]
-    site.inventory({"node": {}})
+    site.inventory({"node": {"node_config_kubelet_gates": {}}})
     run = ansible.tasks(site.directory, [task for text in examples for task in site.local(text)])
     assert run.code == 0, run.output
 

@@ -13,6 +13,7 @@ PLUGINS = REPO / "plugins"
 PACKAGE = "ansible_collections.nodeready.k8s.plugins"
 DOMAINS = {
     "cni_plugins": "_cni",
+    "node_config": "_config",
     "bottlerocket": "_bottlerocket",
     "node_features": "_features",
     "node_health": "_health",

@@ -69,7 +69,7 @@ def kubelet(launches: Launches, unit: Unit | None, waiting: Mapping[str, float])
     process = launches.process
     directory, age = (process.directory, time.time() - process.started) if process else (None, None)
     found = Kubelet(unit, age, _is_frozen(directory))
-    found.healthz = "did not answer in time" if found.is_frozen else _healthz(launches)
+    found.healthz = "did not answer in time" if found.is_frozen else healthz(launches)
     files = ["/var/lib/rancher/rke2/agent/logs/kubelet.log"] if unit and "rke2" in unit.name else []
     files += [] if unit else ["/var/log/kubelet.log", "/var/log/kubelet/kubelet.log", "/var/log/k3s.log"]
     is_up = found.healthz == "ok" or (found.healthz is None and bool(process or (unit and unit.state == "active")))
@@ -91,7 +91,7 @@ def setting(launches: Launches, name: str, default: str) -> str:
     return found.text if found else default
 
 
-def _healthz(launches: Launches) -> str | None:
+def healthz(launches: Launches) -> str | None:
     port, address = setting(launches, "healthzPort", "10248"), setting(launches, "healthzBindAddress", "127.0.0.1")
     if not port.isdigit() or not 0 < int(port) < 1 << 16:
         return None

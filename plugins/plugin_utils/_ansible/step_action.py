@@ -94,6 +94,7 @@ class StepAction(ActionBase):
             partial(decrypt, self._loader),
             read_boots=read_boots,
             run_id=ledger.run_id(),
+            roles_left_out=left_out,
         )
         policy, enforce = Policy(), False
         try:

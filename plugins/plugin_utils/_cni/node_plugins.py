@@ -5,7 +5,7 @@ from __future__ import annotations
 import posixpath
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import cast
 
@@ -23,6 +23,7 @@ from .._network.conflist import Use
 from .._runtime.detect import detect
 from .._runtime.model import DEFAULT_BIN_DIR, DEFAULT_CONF_DIR
 from .._runtime.node_files import NodeFiles
+from .._steps.plugin_directory import REDIRECTABLE
 from .._steps.step import Host
 from .._steps.survey import survey
 from . import codes, variables
@@ -65,8 +66,9 @@ def is_malformed(cni_version: str) -> bool:
 
 
 class NodePlugins:
-    def __init__(self, surveyed: Survey, request: Request, bin_dir: str) -> None:
-        """`surveyed` is the answer to the request."""
+    def __init__(self, surveyed: Survey, request: Request, bin_dir: str, is_redirected: bool = False) -> None:
+        """`surveyed` is the answer to the request. With `is_redirected`, node_config will have the runtime follow."""
+        self.is_redirected = is_redirected
         self.survey = surveyed
         self.request = request
         self.seen = seen = cast(PluginsSurvey, surveyed.plugins)
@@ -76,6 +78,9 @@ class NodePlugins:
         self.arch, self.record, self.is_running = seen.arch, seen.record, surveyed.is_running
         self.files = files = NodeFiles(seen.runtime.files)
         self.runtime = detect(seen.runtime, self.is_running)
+        is_read = bin_dir == "runtime" or self.resolved(bin_dir) in map(self.resolved, self.runtime.bin_dirs)
+        if is_redirected and not is_read and self.runtime.name in REDIRECTABLE:
+            self.runtime = replace(self.runtime, bin_dirs=[bin_dir], bin_dirs_set_by="node_config")
         self.search_dirs = [self.resolved(path) for path in self.runtime.bin_dirs if path.startswith("/")]
         if bin_dir == "runtime" and not (self.runtime.is_understood and self.search_dirs):
             message = "cni_plugins_bin_dir is runtime, but the runtime's configuration gives no usable directory"
@@ -156,7 +161,11 @@ class NodePlugins:
 
 
 def survey_plugins(
-    host: Host, always_hash: bool, directories: Iterable[str] = (), last_proof: LastProof | None = None
+    host: Host,
+    always_hash: bool,
+    directories: Iterable[str] = (),
+    last_proof: LastProof | None = None,
+    is_redirected: bool = False,
 ) -> NodePlugins:
     bin_dir = host.inputs[variables.BIN_DIR]
     request = Request(
@@ -167,4 +176,4 @@ def survey_plugins(
         conf_dirs=[DEFAULT_CONF_DIR, loading.MULTUS_CONF_DIR],
         bin_dirs=[DEFAULT_BIN_DIR, bin_dir, *directories],
     )
-    return NodePlugins(survey(host, Parts(plugins=request)), request, bin_dir)
+    return NodePlugins(survey(host, Parts(plugins=request)), request, bin_dir, is_redirected)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import posixpath
 import re
 import urllib.parse
 from collections.abc import Callable
@@ -12,6 +11,7 @@ from ...module_utils._archives.executables import ARCHITECTURES, go_architecture
 from .._core import convert
 from .._core.convert import BadValue
 from .._core.inputs import Group, Variable
+from .._steps import plugin_directory
 
 ANY_ARCH = "*"
 
@@ -80,13 +80,6 @@ def _plugin_names(value: object) -> tuple[str, ...]:
     return names
 
 
-def _bin_dir(value: object) -> str:
-    path = convert.text(value)
-    if path != "runtime" and not (path.startswith("/") and path.isprintable()):
-        raise BadValue(f"is {path!r}", "Give an absolute path on the node, or runtime.")
-    return posixpath.normpath(path)
-
-
 def _count(lowest: int) -> Callable[[object], int]:
     def count(value: object) -> int:
         if not re.fullmatch("[0-9]{1,4}", convert.text(value)) or int(convert.text(value)) < lowest:
@@ -109,7 +102,7 @@ DOWNLOAD_ON = _GROUP.choice("download_on", "controller", ("controller", "node"))
 SELECTION = _GROUP.choice("selection", "bundle", ("bundle", "minimal"))
 REPLACE = _GROUP.flag("replace", False)
 EXTRA: Variable[tuple[str, ...]] = _GROUP.add("extra", (), _plugin_names, "list")
-BIN_DIR = _GROUP.add("bin_dir", "/opt/cni/bin", _bin_dir)
+BIN_DIR = _GROUP.adopt(plugin_directory.BIN_DIR)
 ARCH: Variable[str | None] = _GROUP.add("arch", None, architecture)
 VERIFY = _GROUP.flag("verify", True)
 FIX_OWNER = _GROUP.flag("fix_owner", False)

@@ -56,7 +56,10 @@ class Group:
         type: OptionType = "str",
         choices: tuple[str, ...] = (),
     ) -> Variable[T]:
-        variable = Variable(self._prefix + option, default, convert, type, choices, self._prefix)
+        return self.adopt(Variable(self._prefix + option, default, convert, type, choices, self._prefix))
+
+    def adopt(self, variable: Variable[T]) -> Variable[T]:
+        """For one that another domain reads too, and that is therefore made on a lower floor."""
         self.variables += (variable,)
         return variable
 

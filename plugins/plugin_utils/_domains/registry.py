@@ -11,13 +11,14 @@ from ...module_utils._survey.survey import Parts
 from .._bottlerocket.domain import BOTTLEROCKET
 from .._canary.domain import CANARY
 from .._cni.domain import CNI
+from .._config.domain import CONFIG
 from .._features.domain import FEATURES
 from .._health.domain import HEALTH
 from .._steps.boot import Boots
 from .._steps.domain import Domain
 from .._steps.step import Host
 
-DOMAINS: tuple[Domain[Any], ...] = (CNI, BOTTLEROCKET, FEATURES, HEALTH, CANARY)
+DOMAINS: tuple[Domain[Any], ...] = (CNI, CONFIG, BOTTLEROCKET, FEATURES, HEALTH, CANARY)
 
 
 def read_boots(host: Host) -> Boots:
@@ -25,7 +26,9 @@ def read_boots(host: Host) -> Boots:
 
 
 def roles_of(playbook: str | None) -> tuple[str, ...]:
-    return tuple(domain.role for domain in DOMAINS if playbook in domain.playbooks)
+    """A rollback undoes in the reverse order."""
+    roles = tuple(domain.role for domain in DOMAINS if playbook in domain.playbooks)
+    return roles[::-1] if playbook == "rollback" else roles
 
 
 def wanted_after(role: str | None, roles: Collection[str]) -> Parts:

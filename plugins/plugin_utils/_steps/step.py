@@ -62,6 +62,8 @@ class Host:
     read_boots: Callable[[Host], Boots] = lambda host: Boots()
     """From the domain that reads user data."""
     run_id: str = ""
+    roles_left_out: tuple[str, ...] = ()
+    """Those of the playbook that the tags leave out."""
 
     def ask(self, reply: type[T], module: str, request: Mapping[str, Any], **delivery: Any) -> T:
         return from_json(reply, self.call(module, request, **delivery))
@@ -157,6 +159,8 @@ class Outcome:
     """The step could tell nothing of the node, for a cause that is not the node's."""
     halts: bool = False
     """Later batches must not start, though there may be no error."""
+    holds_back: bool = False
+    """The later roles of this rollback must undo nothing."""
     manifests: Manifests | None = field(default=None, repr=False, compare=False)
     """Those that the step read, for the report's list of inputs."""
     known_as: HostNames | None = field(default=None, repr=False, compare=False)

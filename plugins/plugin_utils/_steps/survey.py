@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
@@ -30,6 +31,13 @@ def survey(host: Host, parts: Parts) -> Survey:
         ledger.keep_survey(key, replace(found, **used))
     ledger.note_stage(host.name, found.is_running)
     return found
+
+
+def amend(host: Host, own: Survey, change: Callable[[Survey], Survey]) -> None:
+    """For a role that has changed what later ones would read in the shared survey. `own` serves if there is none."""
+    ledger, key = Ledger(host.store), (host.name, host.inputs[variables.ROOT])
+    if host.later_parts:
+        ledger.keep_survey(key, change(ledger.take_survey(key) or own))
 
 
 def absent_root(host: Host, found: Survey, is_audit: bool) -> list[Finding]:

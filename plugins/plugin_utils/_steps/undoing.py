@@ -6,6 +6,7 @@ from ...module_utils._node.journal import Runs, RunStamp
 from .._core import clock, variables
 from .._core.codes import RUN_SUPERSEDED, RUN_UNDONE
 from .._core.findings import Finding
+from .ledger import Ledger
 from .step import Host, Outcome
 
 UNKNOWN_RUN = "unknown"
@@ -19,6 +20,11 @@ def is_chosen(host: Host, runs: Runs) -> bool:
     """Whether the last change is one that this rollback may undo."""
     wanted = host.inputs[variables.RUN]
     return wanted is None or wanted in runs.of_last_change
+
+
+def is_held_back(host: Host) -> bool:
+    """By an earlier role, whose change could not be undone, or is the node's last one."""
+    return any(outcome.holds_back for outcome in Ledger(host.store).read(host.name).outcomes.values())
 
 
 def refuse_superseded(host: Host, runs: Runs, what: str, outcome: Outcome) -> None:

@@ -15,6 +15,8 @@ from ..node_plugins import Binary, NodePlugins
 from ..supply.releases import STANDARD
 from . import networks, provider_directories, releases, selinux_labels
 
+_BY_NODE_CONFIG = "The site playbook does that with node_config_runtime_dirs: true."
+
 
 def check(node: NodePlugins, needs: Requirements) -> list[Finding]:
     expected = expected_plugins(node, needs)
@@ -63,8 +65,8 @@ def _expected_plugin(node: NodePlugins, needs: Requirements, name: str) -> Itera
             yield codes.PROVIDER_BINARY(name, f"{message}; it is the provider's own plugin{provider}")
     elif binary is None:
         elsewhere = node.installed(name)
-        fix = f"It is in {node.bin_dir}: have the runtime read that." if elsewhere and elsewhere.is_file else None
-        yield codes.PLUGIN_MISSING(name, absent, fix)
+        fix = f"It is in {node.bin_dir}: have the runtime read that, with node_config_runtime_dirs: true."
+        yield codes.PLUGIN_MISSING(name, absent, fix if elsewhere and elsewhere.is_file else None)
     else:
         yield from _damage(node, needs, binary, "error")
         for version in sorted(filter(binary.is_too_old_for, node.cni_versions_for(name))):
@@ -118,10 +120,11 @@ def _redirection(node: NodePlugins) -> str:
     file = next((path for path in (runtime.bin_dirs_set_by, *runtime.config_files) if path and path[0] == "/"), None)
     if runtime.name == "cri-o":
         edit = f'In {file or "/etc/crio/crio.conf"}, set plugin_dirs under crio.network to ["{node.bin_dir}"]'
-        return f"{edit}, and run systemctl restart crio. Or set {by_us}"
+        return f"{edit}, and run systemctl restart crio. {_BY_NODE_CONFIG} Or set {by_us}"
     if runtime.name == "containerd":
         edit = f'In {file or "/etc/containerd/config.toml"}, set bin_dir in the cni table to "{node.bin_dir}"'
-        return f"{edit} (or bin_dirs, if that is there), and run systemctl restart containerd. Or set {by_us}"
+        edit += " (or bin_dirs, if that is there), and run systemctl restart containerd."
+        return f"{edit} {_BY_NODE_CONFIG} Or set {by_us}"
     return f"Set {by_us}"
 
 

@@ -11,6 +11,7 @@ from ..._network.claims.model import Choice, Placement
 from ..._network.conflist import MULTUS_BIN_DIR
 from ..._network.providers import PROVIDERS, Provider
 from ..._runtime.model import DEFAULT_BIN_DIR, DEFAULT_CONF_DIR
+from ..._steps.plugin_directory import REDIRECTABLE
 from .. import codes
 from ..needs.requirements import Requirements
 from ..node_plugins import NodePlugins
@@ -64,6 +65,9 @@ def _plugin(
     read = [*node.dirs_for(plugin), *([node.resolved(MULTUS_BIN_DIR)] if is_behind_multus else [])]
     if place and node.resolved(place.directory) not in read:
         fix = f"Have {provider.title} install to {node.search_dirs[0]}, or have the runtime read {place.directory}."
+        if node.runtime.name in REDIRECTABLE:
+            there = "" if place.directory == node.bin_dir else f" and cni_plugins_bin_dir: {place.directory}"
+            fix += f" The site playbook does the latter with node_config_runtime_dirs: true{there}."
         is_there = any(map(node.find, _own_plugins(provider)))
         yield from _mismatch(node, place, f"{node.runtime.reads}, but {provider.title} puts {plugin}", fix, is_there)
 

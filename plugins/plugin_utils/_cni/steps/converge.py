@@ -13,6 +13,7 @@ from ..._core.variables import RUN
 from ..._network.claims.model import Claim
 from ..._steps import undoing
 from ..._steps.kubespray import not_a_node
+from ..._steps.plugin_directory import RUNTIME_DIRS
 from ..._steps.step import Host, Outcome
 from ..._steps.survey import absent_root, request_for
 from .. import codes, variables
@@ -66,7 +67,9 @@ def _install(host: Host, cluster: list[Claim], outcome: Outcome) -> None:
             supply = Supply(host, source, node.record.source)
         return plan_install(node, needs, host.inputs, supply), supply
 
-    before = survey_plugins(host, False, provider_dirs(cluster), last_proof=last_proof.recall(host))
+    # The plugins are proven in their directory before the runtime is made to read it.
+    is_redirected = host.inputs[RUNTIME_DIRS] and "node_config" not in host.roles_left_out
+    before = survey_plugins(host, False, provider_dirs(cluster), last_proof.recall(host), is_redirected)
     outcome.findings += absent_root(host, before.survey, is_audit=False)
     change, node = _carry_out(host, before, plan, outcome)
     outcome.failed = change.is_held_back
@@ -100,7 +103,7 @@ def _undo(host: Host, outcome: Outcome) -> None:
     def plan(node: NodePlugins) -> tuple[Change, None]:
         if node.record.damage:
             raise Refusal(*plugins.record_findings(node, severity="error"))
-        if is_rollback and not undoing.is_chosen(host, node.record.runs):
+        if is_rollback and _is_left_alone(host, node):
             return Change(is_rollback=True), None
         change = plan_rollback(node) if is_rollback else plan_removal(node)
         if not host.inputs[variables.FORCE]:
@@ -119,7 +122,7 @@ def _undo(host: Host, outcome: Outcome) -> None:
     if is_rollback:
         undoing.refuse_superseded(host, node.record.runs, _WHAT, outcome)
         outcome.aftermath += [undoing.undone(host, node.record.runs, _WHAT)] if change.steps else []
-    if not (outcome.changes or change.findings or outcome.standing):
+    if not (outcome.changes or change.findings or outcome.standing or undoing.is_held_back(host)):
         whose = f"run {run}" if (run := host.inputs[RUN]) else "ours"
         message = f"There is no change of {whose} to undo" if is_rollback else "There is no plugin of ours to remove"
         outcome.aftermath.append(codes.NOTHING_TO_UNDO("plugins", message))
@@ -128,12 +131,16 @@ def _undo(host: Host, outcome: Outcome) -> None:
     outcome.facts = verdict.facts
 
 
+def _is_left_alone(host: Host, node: NodePlugins) -> bool:
+    return undoing.is_held_back(host) or not undoing.is_chosen(host, node.record.runs)
+
+
 def _carry_out(host: Host, node: NodePlugins, plan: Planner, outcome: Outcome) -> tuple[Change, NodePlugins]:
     """Plan and apply, again if another run got in between. Gives the change, and the node afterwards."""
     for _attempt in range(_MAX_ATTEMPTS):
         change, supply = plan(node)
         # A rollback that is not for this node leaves even an interrupted change as it is.
-        is_left_alone = change.is_rollback and not undoing.is_chosen(host, node.record.runs)
+        is_left_alone = change.is_rollback and _is_left_alone(host, node)
         lines = [] if is_left_alone and not change.steps else change.lines(node)
         if host.check_mode:
             after = change.foresee(node) if lines else node
@@ -158,4 +165,6 @@ def _apply(host: Host, node: NodePlugins, change: Change, supply: Supply | None)
     request = change.request(node, host.inputs[variables.VERIFY], source, undoing.stamp(host), again)
     delivery = supply.deliver(change.uploads()) if supply and change.uploads() else {}
     applied = host.ask(Applied, "_cni_apply", request, **delivery)
-    return applied.is_stale, NodePlugins(applied.survey, node.request, host.inputs[variables.BIN_DIR])
+    return applied.is_stale, NodePlugins(
+        applied.survey, node.request, host.inputs[variables.BIN_DIR], node.is_redirected
+    )
