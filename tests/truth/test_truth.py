@@ -1,6 +1,8 @@
 """For each state: the verdict agrees with a real pod, the finding names the cause, and its fix works."""
 
 import os
+import random
+from types import SimpleNamespace
 
 import pytest
 
@@ -9,7 +11,21 @@ from .trial import Trial
 
 pytestmark = [pytest.mark.lab, pytest.mark.long]
 
-CHOSEN = [state for state in STATES if state.name in os.environ.get("STATES", state.name).split()]
+AT_ONCE = 40
+"""Idle nodes cost time too, so that the time of a cluster grows with the square of its size."""
+
+
+def choose():
+    if names := os.environ.get("STATES", "").split():
+        return [state for state in STATES if state.name in names]
+    if os.environ.get("NODEREADY_FULL"):
+        return STATES
+    sound, broken = ([state for state in STATES if bool(state.cause) == is_broken] for is_broken in (False, True))
+    seeded = random.Random(1)
+    return seeded.sample(sound, AT_ONCE // 4) + seeded.sample(broken, AT_ONCE - AT_ONCE // 4)
+
+
+CHOSEN = choose()
 BROKEN = [state for state in CHOSEN if state.cause]
 # A failing pod makes and removes its links and leases all the time.
 AT_REST = [state for state in CHOSEN if "start_failing_pod" not in state.enter.__code__.co_names]
@@ -21,10 +37,14 @@ def for_each(states):
 
 @pytest.fixture(scope="module")
 def trial(make_module_lab, tmp_path_factory):
-    lab = make_module_lab(len(CHOSEN))
-    done = Trial(lab, CHOSEN, tmp_path_factory.mktemp("truth")).run()
-    lab.stop()
-    return done
+    whole, rounds = SimpleNamespace(results={}, output=""), -(-len(CHOSEN) // AT_ONCE)
+    for states in (CHOSEN[number::rounds] for number in range(rounds)):
+        lab = make_module_lab(len(states))
+        done = Trial(lab, states, tmp_path_factory.mktemp("truth")).run()
+        lab.stop()
+        whole.results |= done.results
+        whole.output += done.output
+    return whole
 
 
 def test_the_table_is_large_and_a_quarter_of_it_is_sound():
