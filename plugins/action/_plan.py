@@ -11,9 +11,11 @@ from ..plugin_utils._ansible.step_action import StepAction
 from ..plugin_utils._ansible.values import TemplatedVariables
 from ..plugin_utils._core.findings import Refusal
 from ..plugin_utils._core.inputs import Inputs
+from ..plugin_utils._domains.registry import read_boots
 from ..plugin_utils._inputs.listing import list_inputs
 from ..plugin_utils._plan import step, text
 from ..plugin_utils._plan.facts import PlanFacts
+from ..plugin_utils._steps.boot import Boots
 from ..plugin_utils._steps.step import Host, Outcome
 
 
@@ -38,3 +40,6 @@ class ActionModule(StepAction):
             with suppress(Refusal):
                 step.discard_files(Inputs(TemplatedVariables(task_vars, self._templar)))
         return result
+
+    def read_boots(self, host: Host) -> Boots:
+        return read_boots(host)

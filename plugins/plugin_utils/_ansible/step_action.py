@@ -15,17 +15,17 @@ from weakref import WeakKeyDictionary
 from ansible.errors import AnsibleConnectionFailure, AnsibleError
 from ansible.plugins.action import ActionBase
 
+from ...module_utils._survey.survey import Parts
 from .._core import convert, variables
 from .._core.codes import NODE_FAILED, VARIABLE_INVALID
 from .._core.findings import Policy, Refusal
 from .._core.inputs import Inputs, Variable
-from .._domains.registry import read_boots, roles_of, wanted_after
 from .._live import variables as live
+from .._steps.boot import Boots
 from .._steps.domain import Domain
 from .._steps.kubespray import not_a_node
 from .._steps.ledger import Ledger
 from .._steps.step import Host, Outcome
-from .._verdict.play import roles_left_out
 from . import action_group, failures
 from .values import TemplatedVariables, decrypt, literal, plain, run_store, search_dirs
 
@@ -42,6 +42,15 @@ def report_will_judge(task_vars: Any) -> bool:
     """Without the report, a node must fail in its own task. A plan's report cannot be skipped alone."""
     is_skipped = {"report", "always"} & set(task_vars.get("ansible_skip_tags") or ())
     return PLAYBOOK in task_vars and (task_vars[PLAYBOOK] == "plan" or not is_skipped)
+
+
+def _wanted_later(role: str, playbook: str, task_vars: Any) -> Parts:
+    # Our playbooks have loaded every domain by now. A role that is used alone need not.
+    from .._domains.registry import roles_of, wanted_after
+    from .._verdict.play import roles_left_out
+
+    left_out = roles_left_out(playbook, set(task_vars["ansible_run_tags"]), set(task_vars["ansible_skip_tags"]))
+    return wanted_after(role, set(roles_of(playbook)) - set(left_out))
 
 
 class StepAction(ActionBase):
@@ -64,6 +73,10 @@ class StepAction(ActionBase):
         """Those whose misspelt names stop the step."""
         return self.domain.variables
 
+    def read_boots(self, host: Host) -> Boots:
+        """An action whose step asks for user data takes it from the registry."""
+        return Boots()
+
     def step(self, host: Host) -> Outcome:
         return self.domain.steps[self.module](host)
 
@@ -80,8 +93,6 @@ class StepAction(ActionBase):
         self._arguments = action_group.own_arguments(self._task, self._templar, self._known_options)
         inputs = Inputs(TemplatedVariables(task_vars, self._templar), plain(self._arguments))
         call = partial(self._call, task_vars)
-        left_out = roles_left_out(playbook, set(task_vars["ansible_run_tags"]), set(task_vars["ansible_skip_tags"]))
-        later = wanted_after(self.role, set(roles_of(playbook)) - set(left_out))
         host = Host(
             name,
             inputs,
@@ -90,9 +101,9 @@ class StepAction(ActionBase):
             call,
             bool(self._task.check_mode),
             playbook,
-            later,
+            _wanted_later(self.role, playbook, task_vars) if playbook else Parts(),
             partial(decrypt, self._loader),
-            read_boots=read_boots,
+            read_boots=self.read_boots,
             run_id=ledger.run_id(),
             roles_left_out=left_out,
         )
