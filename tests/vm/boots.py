@@ -1,4 +1,4 @@
-"""The first-boot files under a real cloud-init, and plugins under a real SELinux. `make test-vm` runs this."""
+"""The first-boot files under cloud-init, plugins under SELinux, and modules across a reboot. For `make test-vm`."""
 
 import json
 from email.mime.multipart import MIMEMultipart
@@ -128,3 +128,27 @@ def test_a_directory_that_the_policy_does_not_know_gets_a_fix_that_works(vm):
     report = json.loads((vm.directory / "nodeready-output/report.json").read_text())
     vm.sh(report["problems"][0]["fix"].removeprefix("Run: "))
     assert (run(vm, "audit", "-e", "cni_plugins_bin_dir=runtime"), pod_answers(vm)) == ((0, [], set()), True)
+
+
+def test_modules_and_sysctls_survive_a_reboot_and_a_rollback(vm):
+    def kernel():
+        loaded = {line.split()[0] for line in vm.sh("cat /proc/modules").splitlines()} & {"br_netfilter", "vxlan"}
+        return loaded, vm.sh("sysctl -en net.ipv4.ip_forward net.bridge.bridge-nf-call-iptables").split()
+
+    def configure(playbook):
+        flannel = {"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "kube-flannel-cfg"}}
+        flannel["data"] = {"net-conf.json": '{"Network": "10.244.0.0/16", "Backend": {"Type": "vxlan"}}'}
+        asked = json.dumps({"node_config_prerequisites": True, "nodeready_manifests": [flannel]})
+        done = ansible.playbook(vm.directory, playbook, "--tags", "node_config", "-e", asked)
+        assert done.code == 0, done.output
+        return done.report["nodes"]["vm"]["changes"], done.codes("vm")
+
+    mended, files = ({"br_netfilter", "vxlan"}, ["1", "1"]), "/etc/modules-load.d/nodeready.conf /etc/sysctl.d/90-node*"
+    vm.sh("sysctl -w net.ipv4.ip_forward=0")
+    assert kernel() == (set(), ["0"])
+    assert "load the module vxlan" in configure("site")[0]
+    assert (kernel(), vm.sh(f"restorecon -nv {files}")) == (mended, "")
+    vm.reboot()
+    assert (kernel(), configure("site")) == (mended, ([], set()))
+    assert len(configure("rollback")[0]) == 2
+    assert (kernel(), vm.run("sh", "-c", f"ls {files}", check=False).stdout) == (mended, "")

@@ -47,6 +47,16 @@ class Machine:
     def put(self, path, content, mode=0o644):
         self.sh(f"install -D -m {mode:o} /dev/stdin {path}; restorecon -R $(dirname {path})", stdin=content)
 
+    def reboot(self):
+        boots = self._boots()
+        self.run("systemctl", "reboot", check=False)
+        wait_until(lambda: self._boots() > boots, "the VM to boot again", 1200, pause=2)
+
+    def _boots(self):
+        """cloud-init says when it has finished, at each."""
+        console = self.directory / "console.log"
+        return console.read_bytes().count(b" finished at ") if console.exists() else 0
+
     def write_inventory(self, **variables):
         connection = {"ansible_host": "127.0.0.1", "ansible_port": self.port, "ansible_user": "debian"}
         connection |= {"ansible_timeout": 120, "ansible_ssh_common_args": " ".join(self.ssh_options)}
@@ -84,7 +94,7 @@ class Machine:
             def has_booted():
                 if qemu.poll() is not None:
                     raise LabError(f"qemu exited with {qemu.returncode}")
-                return console.exists() and b" finished at " in console.read_bytes()
+                return self._boots()
 
             try:
                 wait_until(has_booted, "cloud-init to finish", 1200)
