@@ -44,13 +44,14 @@ def report_will_judge(task_vars: Any) -> bool:
     return PLAYBOOK in task_vars and (task_vars[PLAYBOOK] == "plan" or not is_skipped)
 
 
-def _wanted_later(role: str, playbook: str, task_vars: Any) -> Parts:
+def _other_roles(role: str, playbook: str, task_vars: Any) -> tuple[tuple[str, ...], Parts]:
+    """Those that tags leave out, and what the later ones want surveyed."""
     # Our playbooks have loaded every domain by now. A role that is used alone need not.
     from .._domains.registry import roles_of, wanted_after
     from .._verdict.play import roles_left_out
 
     left_out = roles_left_out(playbook, set(task_vars["ansible_run_tags"]), set(task_vars["ansible_skip_tags"]))
-    return wanted_after(role, set(roles_of(playbook)) - set(left_out))
+    return left_out, wanted_after(role, set(roles_of(playbook)) - set(left_out))
 
 
 class StepAction(ActionBase):
@@ -93,6 +94,7 @@ class StepAction(ActionBase):
         self._arguments = action_group.own_arguments(self._task, self._templar, self._known_options)
         inputs = Inputs(TemplatedVariables(task_vars, self._templar), plain(self._arguments))
         call = partial(self._call, task_vars)
+        left_out, later = _other_roles(self.role, playbook, task_vars) if playbook else ((), Parts())
         host = Host(
             name,
             inputs,
@@ -101,7 +103,7 @@ class StepAction(ActionBase):
             call,
             bool(self._task.check_mode),
             playbook,
-            _wanted_later(self.role, playbook, task_vars) if playbook else Parts(),
+            later,
             partial(decrypt, self._loader),
             read_boots=self.read_boots,
             run_id=ledger.run_id(),
