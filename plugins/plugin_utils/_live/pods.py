@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from datetime import datetime
 from typing import Any
 
-from .state import SandboxFailure
+from .state import PodEvent
 
 _HAS_SANDBOX = "PodReadyToStartContainers"
 
@@ -25,7 +25,7 @@ def has_sandbox(pod: Mapping[str, Any]) -> bool:
     return bool(has_address) or condition(pod, _HAS_SANDBOX).get("status") == "True"
 
 
-def last_failures(events: Iterable[Mapping[str, Any]]) -> list[SandboxFailure]:
+def last_events(events: Iterable[Mapping[str, Any]]) -> list[PodEvent]:
     """Each try is an event of its own, until the kubelet starts to combine them."""
     by_pod: dict[tuple[str, str], list[tuple[float, float, Mapping[str, Any]]]] = {}
     for event in events:
@@ -34,12 +34,12 @@ def last_failures(events: Iterable[Mapping[str, Any]]) -> list[SandboxFailure]:
         last = seconds(event.get("series", {}).get("lastObservedTime") or event.get("lastTimestamp")) or first
         pod = event.get("involvedObject", {})
         by_pod.setdefault((node, pod.get("uid") or pod.get("name", "")), []).append((first or last, last, event))
-    failures = []
+    found = []
     for (node, uid), tries in by_pod.items():
         _first, last, event = max(tries, key=lambda each: each[1])
         pod = "{}/{}".format(*(event.get("involvedObject", {}).get(key, "") for key in ("namespace", "name")))
-        failures.append(SandboxFailure(node, pod, uid, event.get("message", ""), min(each[0] for each in tries), last))
-    return failures
+        found.append(PodEvent(node, pod, uid, event.get("message", ""), min(each[0] for each in tries), last))
+    return found
 
 
 def last_starts(pods: Iterable[Mapping[str, Any]]) -> dict[str, float]:

@@ -145,13 +145,19 @@ class _Reader:
     def _read_pods(self) -> None:
         """The events come first: a pod that starts in between then shows its failure as mended."""
         state = self._state
-        state.failures = pods.last_failures(self._list("events", fields.EVENT, "reason=FailedCreatePodSandBox"))
+        failures = pods.last_events(self._list("events", fields.EVENT, "reason=FailedCreatePodSandBox"))
+        # While its image is pulled, a pod's status does not yet show that it has a sandbox.
+        pulls = pods.last_events(self._list("events", fields.EVENT, "reason=Pulling")) if failures else []
+        pulled = {each.uid: each.last for each in pulls}
+        state.failures = [each for each in failures if pulled.get(each.uid, 0) <= each.last]
         pending = self._list("pods", fields.PENDING_POD, "status.phase=Pending")
         state.pending = [pod for pod in pending if "deletionTimestamp" not in pod["metadata"]]
         nodes = sorted({failure.node for failure in state.failures if failure.node})
         places = [f",spec.nodeName={node}" for node in nodes] if len(nodes) <= _MOST_NODES_ASKED_SINGLY else [""]
         started = (self._list("pods", fields.STARTED_POD, f"status.phase!=Pending{place}") for place in places)
         state.last_starts = pods.last_starts([*pending, *(pod for found in started for pod in found)])
+        for mended in {*failures} - {*state.failures}:
+            state.last_starts[mended.node] = max(state.last_starts.get(mended.node, 0), pulled[mended.uid])
 
     def _ask_kubelets(self, nodes: list[Document]) -> list[Finding]:
         """One that has stopped reporting would only make us wait, and its Node's condition tells of it."""

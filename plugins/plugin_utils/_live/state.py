@@ -10,8 +10,8 @@ from .._manifests.documents import SOURCE_KEY, Document, FromCluster
 
 
 @dataclass(frozen=True)
-class SandboxFailure:
-    """A pod's last one. Times are in seconds since the epoch."""
+class PodEvent:
+    """A pod's last event of some reason, and the time of its first. Times are in seconds since the epoch."""
 
     node: str
     pod: str
@@ -30,7 +30,8 @@ class ClusterState:
     """The API server's; None where they could not be read."""
     pending: list[Document] = field(default_factory=list)
     """Pods. They are no documents of their own, since their workloads stand for them there."""
-    failures: list[SandboxFailure] = field(default_factory=list)
+    failures: list[PodEvent] = field(default_factory=list)
+    """Of sandboxes."""
     last_starts: dict[str, float] = field(default_factory=dict)
     """By node, for those with a failure: when a pod last got its network there."""
     unread: set[str] = field(default_factory=set)

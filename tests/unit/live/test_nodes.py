@@ -42,8 +42,10 @@ def test_nodes_with_one_fault_have_one_problem(failing):
         ([waiting("web", "a"), running("other", "a", since=100, hostNetwork=True)], ["error"]),
         ([waiting("web", "a"), running("other", "b", since=100)], ["error"]),
         ([running("old", "a", since=900)], ["warning"]),
+        ([waiting("web", "a"), failure("web", "a", age=100) | {"reason": "Pulling"}], []),
+        ([waiting("web", "a"), failure("web", "a", age=900) | {"reason": "Pulling"}], ["error"]),
     ],
-    ids=["it runs", "replaced", "only it", "older", "host network", "elsewhere", "gone"],
+    ids=["it runs", "replaced", "only it", "older", "host network", "elsewhere", "gone", "pulls", "had pulled"],
 )
 def test_a_failure_that_is_mended_is_no_error(cluster, pods, severities):
     audit = cluster.has(node("a"), node("b"), *cilium(), failure("web", "a"), *pods).audit()

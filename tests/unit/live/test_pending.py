@@ -1,9 +1,13 @@
 """Each Pending pod's cause, and the API server's own version and gates."""
 
 import pytest
+from ansible_collections.nodeready.k8s.plugins.plugin_utils._core.run_store import RunStore
+from ansible_collections.nodeready.k8s.plugins.plugin_utils._steps.ledger import Ledger
+from ansible_collections.nodeready.k8s.plugins.plugin_utils._steps.step import Outcome
 
 from ...support.api_server import metrics, status
-from ..features.objects import FEATURE, HOST_NETWORK
+from ..features.objects import DEFAULTS_1_36, FEATURE, HOST_NETWORK
+from ..features.sandbox import Fleet
 from .objects import flannel, node, pod, unschedulable, waiting, workload
 from .test_reading import kubelet
 
@@ -132,3 +136,22 @@ def test_gates_that_were_not_read_are_not_taken_for_the_defaults(cluster):
 def test_a_variable_does_not_overrule_the_api_server_in_silence(cluster, variables, count):
     audit = cluster.audit(**{f"node_features_control_plane_{key}": value for key, value in variables.items()})
     assert len(audit.found("feature-variable-differs")) == count
+
+
+@pytest.mark.parametrize(("running", "written"), [(True, False), (False, True), (True, True)])
+def test_a_hosts_files_against_its_running_kubelet(cluster, tmp_path, running, written):
+    kubelet(cluster, "a", {"MemoryQoS": running})
+    cluster.objects[:2] = [node("a", declaredFeatures=DEFAULTS_1_36)]
+    with Fleet(tmp_path) as fleet:
+        machine = fleet["a"].capable(gates={"MemoryQoS": written})
+        found = machine.examine(nodeready_kubeconfig="default", nodeready_kubelet_proxy=True).findings
+    assert [f"MemoryQoS {'on' if running else 'off'}" in each.message for each in found] == [True][: running != written]
+
+
+def test_a_node_that_this_run_has_changed_is_not_judged_by_what_it_declared_before(cluster, tmp_path):
+    with Fleet(tmp_path) as fleet:
+        machine = fleet["a"].capable()
+        assert FEATURE not in machine.examine(nodeready_kubeconfig="default").facts.declared
+        Ledger(RunStore(tmp_path / "store")).record("a", "node_config", Outcome(changes=["restarted the kubelet"]))
+        outcome = machine.examine(nodeready_kubeconfig="default")
+    assert FEATURE in outcome.facts.declared and outcome.findings == []

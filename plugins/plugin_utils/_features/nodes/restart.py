@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import replace
 
+from ..._cluster.nodes import RunningKubelet
 from ..._core.findings import Finding
 from .. import codes
 from ..rules import registry
@@ -58,10 +59,16 @@ def findings(node: Examination, in_doubt: dict[str, Gap]) -> Iterator[Finding]:
     if now is None or upcoming is None or any(problem.certain for problem in upcoming.gates.problems()):
         return
     would = registry.discover(upcoming)
-    if node.node_object and listed is not None:
+    if others := _gates_not_in_force(node.node_object.kubelet if node.node_object else None, upcoming):
+        message = f"The kubelet runs with {', '.join(others)}, and its files would give it the opposite"
+        yield codes.RESTART_NEEDED(
+            "kubelet", message, "Restart the kubelet, or correct its files before anything does."
+        )
+    elif node.node_object and listed is not None:
         if change := _change({name: name in listed for name in would}, would):
             message = f"Against its Node in {node.node_object.source}, a restarted kubelet would {change}"
-            yield codes.RESTART_NEEDED("kubelet", message, f"{RESTART} If you have, export the Node again.")
+            fix = RESTART if node.node_object.is_live else f"{RESTART} If you have, export the Node again."
+            yield codes.RESTART_NEEDED("kubelet", message, fix)
     elif change := _change(registry.discover(now), would):
         yield codes.RESTART_NEEDED(
             "kubelet", f"The kubelet's flags or binary changed, and once restarted it would {change}"
@@ -70,6 +77,17 @@ def findings(node: Examination, in_doubt: dict[str, Gap]) -> Iterator[Finding]:
         causes = " and ".join(dict.fromkeys(gap.reason for gap in in_doubt.values()))
         message = f"What the kubelet declares of {', '.join(sorted(in_doubt))} may be out of date: {causes}"
         yield codes.RESTART_NEEDED("kubelet", message, RESTART)
+
+
+def _gates_not_in_force(asked: RunningKubelet | None, upcoming: Kubelet) -> list[str]:
+    """Only those that someone has set: a default may differ in a vendor's build, or after an upgrade."""
+    if asked is None:
+        return []
+    named = {*dict(asked.set_gates), *(setting.name for setting in upcoming.gates.settings)}
+    known = ((name, is_on) for name, is_on in asked.gates if name in named and not upcoming.gates.is_unknown_name(name))
+    return [
+        f"{name} {'on' if is_on else 'off'}" for name, is_on in known if upcoming.gates.enabled(name) is (not is_on)
+    ]
 
 
 def _change(before: dict[str, bool | None], after: dict[str, bool | None]) -> str:

@@ -8,7 +8,7 @@ from typing import Any
 
 from ..._core.versions import Minor, Version, dotted, numbers
 from ..._kubelet.gates import Gates
-from ..._kubelet.lasting import SOMEWHERE, about, lasting
+from ..._kubelet.lasting import SOMEWHERE, about, by_node_config, lasting
 
 FRAMEWORK_GATE = "NodeDeclaredFeatures"
 
@@ -72,7 +72,8 @@ class GatePlaces:
         )
         edit = f"Set the gate {gate} to {str(state).lower()} in {holder or found.place}"
         is_on_a_node = self.installer or found.place.startswith("/")
-        return f"{edit}. {found.advice}" if is_on_a_node else f"{edit}, and restart the kubelet."
+        advice = found.advice + by_node_config(self.installer, gate, state, holder)
+        return f"{edit}. {advice}" if is_on_a_node else f"{edit}, and restart the kubelet."
 
 
 @dataclass(frozen=True)

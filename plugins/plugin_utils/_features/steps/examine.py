@@ -11,6 +11,7 @@ from ..._kubelet.codes import CONFIG_INVALID
 from ..._kubelet.gate_table import gates_of, is_provisional
 from ..._kubelet.gates import Gates
 from ..._steps.boot import Boot, Boots
+from ..._steps.ledger import Ledger
 from ..._steps.own_node import own_node
 from ..._steps.step import Host, Outcome
 from ..._steps.survey import absent_root, survey
@@ -37,6 +38,9 @@ def examine(host: Host) -> Outcome:
     cluster = host.manifests().extract(read_cluster)
     own = own_node(host)
     name, found = own.name, cluster.node(own.name)
+    if found and found.is_live and any(each.changes for each in Ledger(host.store).read(host.name).outcomes.values()):
+        # The cluster was read before this run changed the node, and perhaps restarted its kubelet.
+        found = replace(found, declared=None, kubelet=None)
     if host.is_bottlerocket:
         # Its gates are built in, whatever the manifests ask of other kubelets.
         node, about_root = Examination(None, host.inputs, found, ()), []

@@ -10,7 +10,7 @@ from ..._cluster.nodes import NodeObject
 from ..._cluster.sandbox_causes import SandboxCause, cause_of
 from ..._core.findings import Finding, Refusal, Severity
 from ..._live.pods import has_sandbox
-from ..._live.state import ClusterState, SandboxFailure, state_of
+from ..._live.state import ClusterState, PodEvent, state_of
 from ..._steps.fleet import some
 from ..._steps.step import Host, Outcome
 from .. import codes
@@ -26,7 +26,7 @@ def examine_nodes(host: Host, names: Mapping[str, str]) -> dict[str, Outcome]:
     if state is None:
         return {}
     waiting = {pod["metadata"].get("uid") for pod in state.pending if not has_sandbox(pod)}
-    failures: dict[str, list[SandboxFailure]] = {}
+    failures: dict[str, list[PodEvent]] = {}
     for failure in sorted(state.failures, key=lambda each: each.pod):
         failures.setdefault(failure.node, []).append(failure)
     found = [node for node in map(nodes.get, names) if node]
@@ -57,9 +57,9 @@ def _conditions(node: NodeObject) -> Iterator[Finding]:
         yield codes.UNCHECKED("Ready", message, "Start its kubelet, or delete the Node.")
 
 
-def _sandboxes(failures: Sequence[SandboxFailure], waiting: set[str], state: ClusterState) -> Iterator[Finding]:
+def _sandboxes(failures: Sequence[PodEvent], waiting: set[str], state: ClusterState) -> Iterator[Finding]:
     """An event tells of the past. Whether its pod still waits, and whether others have started since, tell of now."""
-    by_cause: dict[SandboxCause, list[SandboxFailure]] = {}
+    by_cause: dict[SandboxCause, list[PodEvent]] = {}
     for failure in failures:
         by_cause.setdefault(cause_of(failure.message, failure.pod), []).append(failure)
     for cause, alike in by_cause.items():
@@ -76,7 +76,7 @@ def _sandboxes(failures: Sequence[SandboxFailure], waiting: set[str], state: Clu
             yield _finding(cause, f"{_in_the_past(cause, last)}. {doubt}", "warning", _RETRY)
 
 
-def _at_present(cause: SandboxCause, stuck: Sequence[SandboxFailure], names_pods: bool) -> str:
+def _at_present(cause: SandboxCause, stuck: Sequence[PodEvent], names_pods: bool) -> str:
     """Without the pods' names, nodes with one fault have one problem."""
     if names_pods:
         return f"The sandbox of {some([each.pod for each in stuck])} does not start: {cause.text}"
