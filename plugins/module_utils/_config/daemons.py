@@ -60,7 +60,7 @@ class Daemons:
 
     def _kubelet(self) -> Daemon:
         launches = self.launches
-        if not launches.is_running:
+        if not (launches.is_running or launches.is_configured):
             return Daemon()
         unit = health.kubelet_unit(services.units(health.KUBELET_UNITS), launches.installer)
         found = _daemon(unit.name if unit else None, launches.process.directory if launches.process else None)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import posixpath
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import cast
@@ -66,9 +66,9 @@ def is_malformed(cni_version: str) -> bool:
 
 
 class NodePlugins:
-    def __init__(self, surveyed: Survey, request: Request, bin_dir: str, is_redirected: bool = False) -> None:
-        """`surveyed` is the answer to the request. With `is_redirected`, node_config will have the runtime follow."""
-        self.is_redirected = is_redirected
+    def __init__(self, surveyed: Survey, request: Request, bin_dir: str, foreseen_dirs: Sequence[str] = ()) -> None:
+        """`surveyed` is the answer to the request. `foreseen_dirs` are those that the runtime is about to read."""
+        self.foreseen_dirs = foreseen_dirs
         self.survey = surveyed
         self.request = request
         self.seen = seen = cast(PluginsSurvey, surveyed.plugins)
@@ -78,9 +78,8 @@ class NodePlugins:
         self.arch, self.record, self.is_running = seen.arch, seen.record, surveyed.is_running
         self.files = files = NodeFiles(seen.runtime.files)
         self.runtime = detect(seen.runtime, self.is_running)
-        is_read = bin_dir == "runtime" or self.resolved(bin_dir) in map(self.resolved, self.runtime.bin_dirs)
-        if is_redirected and not is_read and self.runtime.name in REDIRECTABLE:
-            self.runtime = replace(self.runtime, bin_dirs=[bin_dir], bin_dirs_set_by="node_config")
+        if foreseen_dirs:
+            self.runtime = replace(self.runtime, bin_dirs=list(foreseen_dirs), bin_dirs_set_by="node_config")
         self.search_dirs = [self.resolved(path) for path in self.runtime.bin_dirs if path.startswith("/")]
         if bin_dir == "runtime" and not (self.runtime.is_understood and self.search_dirs):
             message = "cni_plugins_bin_dir is runtime, but the runtime's configuration gives no usable directory"
@@ -95,6 +94,12 @@ class NodePlugins:
         by_runtime = {use.plugin for _network, use in self.uses if use.first_dir is None}
         by_multus = (use for _network, use in self.uses if use.plugin not in by_runtime)
         self._first_dirs = {use.plugin: self.resolved(use.first_dir) for use in by_multus if use.first_dir}
+
+    def redirected(self) -> NodePlugins:
+        """As node_config_runtime_dirs is going to leave it."""
+        if self.bin_dir in self.search_dirs or self.runtime.name not in REDIRECTABLE:
+            return self
+        return NodePlugins(self.survey, self.request, self.bin_dir, [self.bin_dir])
 
     def _unusable(self, use: Use) -> str | None:
         binary = self.find(use.plugin)
@@ -165,7 +170,7 @@ def survey_plugins(
     always_hash: bool,
     directories: Iterable[str] = (),
     last_proof: LastProof | None = None,
-    is_redirected: bool = False,
+    foreseen_dirs: Sequence[str] = (),
 ) -> NodePlugins:
     bin_dir = host.inputs[variables.BIN_DIR]
     request = Request(
@@ -174,6 +179,6 @@ def survey_plugins(
         always_hash=always_hash,
         last_proof=last_proof,
         conf_dirs=[DEFAULT_CONF_DIR, loading.MULTUS_CONF_DIR],
-        bin_dirs=[DEFAULT_BIN_DIR, bin_dir, *directories],
+        bin_dirs=[DEFAULT_BIN_DIR, bin_dir, *directories, *foreseen_dirs],
     )
-    return NodePlugins(survey(host, Parts(plugins=request)), request, bin_dir, is_redirected)
+    return NodePlugins(survey(host, Parts(plugins=request)), request, bin_dir, foreseen_dirs)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import posixpath
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -161,6 +161,8 @@ class Outcome:
     """Later batches must not start, though there may be no error."""
     holds_back: bool = False
     """The later roles of this rollback must undo nothing."""
+    foreseen_dirs: Sequence[str] = ()
+    """In a dry run of a rollback: where the runtime would look for plugins afterwards, if that changes."""
     manifests: Manifests | None = field(default=None, repr=False, compare=False)
     """Those that the step read, for the report's list of inputs."""
     known_as: HostNames | None = field(default=None, repr=False, compare=False)

@@ -27,6 +27,10 @@ def is_held_back(host: Host) -> bool:
     return any(outcome.holds_back for outcome in Ledger(host.store).read(host.name).outcomes.values())
 
 
+def foreseen_dirs(host: Host) -> list[str]:
+    return [path for outcome in Ledger(host.store).read(host.name).outcomes.values() for path in outcome.foreseen_dirs]
+
+
 def refuse_superseded(host: Host, runs: Runs, what: str, outcome: Outcome) -> None:
     """`what` is, say, "the plugins". The node was not touched, so the error stops no later batch."""
     wanted = host.inputs[variables.RUN]

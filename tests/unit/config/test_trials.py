@@ -238,3 +238,18 @@ def test_turns_never_overlap_and_end_with_the_first_failure(tmp_path):
         results = list(pool.map(restart, "abcdefgh"))
     assert (taken, results.count("config-halted")) == ([1, 1, 1], 5)
     assert restart("z", is_rollback=True) is None
+
+
+def test_the_restart_is_still_made_after_the_last_gate_was_taken_away(running):
+    running.gates(ImageVolume=True)
+    running.configure(kubelet_gates={"ImageVolume": None}, restart=False)
+    assert running.gates(ImageVolume=None).changes == ["restart kubelet"] and running.runs_with_its_files()
+
+
+def test_rollback_works_whatever_the_variables_say(node):
+    node.gates(ImageVolume=True)
+    assert len(node.undo(kubelet_gates="Not a gate!", manifests=["absent.yaml"]).changes) == 2
+
+
+def test_audit_does_not_miss_the_plugins_that_site_would_install_first(node):
+    assert codes(node.drift(runtime_dirs=True, bin_dir="/srv/cni"), "error", "warning") == ["drift"]

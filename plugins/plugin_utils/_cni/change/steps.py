@@ -101,7 +101,7 @@ class Change:
         if self.chown:
             directories[self.chown].uid = 0
             directories[self.chown].mode |= 0o700
-        return NodePlugins(replace(node.survey, plugins=seen), node.request, node.bin_dir, node.is_redirected)
+        return NodePlugins(replace(node.survey, plugins=seen), node.request, node.bin_dir, node.foreseen_dirs)
 
 
 def _line(path: str, state: dict[str, Any] | None) -> str:

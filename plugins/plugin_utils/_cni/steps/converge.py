@@ -67,9 +67,10 @@ def _install(host: Host, cluster: list[Claim], outcome: Outcome) -> None:
             supply = Supply(host, source, node.record.source)
         return plan_install(node, needs, host.inputs, supply), supply
 
+    before = survey_plugins(host, False, provider_dirs(cluster), last_proof=last_proof.recall(host))
     # The plugins are proven in their directory before the runtime is made to read it.
-    is_redirected = host.inputs[RUNTIME_DIRS] and "node_config" not in host.roles_left_out
-    before = survey_plugins(host, False, provider_dirs(cluster), last_proof.recall(host), is_redirected)
+    if host.inputs[RUNTIME_DIRS] and "node_config" not in host.roles_left_out:
+        before = before.redirected()
     outcome.findings += absent_root(host, before.survey, is_audit=False)
     change, node = _carry_out(host, before, plan, outcome)
     outcome.failed = change.is_held_back
@@ -116,7 +117,7 @@ def _undo(host: Host, outcome: Outcome) -> None:
         cluster, outcome.aftermath = [], [replace(finding, severity="unchecked") for finding in refusal.findings]
     outcome.aftermath += (replace(fault, severity="unchecked") for fault in host.warnings if fault.severity == "error")
     host.warnings[:] = (fault for fault in host.warnings if fault.severity != "error")
-    before = survey_plugins(host, True, provider_dirs(cluster))
+    before = survey_plugins(host, True, provider_dirs(cluster), foreseen_dirs=undoing.foreseen_dirs(host))
     outcome.aftermath += absent_root(host, before.survey, is_audit=True)
     change, node = _carry_out(host, before, plan, outcome)
     if is_rollback:
@@ -166,5 +167,5 @@ def _apply(host: Host, node: NodePlugins, change: Change, supply: Supply | None)
     delivery = supply.deliver(change.uploads()) if supply and change.uploads() else {}
     applied = host.ask(Applied, "_cni_apply", request, **delivery)
     return applied.is_stale, NodePlugins(
-        applied.survey, node.request, host.inputs[variables.BIN_DIR], node.is_redirected
+        applied.survey, node.request, host.inputs[variables.BIN_DIR], node.foreseen_dirs
     )

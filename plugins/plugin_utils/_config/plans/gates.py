@@ -27,6 +27,7 @@ def plan_gates(node: Node, plan: Plan) -> None:
     ours = node.ours("gates")
     now = ours[1]["gates"] if ours else _unrecorded(node)
     wanted = {name: state for name, state in sorted({**now, **asked}.items()) if state is not None}
+    plan.daemons.add(KUBELET)
     if not (wanted or now):
         return
     if node.gates is None:
@@ -34,7 +35,6 @@ def plan_gates(node: Node, plan: Plan) -> None:
     elif wanted and _has_no_drop_ins(node, node.gates):
         _leave_to_the_installer(node, node.gates, wanted, plan)
     else:
-        plan.daemons.add(KUBELET)
         plan.gates = wanted
         path = posixpath.join(launch.config_dir or OWN_DIR, NAME)
         is_read = launch.config_dir and any(file.path == path for file in launch.files)

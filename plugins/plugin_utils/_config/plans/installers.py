@@ -14,6 +14,9 @@ from ..._runtime.model import Runtime
 from .. import codes, variables
 from ..node import Node
 
+_INVENTORY, _NODE_CONFIG = "kubespray's inventory", "the NodeConfig in the node's user data"
+_K0S = "k0s.yaml (with the name of the node's profile, if it has another)"
+
 
 def as_flag(gates: Mapping[str, bool]) -> str:
     return ",".join(f"{name}={str(state).lower()}" for name, state in gates.items())
@@ -34,13 +37,17 @@ def gates_advice(node: Node, gates: Gates, wanted: Mapping[str, bool]) -> Findin
     present = {each.name: each.value for each in gates.settings if each.value is not None}
     booleans = json.dumps(dict(wanted))
     texts = json.dumps({name: str(state).lower() for name, state in wanted.items()})
-    lines = {
-        "kops": f"spec: {{kubelet: {{featureGates: {texts}}}}}",
-        "kubespray": f"kubelet_feature_gates: {json.dumps(as_flag({**present, **wanted}).split(','))}",
-        "eks": f"spec: {{kubelet: {{config: {{featureGates: {booleans}}}}}}}",
-        "k0s": f"spec: {{workerProfiles: [{{name: default, values: {{featureGates: {booleans}}}}}]}}",
-        **dict.fromkeys(rancher.UNITS, f'kubelet-arg: ["feature-gates={as_flag({**present, **wanted})}"]'),
-    }.get(str(installer), f"featureGates: {booleans}")
+    flags = as_flag({**present, **wanted})
+    lines, place = {
+        "kops": (f"spec: {{kubelet: {{featureGates: {texts}}}}}", "the kops Cluster or InstanceGroup"),
+        "kubespray": (f"kubelet_feature_gates: {json.dumps(flags.split(','))}", _INVENTORY),
+        "eks": (f"spec: {{kubelet: {{config: {{featureGates: {booleans}}}}}}}", _NODE_CONFIG),
+        "k0s": (f"spec: {{workerProfiles: [{{name: default, values: {{featureGates: {booleans}}}}}]}}", _K0S),
+        **{
+            name: (f'kubelet-arg: ["feature-gates={flags}"]', f"/etc/rancher/{name}/config.yaml")
+            for name in rancher.UNITS
+        },
+    }.get(str(installer), (f"featureGates: {booleans}", lasting.place))
     if installer in (*rancher.UNITS, "kubeadm"):
         cause = f"Kubelet {node.version} of {known.get('name', installer)} reads no drop-in of ours"
     elif known:
@@ -48,7 +55,7 @@ def gates_advice(node: Node, gates: Gates, wanted: Mapping[str, bool]) -> Findin
     else:
         cause = "The kubelet has no --config-dir, and we do not know what writes its files"
     message = f"{cause}, so {as_flag(wanted)} was not set"
-    return codes.INSTALLER_OWNS("kubelet", message, f"Merge `{lines}` into {lasting.place}. {lasting.advice}")
+    return codes.INSTALLER_OWNS("kubelet", message, f"Merge `{lines}` into {place}. {lasting.advice}")
 
 
 def runtime_advice(node: Node, runtime: Runtime, bin_dir: str, key: tuple[str, ...], value: object) -> Finding | None:
@@ -56,10 +63,11 @@ def runtime_advice(node: Node, runtime: Runtime, bin_dir: str, key: tuple[str, .
     installer, spelt = node.kubelet.launch.installer, json.dumps(value)
     table = ".".join(json.dumps(name) if "." in name else name for name in key[:-1])
     toml = json.dumps(f"[{table}]\n{key[-1]} = {spelt}\n")
+    addition = f"{{'{table}.bin_dir': {json.dumps(bin_dir)}}}"  # kops takes no list there
     advice = {
-        "kops": (f"spec: {{containerd: {{configAdditions: {{'{table}.{key[-1]}': {spelt}}}}}}}", "the kops Cluster"),
-        "eks": (f"spec: {{containerd: {{config: {toml}}}}}", "the NodeConfig in the node's user data"),
-        "kubespray": (f"containerd_extra_args: {toml}", "kubespray's inventory"),
+        "kops": (f"spec: {{containerd: {{configAdditions: {addition}}}}}", "the kops Cluster"),
+        "eks": (f"spec: {{containerd: {{config: {toml}}}}}", _NODE_CONFIG),
+        "kubespray": (f"containerd_extra_args: {toml}", _INVENTORY),
     }.get(str(installer))
     if advice is None:
         return None

@@ -28,6 +28,7 @@ class Plan:
     """With any, nothing is written."""
     findings: list[Finding] = field(default_factory=list)
     is_rollback: bool = False
+    is_audit: bool = False
 
     def leave_alone(self, path: str, why: str, earlier: State | None) -> None:
         kept = f"; the earlier file is {KEPT_DIR}/{earlier['sha256']}" if earlier else ""

@@ -68,7 +68,7 @@ def plan_runtime_dirs(node: Node, plan: Plan) -> None:
         plan.findings.append(advice)
     else:
         plan.edits.append(edit)
-        plan.refusals += _unfit(node.host, network, bin_dir)
+        plan.refusals += _unfit(node.host, network, bin_dir, plan.is_audit)
 
 
 def reads(node: Node, bin_dirs: list[str], bin_dir: str) -> bool:
@@ -131,7 +131,7 @@ def _first_dir(network: NodeNetwork, found: Candidate, path: str, text: str) -> 
     return None
 
 
-def lacking(network: NodeNetwork, present: set[str]) -> list[str]:
+def _lacking(network: NodeNetwork, present: set[str]) -> list[str]:
     """Those of the plugins that the runtime runs for a pod, or for a network that Multus attaches."""
     needed = {use.plugin for _network, use in network.uses if not _lies_in_own(network, use)}
     needed |= {"loopback"} if needed and network.runtime.needs_loopback else set()
@@ -142,13 +142,14 @@ def _lies_in_own(network: NodeNetwork, use: Use) -> bool:
     return use.plugin in network.seen.plugins.get(use.first_dir or "", ())
 
 
-def _unfit(host: Host, network: NodeNetwork, bin_dir: str) -> Iterator[Finding]:
+def _unfit(host: Host, network: NodeNetwork, bin_dir: str, is_audit: bool) -> Iterator[Finding]:
     log = Ledger(host.store).read(host.name)
-    present = set(network.seen.plugins.get(bin_dir, ()))
+    # An audit does not install the standard plugins, as site first would.
+    present = {*network.seen.plugins.get(bin_dir, ()), *(OF_PLUGIN if is_audit else ())}
     installed = log.outcomes.get("cni_plugins")
     if host.check_mode and installed and installed.facts:
         present |= {name for name, plugin in installed.facts.stored()["plugins"].items() if plugin["present"]}
-    absent = lacking(network, present)
+    absent = _lacking(network, present)
     for name in absent:
         whose = f"{PROVIDERS[BY_BINARY[name]].title}'s plugin {name}" if name in BY_BINARY else name
         places = [place for place in network.runtime.bin_dirs if name in network.seen.plugins.get(place, ())]

@@ -43,7 +43,8 @@ def check(host: Host) -> Outcome:
 def _guarded(host: Host, step: Callable[[Host, Outcome], None]) -> Outcome:
     if host.is_bottlerocket:
         return Outcome(skipped=True)
-    host.inputs.check(variables.VARIABLES)
+    # A wrong gate may be the very reason for a rollback.
+    host.inputs.check([variables.RESTART] if step is roll_back else variables.VARIABLES)
     outcome = Outcome()
     if step is not roll_back and not any(host.inputs[variable] for variable, _planner in _PLANNERS):
         return outcome
@@ -58,8 +59,8 @@ def _guarded(host: Host, step: Callable[[Host, Outcome], None]) -> Outcome:
     return outcome
 
 
-def _plan(node: Node) -> Plan:
-    plan = Plan()
+def _plan(node: Node, is_audit: bool = False) -> Plan:
+    plan = Plan(is_audit=is_audit)
     for variable, planner in _PLANNERS:
         if node.host.inputs[variable]:
             planner(node, plan)
@@ -99,7 +100,7 @@ def _audit(host: Host, outcome: Outcome) -> None:
     outcome.findings += absent_root(host, node.survey, is_audit=True)
     if node.record.interrupted:
         outcome.findings.append(codes.INTERRUPTED(RECORD_PATH, f"The last {node.record.interrupted} was cut short"))
-    proposal = propose(node, _plan(node))
+    proposal = propose(node, _plan(node, is_audit=True))
     lines = proposal.file_lines | proposal.kernel_lines
     proposal.due = list(node.record.due)
     outcome.findings += [*proposal.plan.findings, *_drift(lines), *proposal.restarts_due()]

@@ -43,7 +43,10 @@ def roll_back(host: Host, outcome: Outcome) -> None:
     is_done = node.record.interrupted == "change"
     if node.record.interrupted:
         node = conclude(node, outcome, must_undo=is_done, is_rollback=True)
-    due = [] if is_done else carry_out(node, plan_rollback, outcome).due
+    proposal = None if is_done else carry_out(node, plan_rollback, outcome)
+    due = proposal.due if proposal else []
+    if proposal and host.check_mode and RUNTIME in proposal.plan.daemons:
+        outcome.foreseen_dirs = proposal.after.network().runtime.bin_dirs
     outcome.holds_back = RUNTIME in due or bool(other and outcome.changes)
     if outcome.changes:
         outcome.aftermath.append(undoing.undone(host, runs, _WHAT))
