@@ -158,7 +158,7 @@ def test_rollback_leaves_a_file_that_was_edited_since_and_keeps_the_earlier_one(
 @pytest.mark.parametrize(("plugins_at", "is_undone"), [("2000-01-01T00:00:00Z", True), ("2999-01-01T00:00:00Z", False)])
 def test_without_a_run_only_the_nodes_last_one_is_undone(node, plugins_at, is_undone):
     node.gates(ImageVolume=True)
-    node.site(scripts("new", ("dummy",)), bin_dir="runtime")
+    assert node.site(scripts("new"), bin_dir="runtime").changes
     record = json.loads(node.read("/var/lib/nodeready/cni.json")) | {"run_id": "plugins", "changed_at": plugins_at}
     node.put("/var/lib/nodeready/cni.json", json.dumps(record))
     outcome = node.undo()

@@ -30,6 +30,12 @@ def statuses(report):
     return {name: node.status for name, node in report.nodes.items()}
 
 
+def rolled_back(log):
+    """Both of that playbook's roles have run."""
+    log.add("node_config", Outcome())
+    return log
+
+
 def fleet_codes(report):
     return [(finding.code, finding.severity) for finding in report.findings]
 
@@ -61,7 +67,7 @@ def test_a_node_s_status_and_whether_it_fails_the_run(log, status, ok):
 
 def test_a_node_that_a_role_did_not_see_is_not_ready_in_our_playbooks():
     assert statuses(report_of({"n": linux()}, playbook="site", roles_left_out=("node_features",))) == {"n": "not-run"}
-    assert statuses(report_of({"n": linux()}, playbook="rollback")) == {"n": "ready"}
+    assert statuses(report_of({"n": rolled_back(linux())}, playbook="rollback")) == {"n": "ready"}
 
 
 def test_an_accepted_finding_stays_with_its_reason():
@@ -83,7 +89,7 @@ def test_an_entry_that_matches_nothing_is_reported_once():
 @pytest.mark.parametrize("run", [{"hosts_left_out": ("b",)}, {"roles_left_out": ("x",)}, {"playbook": "rollback"}])
 def test_an_entry_may_be_for_what_was_left_out(run):
     policy = Policy(("error", "warning"), (Ignore("node-no-root", None, "known"),))
-    report = report_of({"a": linux(policy=policy)}, **run)
+    report = report_of({"a": rolled_back(linux(policy=policy))}, **run)
     assert (fleet_codes(report), report.ok) == ([("ignore-unused", "info")], True)
 
 
@@ -104,12 +110,12 @@ def test_any_host_s_settings_count_for_a_finding_about_the_fleet():
 
 
 def test_tags_that_leave_nothing_to_do_get_a_warning():
-    report = report_of({"a": HostLog()}, playbook="rollback", roles_left_out=("cni_plugins",))
+    report = report_of({"a": HostLog()}, playbook="rollback", roles_left_out=("node_config", "cni_plugins"))
     assert (fleet_codes(report), report.ok) == ([("no-roles", "warning")], True)
 
 
 def test_a_stopped_run_says_so():
-    report = report_of({"a": broken(), "b": HostLog()}, playbook="rollback")
+    report = report_of({"a": rolled_back(broken()), "b": HostLog()}, playbook="rollback")
     assert (statuses(report)["b"], fleet_codes(report)) == ("not-run", [("run-stopped", "unchecked")])
 
 
@@ -133,9 +139,9 @@ def test_a_plan_has_no_nodes(outcome, ok):
     [
         ({"all"}, set(), ()),
         ({"tagged"}, set(), ()),
-        ({"cni_plugins"}, set(), ("bottlerocket", "node_features", "node_health")),
+        ({"cni_plugins"}, set(), ("node_config", "bottlerocket", "node_features", "node_health")),
         ({"all"}, {"bottlerocket"}, ("bottlerocket",)),
-        ({"misspelt"}, set(), ("cni_plugins", "bottlerocket", "node_features", "node_health")),
+        ({"misspelt"}, set(), ("cni_plugins", "node_config", "bottlerocket", "node_features", "node_health")),
     ],
 )
 def test_roles_left_out_by_tags(tags, skip_tags, left_out):
