@@ -31,13 +31,6 @@ def create(group):
             (group / name).write_text((group.parent / name).read_text())
 
 
-def weigh(group):
-    """Or all the lab's daemons together would get no more of the processor than one busy test beside them."""
-    for name, weight in (("cpu.shares", "10240"), ("cpu.weight", "1000")):
-        if (group / name).exists():
-            (group / name).write_text(weight)
-
-
 def hand_down_controllers(group):
     if is_v2():
         for controller in (group / "cgroup.controllers").read_text().split():

@@ -94,7 +94,6 @@ def lab_groups(node):
 def make_groups(node):
     for group in lab_groups(node):
         cgroups.create(group)
-        cgroups.weigh(group)
         cgroups.hand_down_controllers(group)
         cgroups.create(group / node.name)
     return [group / node.name for group in lab_groups(node)]
