@@ -52,17 +52,6 @@ NFT_DROP = """nft add table inet host
 nft 'add chain inet host onward { type filter hook forward priority 0; policy drop; }'
 nft add rule inet host onward ct state established,related accept
 """
-ZONES = """nft -f - <<END
-table inet zones {
-  chain public { oifname "eth0" accept; reject with icmpx admin-prohibited; }
-  chain onward {
-    type filter hook forward priority 10
-    ct state { established, related } accept; ct status dnat accept; iifname "lo" accept; ct state invalid drop
-    iifname vmap { "eth0" : goto public }
-    goto public
-  }
-}
-END"""
 NETWORKD = """mkdir -p /etc/systemd/network
 printf '[Match]\\nName=eth0\\n[Link]\\nUnmanaged=yes\\n' >/etc/systemd/network/10-eth0.network
 printf '[Match]\\n{}\\n[Network]\\nDHCP=no\\n' >/etc/systemd/network/50-wired.network
@@ -397,7 +386,6 @@ shell("uplink_does_not_forward", "sysctl -w net.ipv4.conf.eth0.forwarding=0", "h
 shell("dockers_drop_policy", DOCKERS_RULES, "health-firewall-drops", "policy DROP")
 shell("drop_policy_of_legacy_iptables", "iptables-legacy -P FORWARD DROP", "health-firewall-drops", "iptables-legacy")
 shell("forwarding_rejected_by_a_rule", "iptables -A FORWARD -j REJECT", "health-firewall-drops", "FORWARD")
-shell("zones_as_firewalld_makes_them", ZONES, "health-firewall-drops", "inet zones")
 shell(
     "pod_logs_on_a_disk_that_is_gone",
     "rm -r /var/log/pods; ln -s /mnt/logs /var/log/pods",

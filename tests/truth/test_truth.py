@@ -11,8 +11,8 @@ from .trial import Trial
 
 pytestmark = [pytest.mark.lab, pytest.mark.long]
 
-AT_ONCE = 40
-"""Idle nodes cost time too, so that the time of a cluster grows with the square of its size."""
+AT_ONCE = 12
+"""Each node holds its daemons in memory, and takes processor time even when idle."""
 
 
 def choose():

@@ -1,7 +1,7 @@
-"""Rules as iptables-save prints them. The truth table has nftables, and real packets."""
+"""Rules as iptables-save and nft print them. The truth table has real packets."""
 
 import pytest
-from ansible_collections.nodeready.k8s.plugins.module_utils._host.firewall import parse_iptables
+from ansible_collections.nodeready.k8s.plugins.module_utils._host.firewall import parse_iptables, parse_nft
 from ansible_collections.nodeready.k8s.plugins.module_utils._host.links import Route
 
 from .node import SUBNET_FILE, bridge
@@ -69,3 +69,25 @@ def test_flannels_tunnel(node, rule, tunnel, drops):
     node.put("/run/flannel/subnet.env", SUBNET_FILE)
     with_rules(node, [rule], forward="ACCEPT", incoming="DROP", tunnel=tunnel)
     assert node.verdict() == ([("firewall-drops", "error")] if drops else [])
+
+
+@pytest.mark.parametrize(("zone", "verdict"), [("public", [("firewall-drops", "error")]), ("trusted", [])])
+def test_zones_as_firewalld_makes_them(node, zone, verdict):
+    def rule(chain, *statements):
+        return {"rule": {"chain": chain, "expr": list(statements)}}
+
+    leaves_by_uplink = {"match": {"op": "==", "left": {"meta": {"key": "oifname"}}, "right": "eth0"}}
+    is_reply = {"match": {"op": "==", "left": {"ct": {"key": "state"}}, "right": {"set": ["established", "related"]}}}
+    by_link = {"key": {"meta": {"key": "iifname"}}, "data": {"set": [["eth0", {"goto": {"target": zone}}]]}}
+    items = [
+        {"chain": {"name": "onward", "type": "filter", "hook": "forward", "prio": 10, "policy": "accept"}},
+        rule("onward", is_reply, {"accept": None}),
+        rule("onward", {"vmap": by_link}),
+        rule("onward", {"goto": {"target": "public"}}),
+        rule("public", leaves_by_uplink, {"accept": None}),
+        rule("public", {"reject": {"type": "icmpx", "expr": "admin-prohibited"}}),
+        rule("trusted", {"accept": None}),
+    ]
+    with_rules(node, [], forward="ACCEPT")
+    node.come_alive(lambda seen: seen.live.firewall.append(parse_nft("inet zones", items)))
+    assert node.verdict() == verdict
