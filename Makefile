@@ -110,5 +110,5 @@ build/plugins/debian:
 	tools/fetch-debs.sh build/debs/plugins containernetworking-plugins
 	mkdir -p $(@D) && mv build/debs/plugins/usr/lib/cni $@
 
-molecule bench test-vm: $(VENV)/.dev
+molecule bench test-vm test-cluster: $(VENV)/.dev
 include tests/lab/lab.mk $(wildcard tests/*.mk)

@@ -1,5 +1,5 @@
 # The lab, the molecule scenarios and the benchmarks; see docs/lab.md.
-.PHONY: lab-tools lab-clients molecule bench test-vm
+.PHONY: lab-tools lab-clients molecule bench test-vm test-cluster
 
 LAB_CLIENTS := chromium curl dash iproute2 iptables jq openssh-client openssl procps python3 util-linux wget
 LAB_TOOLS := build/plugins/debian build/plugins/conda build/plugins/conda.tgz build/python3.13 \
@@ -67,6 +67,9 @@ build/vm/disk: | build/vm/tools
 
 test-vm: lab-tools build/vm/disk ## Boot the first-boot files in a VM that enforces SELinux (root; outside make test)
 	pytest --quiet tests/vm/boots.py
+
+test-cluster: lab-tools ## Run the tests whose nodes boot systemd and join a cluster (root; only on a disposable machine)
+	pytest --quiet tests/truth
 
 bench: lab-tools ## Measure speed against the targets (root); BENCH="--help" lists the options
 	python -m tests.bench $(BENCH)
