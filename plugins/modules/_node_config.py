@@ -6,7 +6,7 @@ from __future__ import annotations
 DOCUMENTATION = r"""
 module: _node_config
 short_description: Examine and change the configuration of a node
-version_added: 1.0.0
+version_added: 1.1.0
 author: The nodeready.k8s maintainers (!UNKNOWN)
 description:
   - The part of M(nodeready.k8s.node_config) that runs on the node.

@@ -31,6 +31,8 @@ def blocks(language):
 
 def shape(text):
     data = yaml.safe_load(text)
+    if isinstance(data, list) and "alert" in data[0]:
+        return "alerts"
     if isinstance(data, list):
         return "plays" if "hosts" in data[0] or "ansible.builtin.import_playbook" in data[0] else "tasks"
     if "all" in data:
@@ -95,6 +97,11 @@ def site(tmp_path, archive):
 
 def test_no_example_is_passed_over():
     assert [(page, text) for page, text in blocks("yaml") if not shape(text)] == []
+
+
+def test_alerts_are_among_those_that_promtool_tests():
+    tested = yaml.safe_load((REPO / "examples/alerts.yml").read_text())["groups"][0]["rules"]
+    assert all(rule in tested for _page, text in yaml_examples("alerts") for rule in yaml.safe_load(text))
 
 
 def test_tasks_in_the_plugins_and_the_manual(site):

@@ -10,8 +10,9 @@
         mkdir -p usr/bin etc/default etc/cni/net.d etc/systemd/system
         cp -r {{ debians | quote }}/etc/containerd etc/
         for program in {{ debians | quote }}/usr/bin/containerd {{ project | quote }}/build/lab/kubernetes/bin/kubelet; do
-          printf '#!/bin/sh\nexec "%s" "$@"\n' "$program" | install /dev/stdin "usr/bin/${program##*/}"
+          printf '#!/bin/sh\nexec "%s" "$@"\n' "$program" >"usr/bin/${program##*/}"
         done
+        chmod 755 usr/bin/*
         echo 'KUBELET_EXTRA_ARGS=' >etc/default/kubelet
         cat >etc/systemd/system/kubelet.service <<'END'
         [Service]

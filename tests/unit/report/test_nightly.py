@@ -141,5 +141,3 @@ def test_the_alert_rules_fire_when_they_should(tmp_path, node, hours, firing):
     rules = tools.REPO / "examples/alerts.yml"
     (tmp_path / "test.yml").write_text(yaml.safe_dump({"rule_files": [str(rules)], "tests": [test]}))
     promtool("test", "rules", tmp_path / "test.yml")
-    first = yaml.safe_load(rules.read_text())["groups"][0]["rules"][0]
-    assert first["expr"] in (tools.REPO / "docs/report.md").read_text()
