@@ -23,9 +23,11 @@ export ANSIBLE_COLLECTIONS_PATH := $(CURDIR)/collections
 help: ## List the targets
 	@grep -hE '^[a-z-]+:.*## ' $(MAKEFILE_LIST) | sed -E 's/:.*## /\t/' | expand -t 18
 
-demo: $(VENV)/.demo ## Run site.yml on the example fleet, whose nodes are sandboxes under build/
+demo: $(VENV)/.demo ## Find the example fleet's fault with audit.yml, and mend it with site.yml; its nodes are directories under build/
 	@! command -v apt-get >/dev/null || $(MAKE) --silent build/plugins/debian
-	$(VENV)/bin/ansible-playbook site.yml
+	@rm -rf build/demo && mkdir -p build/demo/node-1 build/demo/node-2
+	$(VENV)/bin/ansible-playbook audit.yml || [ $$? = 2 ]  # 2 is a failed verdict, which is expected here
+	$(VENV)/bin/ansible-playbook site.yml -e nodeready_baseline=nodeready-output/report.json
 
 check: ## Run lint and the unit tests, and fetch only what they need
 	$(MAKE) --jobs 3 --output-sync unit-tools lint

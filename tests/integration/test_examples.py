@@ -155,6 +155,8 @@ def test_commands(site):
         lines += [line for job in yaml.safe_load(text).values() for line in job.get("script", ())]
     settings = {"motd": "Welcome"}
     site.inventory({"node": {}, "worker-1": {"nodeready_os": "bottlerocket", "bottlerocket_settings": settings}})
+    (site.directory / "inventory/mycluster").mkdir(parents=True)
+    shutil.copy(site.directory / "inventory.yml", site.directory / "inventory/mycluster/hosts.yaml")
     (site.directory / "worker-1.json").write_text(json.dumps({"settings": settings}))
     (site.directory / "plan.json").write_text(json.dumps(terraform.output(terraform.template(terraform.ADDRESS))))
     for words in dict.fromkeys(tuple(shlex.split(line, comments=True)) for line in lines):
