@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 
 from .._core import variables
@@ -15,7 +15,7 @@ from .._network.claims import agreement, documents
 from .._network.claims.model import names_the_provider
 
 
-def overall_findings(several: Iterable[Manifests]) -> Iterator[Finding]:
+def overall_findings(several: Collection[Manifests]) -> Iterator[Finding]:
     for manifests in several:
         clusters = manifests.extract(clusters_in)
         if len(clusters) > 1:
@@ -23,17 +23,18 @@ def overall_findings(several: Iterable[Manifests]) -> Iterator[Finding]:
             yield SEVERAL_CLUSTERS(", ".join(clusters), f"The manifests describe {len(clusters)} clusters: {listed}")
         # The step that read them has said why they cannot be.
         with suppress(Refusal):
-            yield from _of_the_provider(manifests)
+            yield from _of_the_provider(manifests, is_all=len(several) == 1)
 
 
-def _of_the_provider(manifests: Manifests) -> Iterator[Finding]:
+def _of_the_provider(manifests: Manifests, is_all: bool) -> Iterator[Finding]:
     state = manifests.extract(state_of) if manifests.clusters else None
     if state and (differs := agreement.difference(*manifests.extract(documents.by_origin))):
         yield differs
     if not (manifests.were_given or state) or any(map(names_the_provider, manifests.extract(documents.read))):
         return
     if manifests.were_given:
-        message = "None of the manifests tells the network provider, so what it needs of a node was not checked"
+        none = "None of the manifests" if is_all else "For some hosts, none of the manifests"
+        message = f"{none} tells the network provider, so what it needs of a node was not checked"
         yield PROVIDER_UNKNOWN(variables.MANIFESTS.name, message)
     elif state and "daemonsets" not in state.unread:
         message = f"No DaemonSet of {state.source} is a network provider that we know, so its needs were not checked"

@@ -141,6 +141,13 @@ def test_manifests_that_tell_no_provider_are_reported(repository):
     assert overall(repository, nodeready_manifests=[]) == overall(repository, kube_network_plugin="calico") == {}
 
 
+def test_a_provider_that_only_some_hosts_lack(repository):
+    repository.write({"a.yaml": thing("v1", "Service")})
+    untold, told = (repository.host(**each).manifests() for each in ({}, {"kube_network_plugin": "calico"}))
+    assert [each.message[:14] for each in overall_findings([untold])] == ["None of the ma"]
+    assert [each.message[:14] for each in overall_findings([untold, told])] == ["For some hosts"]
+
+
 def test_inputs_tell_what_was_taken(repository):
     nodes = tuple(thing("v1", "Node", f"n{number}") for number in range(22))
     generator = {"helmCharts": [{"name": "cilium", "valuesFile": "v.yaml"}, {"name": "shop", "valuesFile": "w.yaml"}]}
