@@ -86,6 +86,7 @@ class ConfigNode(HealthNode):
         monkeypatch.setattr(daemons.Daemons, "read_back", lambda self: Expected(gates=None, bin_dirs=None))
         monkeypatch.setattr(look, "pending_edits", lambda *_: [])
         monkeypatch.setattr(proof, "STAY_SECONDS", 0)
+        monkeypatch.setattr(proof, "START_SECONDS", 0)  # a pretended daemon never comes back by itself
 
     def daemon(self, name):
         return json.loads(self.read("/run/daemons.json"))[name]

@@ -80,7 +80,7 @@ def test_zones_as_firewalld_makes_them(node, zone, verdict):
     is_reply = {"match": {"op": "==", "left": {"ct": {"key": "state"}}, "right": {"set": ["established", "related"]}}}
     by_link = {"key": {"meta": {"key": "iifname"}}, "data": {"set": [["eth0", {"goto": {"target": zone}}]]}}
     items = [
-        {"chain": {"name": "onward", "type": "filter", "hook": "forward", "prio": 10, "policy": "accept"}},
+        {"chain": {"family": "inet", "name": "onward", "type": "filter", "hook": "forward", "policy": "accept"}},
         rule("onward", is_reply, {"accept": None}),
         rule("onward", {"vmap": by_link}),
         rule("onward", {"goto": {"target": "public"}}),
