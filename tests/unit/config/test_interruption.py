@@ -11,6 +11,8 @@ from ansible_collections.nodeready.k8s.plugins.module_utils._config import apply
 from .node import EVERYTHING, codes
 
 CALLS = ("mkdir", "rmdir", "fsync", "replace", "unlink")
+STRIDE = 1 if os.environ.get("NODEREADY_FULL") else 7
+"""Each kill costs about a second, so `make test` takes a sample."""
 
 
 def is_killed(node, monkeypatch, number, act):
@@ -34,7 +36,7 @@ def is_killed(node, monkeypatch, number, act):
 def kills(node, monkeypatch, act):
     """After each, the node is as that kill left it."""
     shutil.copytree(node.root, node.directory / "start", symlinks=True)
-    for number in itertools.count():
+    for number in itertools.count(step=STRIDE):
         shutil.rmtree(node.root)
         shutil.copytree(node.directory / "start", node.root, symlinks=True)
         if not is_killed(node, monkeypatch, number, act):
