@@ -13,6 +13,8 @@ PYTEST_ARGS ?= --numprocesses auto --dist loadfile --quiet
 # Found before PATH changes, so that one environment is never made from another.
 override PYTHON := $(or $(shell command -v $(PYTHON)),$(PYTHON))
 export PYTHON
+# Or each playbook run of the tests would compile the collection again.
+unexport PYTHONDONTWRITEBYTECODE
 export PATH := $(CURDIR)/$(VENV)/bin:$(PATH)
 export ANSIBLE_COLLECTIONS_PATH := $(CURDIR)/collections
 

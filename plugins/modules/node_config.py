@@ -73,6 +73,8 @@ kubelet_gates:
   description: The gates in our drop-in.
   returned: when the node was examined
   type: dict
+  contains:
+    GATE: {description: Whether it is on., type: bool}
 runtime_dir:
   description: The directory that we have made the runtime read; null if we have not.
   returned: when the node was examined

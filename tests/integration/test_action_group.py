@@ -45,11 +45,11 @@ def test_each_module_takes_the_defaults_that_it_has(tmp_path, is_template):
 
 
 def test_an_unknown_option_on_the_task_is_refused_and_a_default_passed_over_is_not_read(tmp_path):
-    calls = {"cni_info": {"bindir": "/x"}, "node_features_info": {"verify": False}, "cni_check": {}}
+    calls = {"cni_info": {"bindir": "/x"}, "node_features_info": {"verify": False}, "node_health_info": {}}
     returned = results(tmp_path, calls, {"version": "not a version"})
     assert "There is no option bindir" in returned["cni_info"]["msg"]
     assert "There is no option verify" in returned["node_features_info"]["msg"]
-    assert not returned["cni_check"]["failed"]
+    assert not returned["node_health_info"]["failed"]
 
 
 def test_a_default_that_no_module_takes_is_refused(tmp_path):

@@ -14,6 +14,8 @@ NO_CONTACT = {"ansible_connection": "ssh", "ansible_ssh_executable": "/bin/false
 
 def write_fleet(directory):
     shutil.copytree(ansible.REPO / "examples/fleet/bottlerocket", directory / "manifests")
+    worker, known = directory / "manifests/worker.yaml", "            maxPods: 110\n"
+    worker.write_text(worker.read_text().replace(known, f"{known}            shutdownGracePeriod: 30s\n"))
     (directory / "plain.toml").write_text('[settings]\nmotd = "{{ 7 * 7 }}"\n')
     login = {"kind": "Secret", "metadata": {"name": "registry-credentials"}}
     hosts = {

@@ -10,7 +10,7 @@ from ..support import report as read
 
 PLUGINS = plugins.scripts()
 NEEDS_PORTMAP = {"cni_plugins_extra": ["portmap"]}
-ROLES = ("cni_plugins", "bottlerocket", "node_features", "node_health")
+ROLES = ("cni_plugins", "node_config", "bottlerocket", "node_features", "node_health")
 
 
 def fleet(directory, hosts, **shared):
@@ -39,7 +39,7 @@ def test_a_later_task_or_loop_item_erases_nothing(tmp_path):
     [
         (
             ["--start-at-task", "Ask the node about its features"],
-            "INCOMPLETE, not examined: cni_plugins, bottlerocket",
+            "INCOMPLETE, not examined: cni_plugins, node_config, bottlerocket",
             "incomplete",
         ),
         (["--tags", "cni_plugin"], f"INCOMPLETE, not examined: {', '.join(ROLES)}", "incomplete"),

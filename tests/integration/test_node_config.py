@@ -28,10 +28,9 @@ def run(node, name, *arguments, **variables):
 
 def test_a_dry_run_and_a_real_one_agree_both_ways_and_report_nothing_that_they_mend(node):
     before = node.tree()
+    variables = ASKED | {"nodeready_manifests": [POD], "node_features_runtime_features": ["user_namespaces"]}
     for name in ("site", "rollback"):
-        (dry, foreseen), (real, made) = (
-            run(node, name, *arguments, **ASKED, nodeready_manifests=[POD]) for arguments in (["--check"], ["--diff"])
-        )
+        (dry, foreseen), (real, made) = (run(node, name, option, **variables) for option in ("--check", "--diff"))
         assert (dry.code, real.code, foreseen["changes"]) == (0, 0, made["changes"]), dry.output + real.output
         assert name == "rollback" or "is off in" not in str(dry.report) + str(real.report)
         assert 'bin_dir = "/usr/lib/cni"' in real.output

@@ -158,7 +158,7 @@ def test_there_is_a_report_when_every_host_fails(tmp_path, closed_port):
     expected = {name: {code} for name, (_, code) in causes.items()}
     expected["manifest"].add("cni-plugin-missing")  # An unreadable file hides no other finding.
     assert {name: run.codes(name) for name in statuses(run)} == expected
-    assert fleet_codes(run) == ["variable-misplaced"]
+    assert fleet_codes(run) == ["variable-misplaced", "manifests-no-provider"]
     assert f"Nodes: {ODD}" in summary(run)
 
 
@@ -175,7 +175,8 @@ def test_a_partial_dry_run_passes_and_says_what_it_left_out(tmp_path):
     fleet(tmp_path, {"linux": {}, "other": BAD_ROCKET, "rocket": ROCKET})
     run = ansible.playbook(tmp_path, "site", "--check", "--limit", "!other", "--tags", "cni_plugins")
     assert (run.code, statuses(run)) == (0, {"linux": "not-run", "rocket": "not-run"}), run.output
-    assert run.report["left_out"] == {"hosts": ["other"], "roles": ["bottlerocket", "node_features", "node_health"]}
+    roles = ["node_config", "bottlerocket", "node_features", "node_health"]
+    assert run.report["left_out"] == {"hosts": ["other"], "roles": roles}
     assert run.report["dry_run"]
     assert all(words in summary(run) for words in ("Dry run", "not examined: other", "1 would change"))
 

@@ -9,14 +9,16 @@ from ..support.module_pages import PUBLIC_MODULES, module_pages
 
 ANSIBLES_OWN = {"changed", "failed"}
 TYPES = {"str": str, "int": int, "bool": bool, "list": list, "dict": dict}
-# These need a runtime on the node, so a sandbox has no entry for them.
-NOT_IN_A_SANDBOX = {"runtime.handlers.HANDLER", "runtime.handler_conf_dirs.DIRECTORY"}
+# These need a runtime or a kubelet on the node, so a sandbox has no entry for them.
+NOT_IN_A_SANDBOX = {"runtime.handlers.HANDLER", "runtime.handler_conf_dirs.DIRECTORY", "kubelet_gates.GATE"}
 CALLS = {
     "cni_plugins": {"source": "p.tgz", "verify": False},
     "cni_check": {"verify": False},
     "cni_info": {},
     "node_features_info": {"kubelet_version": "1.36.3", "kubelet_gates": {"NoSuchGate": True}},
     "node_health_info": {},
+    "node_config": {},
+    "node_config_check": {},
     "bottlerocket_user_data": {
         "dest": "out.toml",
         "platform": "vmware",

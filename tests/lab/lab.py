@@ -149,7 +149,13 @@ class Lab:
         with contextlib.suppress(FileNotFoundError):
             groups = list(map(Path, (self.directory / "cgroups").read_text().splitlines()))
             wait_until(lambda: all(map(cgroups.remove, groups)), "the lab's cgroups to empty")
-        shutil.rmtree(self.directory, ignore_errors=True)  # the watcher of an abandoned lab may be at it too
+
+        def is_removed():
+            # Its watcher may be removing it too, or may only now be writing its own file there.
+            shutil.rmtree(self.directory, ignore_errors=True)
+            return not self.directory.exists()
+
+        wait_until(is_removed, "the lab's directory to go")
 
     def _prepare(self, count):
         for name in ("hub", *(f"node{number}" for number in range(1, count + 1))):
