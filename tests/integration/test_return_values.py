@@ -17,8 +17,8 @@ CALLS = {
     "cni_info": {},
     "node_features_info": {"kubelet_version": "1.36.3", "kubelet_gates": {"NoSuchGate": True}},
     "node_health_info": {},
-    "node_config": {},
-    "node_config_check": {},
+    "node_config": {"prerequisites": True},
+    "node_config_check": {"prerequisites": True},
     "bottlerocket_user_data": {
         "dest": "out.toml",
         "platform": "vmware",
