@@ -21,12 +21,13 @@
         path: /opt/cni/bin/portmap
       register: portmap
 
-    - name: Audit named portmap alone, and repaired nothing
+    - name: Audit named portmap as the only cause, and repaired nothing
       ansible.builtin.assert:
         that:
           - last_report.nodes.node1.status == 'not-ready'
-          - errors | map(attribute='code') == ['cni-plugin-missing']
-          - errors | map(attribute='subject') == ['portmap']
+          - errors | map(attribute='code') == ['cni-plugin-missing', 'health-sandbox-failing']
+          - errors[0].subject == 'portmap'
+          - errors[1].cause.code == 'cni-plugin-missing'
           - "'portmap' in failing_run.stdout"
           - not portmap.stat.exists
         fail_msg: "The errors are {{ errors }}"

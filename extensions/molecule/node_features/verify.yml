@@ -14,4 +14,4 @@
           - verdicts | selectattr('verdict', 'eq', 'fits') | map(attribute='hosts') | flatten == ['gate-on']
           - missing.hosts == ['gate-off']
           - "'is off in /etc/kubernetes/kubelet/config.json.d/50-gates.conf' in missing.reason"
-          - report.findings == []
+          - report.findings | map(attribute='code') == ['manifests-no-provider']
