@@ -8,6 +8,12 @@ MITOGEN := build/venv-mitogen
 TOO_OLD := build/venv-too-old
 TOO_OLD_PYTHON := build/venv-too-old-python
 CORE_TESTS ?= not package and not long
+# make test runs each chosen test on one ansible-core, and make test-full runs all of them, the short ones on two.
+ifndef NODEREADY_FULL
+CHOSEN := and not full
+ON_OLDEST := --ignore tests/unit
+ON_NEWEST := tests/unit tests/integration/test_cores.py
+endif
 UNIT_CLIENTS := curl dash iproute2 iptables openssl procps util-linux wget
 PYTEST_ARGS ?= --numprocesses auto --dist loadfile --quiet
 # Found before PATH changes, so that one environment is never made from another.
@@ -35,11 +41,11 @@ check: ## Run lint and the unit tests, and fetch only what they need
 	$(MAKE) --jobs 3 --output-sync unit-tools lint
 	$(VENV)/bin/pytest $(PYTEST_ARGS) tests/unit
 
-test: ## Fetch the tools, then run every check and test
+test: ## Fetch the tools, then run every check, and the tests that fit in half an hour
 	$(MAKE) --jobs 3 --output-sync tools lint
 	$(MAKE) molecule pytest pytest-oldest pytest-newest
 
-test-full: ## The same, with the sampled comparisons run whole
+test-full: ## The same with every test, and with the sampled comparisons run whole
 	NODEREADY_FULL=1 $(MAKE) test
 
 tools: $(VENV)/.dev $(OLDEST)/.oldest $(NEWEST)/.test lab-tools first-boot-tools ## Fetch all that the tests need
@@ -58,13 +64,13 @@ lint: $(VENV)/.dev ## Run ruff, mypy, shellcheck and ansible-lint
 	ansible-lint
 
 pytest: tools ## Run the long tests and the package's, once; some of them start ansible-core 2.18 and 2.15
-	$(VENV)/bin/pytest $(PYTEST_ARGS) -m "long or package"
+	$(VENV)/bin/pytest $(PYTEST_ARGS) -m "(long or package) $(CHOSEN)"
 
 pytest-oldest: tools ## Run the other tests on ansible-core 2.16; CORE_TESTS="not package" adds the long ones
-	$(OLDEST)/bin/pytest $(PYTEST_ARGS) -m "$(CORE_TESTS)"
+	$(OLDEST)/bin/pytest $(PYTEST_ARGS) -m "($(CORE_TESTS)) $(CHOSEN)" $(ON_OLDEST)
 
-pytest-newest: tools ## The same on the newest ansible-core
-	$(NEWEST)/bin/pytest $(PYTEST_ARGS) -m "$(CORE_TESTS)"
+pytest-newest: tools ## The same on the newest ansible-core, with the unit tests
+	$(NEWEST)/bin/pytest $(PYTEST_ARGS) -m "($(CORE_TESTS)) $(CHOSEN)" $(ON_NEWEST)
 
 dist: $(VENV)/.demo ## Build the collection's tarball in dist/
 	$(VENV)/bin/ansible-galaxy collection build --force --output-path dist

@@ -15,7 +15,7 @@ from .networks import LAN_BRIDGE, UPLINK, networks
 
 pytestmark = [pytest.mark.lab, pytest.mark.long]
 
-EXAMPLES = 100 if os.environ.get("NODEREADY_FULL") else 12
+EXAMPLES = 100 if os.environ.get("NODEREADY_FULL") else 6
 """For each of the three nodes."""
 PLUGINS = {"1.6": tools.DEBIAN_PLUGINS, "1.7": tools.NEWEST_PLUGINS, "2": tools.NEWEST_PLUGINS}
 CONFLIST = "/etc/cni/net.d/10-pods.conflist"
@@ -144,6 +144,7 @@ A_PORT = f"ip link add spare up type veth peer name far; ip link set spare maste
         ([GATEWAY | {"ipam": LEASES | {"resolvConf": "/etc"}}], ":", False),
     ],
 )
+@pytest.mark.full
 def test_what_the_sandbox_replaces_is_judged_on_the_node(node, chain, state, starts):
     load(node, {"cniVersion": "1.0.0", "name": "pods", "plugins": chain})
     node.sh(state)

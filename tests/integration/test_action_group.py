@@ -32,6 +32,7 @@ def test_the_group_holds_every_public_module():
 
 
 @pytest.mark.parametrize("is_template", [False, True])
+@pytest.mark.full
 def test_each_module_takes_the_defaults_that_it_has(tmp_path, is_template):
     image = tmp_path / "image"
     image.mkdir()
@@ -44,6 +45,7 @@ def test_each_module_takes_the_defaults_that_it_has(tmp_path, is_template):
     assert (image / "opt/cni/bin/portmap").exists()
 
 
+@pytest.mark.full
 def test_an_unknown_option_on_the_task_is_refused_and_a_default_passed_over_is_not_read(tmp_path):
     calls = {"cni_info": {"bindir": "/x"}, "node_features_info": {"verify": False}, "node_health_info": {}}
     returned = results(tmp_path, calls, {"version": "not a version"})
@@ -52,6 +54,7 @@ def test_an_unknown_option_on_the_task_is_refused_and_a_default_passed_over_is_n
     assert not returned["node_health_info"]["failed"]
 
 
+@pytest.mark.full
 def test_a_default_that_no_module_takes_is_refused(tmp_path):
     returned = results(tmp_path, {"cni_info": {}}, {"rot": str(tmp_path)})
     assert "There is no option rot" in returned["cni_info"]["msg"]

@@ -14,8 +14,6 @@ NO_CONTACT = {"ansible_connection": "ssh", "ansible_ssh_executable": "/bin/false
 
 def write_fleet(directory):
     shutil.copytree(ansible.REPO / "examples/fleet/bottlerocket", directory / "manifests")
-    worker, known = directory / "manifests/worker.yaml", "            maxPods: 110\n"
-    worker.write_text(worker.read_text().replace(known, f"{known}            shutdownGracePeriod: 30s\n"))
     (directory / "plain.toml").write_text('[settings]\nmotd = "{{ 7 * 7 }}"\n')
     login = {"kind": "Secret", "metadata": {"name": "registry-credentials"}}
     hosts = {
@@ -70,6 +68,7 @@ def test_a_secret_reaches_the_file_alone(site):
 
 
 @pytest.mark.parametrize("arguments", [("audit",), ("site", "--check")])
+@pytest.mark.full
 def test_dry_runs_give_the_same_findings_and_no_user_data(site, tmp_path, arguments):
     write_fleet(tmp_path)
     run = ansible.playbook(tmp_path, *arguments)
@@ -91,6 +90,7 @@ def test_the_example_fleet(tmp_path):
     ]
 
 
+@pytest.mark.full
 def test_the_filters_and_the_manual_s_examples(tmp_path):
     shutil.copytree(ansible.REPO / "examples/fleet/bottlerocket", tmp_path / "bottlerocket")
     blocks = (ansible.REPO / "docs/bottlerocket.md").read_text().split("```yaml\n")[1:]

@@ -62,6 +62,7 @@ def test_with_no_inventory_each_linux_node_is_judged_and_the_page_shows_who_reac
     assert canary_cluster.read(tmp_path)["pods"] == {}
 
 
+@pytest.mark.full
 def test_hosts_keep_their_names_and_a_limit_borrows_two_witnesses(tmp_path):
     hosts = {"one": {"ansible_host": "10.0.0.1"}, "two": {"nodeready_node_name": "b"}, "new": {}}
     ansible.sandboxes(tmp_path, hosts)
@@ -75,6 +76,7 @@ def test_hosts_keep_their_names_and_a_limit_borrows_two_witnesses(tmp_path):
     assert (statuses(run), canary_cluster.read(tmp_path)["made"]) == ({"two": "ready"}, ["b", "a", "c"])
 
 
+@pytest.mark.full
 def test_a_dry_run_starts_none_and_does_not_pass(tmp_path):
     run = canary(tmp_path, {"a": {}}, "--check")
     assert (run.code, run.report["verdict"], statuses(run)) == (0, "incomplete", {"a": "not-run"}), run.output
@@ -82,10 +84,12 @@ def test_a_dry_run_starts_none_and_does_not_pass(tmp_path):
     assert len(writes) == 1 and "dryRun=All" in writes[0]
 
 
+@pytest.mark.full
 def test_a_cluster_without_nodes_does_not_pass(tmp_path):
     assert canary(tmp_path, {}).report["verdict"] != "passed"
 
 
+@pytest.mark.full
 def test_without_a_kubeconfig_or_a_login_the_run_fails_and_says_why(tmp_path):
     run = ansible.playbook(tmp_path, "canary", inventory=None, env=canary_cluster.install(tmp_path, {}))
     assert run.code == 2 and "Canaries need nodeready_kubeconfig" in run.output
@@ -95,6 +99,7 @@ def test_without_a_kubeconfig_or_a_login_the_run_fails_and_says_why(tmp_path):
     assert (run.code, problems(run)) == (2, {("cluster-login-failed",)})
 
 
+@pytest.mark.full
 def test_the_role_in_ones_own_play_fails_for_a_node_and_feeds_the_report(tmp_path):
     steps = [{"ansible.builtin.import_role": {"name": f"nodeready.k8s.{role}"}} for role in ("canary", "report")]
     for fault, code in ((None, 0), ("cut-off", 2)):
@@ -106,6 +111,7 @@ def test_the_role_in_ones_own_play_fails_for_a_node_and_feeds_the_report(tmp_pat
 
 
 @pytest.mark.parametrize("fault", ["!sandbox", "!cut-off", "!port"])
+@pytest.mark.full
 def test_a_batch_that_one_canary_fails_is_rolled_back_whole_and_stops_the_run(tmp_path, fault):
     run = site(tmp_path, {"b": fault})
     assert run.code == 2, run.output
@@ -115,6 +121,7 @@ def test_a_batch_that_one_canary_fails_is_rolled_back_whole_and_stops_the_run(tm
 
 
 @pytest.mark.long
+@pytest.mark.full
 def test_a_later_batch_is_rolled_back_alone(tmp_path):
     run = site(tmp_path, {"d": "!cut-off"})
     assert (problems(run), upgraded(tmp_path)) == (
@@ -124,6 +131,7 @@ def test_a_later_batch_is_rolled_back_alone(tmp_path):
 
 
 @pytest.mark.long
+@pytest.mark.full
 def test_a_fault_from_before_the_change_undoes_and_stops_nothing(tmp_path):
     run = site(tmp_path, {"a": "sandbox"})
     assert (run.code, problems(run), upgraded(tmp_path)) == (2, {("canary-not-started", "a")}, NAMES), run.output
@@ -131,12 +139,14 @@ def test_a_fault_from_before_the_change_undoes_and_stops_nothing(tmp_path):
 
 
 @pytest.mark.long
+@pytest.mark.full
 def test_an_old_fault_hides_no_new_one(tmp_path):
     run = site(tmp_path, {"a": "!sandbox"}, cluster={"parted": [["a", "b"]]})
     assert upgraded(tmp_path) == [] and ("canary-rolled-back", "a", "b") in problems(run)
 
 
 @pytest.mark.long
+@pytest.mark.full
 def test_an_accepted_failure_undoes_nothing(tmp_path):
     run = site(tmp_path, {"a": "!port"}, nodeready_ignore=[{"code": "canary-host-port-silent", "reason": "unused"}])
     assert (run.code, upgraded(tmp_path)) == (0, NAMES), run.output
@@ -147,6 +157,7 @@ def test_an_accepted_failure_undoes_nothing(tmp_path):
     ("blind", "ignored", "verdict", "done"),
     [("ab", [], "incomplete", ["a", "b"]), ("a", [], "passed", NAMES), ("ab", ["canary-image"], "passed", NAMES)],
 )
+@pytest.mark.full
 def test_a_batch_of_which_no_canary_tells_anything_stops_the_run_and_is_kept(tmp_path, blind, ignored, verdict, done):
     accepted = [{"code": code, "reason": "offline"} for code in ignored]
     run = site(tmp_path, dict.fromkeys(blind, "image"), nodeready_ignore=accepted)
@@ -166,6 +177,7 @@ def test_a_batch_of_which_no_canary_tells_anything_stops_the_run_and_is_kept(tmp
         ({"env": {"ANSIBLE_STRATEGY": "free"}}, "the strategy is free"),
     ],
 )
+@pytest.mark.full
 def test_site_changes_nothing_that_canaries_cannot_guard(tmp_path, settings, words):
     run = site(tmp_path, {}, **settings)
     assert (run.code, upgraded(tmp_path)) == (2, []) and words in json.dumps(run.report), run.output
@@ -174,8 +186,9 @@ def test_site_changes_nothing_that_canaries_cannot_guard(tmp_path, settings, wor
 @pytest.mark.long
 @pytest.mark.parametrize(
     ("arguments", "settings", "rounds"),
-    [([], {}, 4), ([], {"build": "1"}, 2), (["--check"], {}, 0), ([], {"nodeready_canary": "No"}, 0)],
+    [([], {}, 4), ([], {"cni_plugins_replace": False}, 2), (["--check"], {}, 0), ([], {"nodeready_canary": "No"}, 0)],
 )
+@pytest.mark.full
 def test_site_runs_no_more_rounds_than_it_needs(tmp_path, arguments, settings, rounds):
     run = site(tmp_path, {}, *arguments, **settings)
     assert (run.code, run.report["verdict"]) == (0, "incomplete" if arguments else "passed"), run.output

@@ -85,6 +85,7 @@ def test_audit_names_each_fault_and_changes_nothing(make_lab, tmp_path, old):
     }
 
 
+@pytest.mark.full
 def test_faults_leave_the_old_plugins_whole_and_the_next_run_finishes(make_lab, tmp_path, old, new):
     bin_dir, keep = "/opt/cni/bin", "cp -a /opt/cni/bin /tmp/keep"
     own_disk = f"{keep}; mount -t tmpfs -o mode=755,size={{}} tmpfs {bin_dir}; cp -a /tmp/keep/* {bin_dir}"
@@ -125,6 +126,7 @@ def test_faults_leave_the_old_plugins_whole_and_the_next_run_finishes(make_lab, 
 
 
 @pytest.mark.long
+@pytest.mark.full
 def test_ssh_is_cut_during_the_transfer(make_lab, tmp_path, old, new):
     lab = make_lab(1)
     (node,) = lab.nodes
@@ -155,6 +157,7 @@ done
 
 
 @pytest.mark.long
+@pytest.mark.full
 def test_two_upgrades_at_once_while_pods_come_and_go(make_lab, tmp_path, old, new):
     lab = make_lab(1)
     (node,) = lab.nodes
@@ -178,6 +181,7 @@ def test_two_upgrades_at_once_while_pods_come_and_go(make_lab, tmp_path, old, ne
 
 
 @pytest.mark.long
+@pytest.mark.full
 def test_cni_info_agrees_with_a_real_containerd(make_lab, tmp_path):
     imports = ("none/*.toml", "/etc/containerd/conf.d/*.toml", "conf.d/*.toml", "conf.d/1.toml")
     lab = make_lab(len(imports))

@@ -4,6 +4,7 @@ import json
 import re
 import shlex
 
+import pytest
 import yaml
 
 from ..support import ansible, plugins, tools
@@ -47,6 +48,7 @@ def test_a_mixed_fleet_downloads_each_archive_once_and_shows_no_password(tmp_pat
     assert "hunter2" not in dry.output + first.output + again.output + json.dumps(dry.report)
 
 
+@pytest.mark.full
 def test_the_role_fails_a_host_for_its_findings_and_the_modules_do_not(tmp_path):
     (tmp_path / "p.tgz").write_bytes(plugins.archive(scripts()))
     for host in ("strict", "accepting"):
@@ -123,6 +125,7 @@ def test_the_lookup_and_the_filter(tmp_path):
     assert "Its arguments are: arch, version, mirror, selection" in run.output
 
 
+@pytest.mark.full
 def test_the_summarys_command_undoes_that_run_and_no_older_one(tmp_path):
     old, new = scripts("old"), scripts("new")
     for name, files in (("old", old), ("new", new)):

@@ -1,4 +1,4 @@
-"""What differs between releases of ansible-core. `make test` runs the unmarked tests on the oldest and the newest."""
+"""What differs between releases of ansible-core. `make test` runs the unmarked tests here on the oldest and the newest."""
 
 import json
 import subprocess
@@ -117,6 +117,7 @@ def test_an_undefined_value_without_a_default_is_named(tmp_path):
 
 
 @pytest.mark.long
+@pytest.mark.full
 def test_the_four_playbooks_run_on_2_18_with_our_configuration(tmp_path):
     (tmp_path / "p.tgz").write_bytes(plugins.archive(PLUGINS))
     shared = {"nodeready_manifests": [plugins.CHAINED_CILIUM], "cni_plugins_verify": False}
@@ -145,6 +146,7 @@ USES = {
 @pytest.mark.long
 @pytest.mark.parametrize("use", ["site", "audit", "rollback", "plan", *USES])
 @pytest.mark.parametrize("core", [tools.TOO_OLD_CORE, tools.TOO_OLD_PYTHON], ids=["core", "python"])
+@pytest.mark.full
 def test_a_controller_that_is_too_old_is_told_so_once(tmp_path, core, use):
     ansible.sandboxes(tmp_path, {"n": {}})
     if use in USES:

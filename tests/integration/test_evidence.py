@@ -25,6 +25,7 @@ def headline(run):
 REPORT = {"ansible.builtin.import_role": {"name": "nodeready.k8s.report"}}
 
 
+@pytest.mark.full
 def test_a_later_task_or_loop_item_erases_nothing(tmp_path):
     fleet(tmp_path, {"n": {}})
     check = {"nodeready.k8s.cni_check": {"extra": "{{ item }}"}, "loop": ["vlan", "portmap"]}
@@ -47,6 +48,7 @@ def test_a_later_task_or_loop_item_erases_nothing(tmp_path):
         (["--tags", "cni_plugins"], "PASSED", "passed"),
     ],
 )
+@pytest.mark.full
 def test_the_headline_says_what_was_not_examined(tmp_path, arguments, said, verdict):
     fleet(tmp_path, {"n": {}})
     run = ansible.playbook(tmp_path, "site", *arguments)
@@ -54,6 +56,7 @@ def test_the_headline_says_what_was_not_examined(tmp_path, arguments, said, verd
 
 
 @pytest.mark.parametrize("tag", ["report", "always"])
+@pytest.mark.full
 def test_without_the_report_a_broken_node_fails_its_own_task(tmp_path, tag):
     fleet(tmp_path, {"broken": NEEDS_PORTMAP, "fine": {}})
     run = ansible.playbook(tmp_path, "audit", "--skip-tags", tag)
@@ -62,6 +65,7 @@ def test_without_the_report_a_broken_node_fails_its_own_task(tmp_path, tag):
     assert "portmap is not in /opt/cni/bin" in run.output
 
 
+@pytest.mark.full
 def test_a_root_that_does_not_exist_fails_audit_and_every_output_names_a_root(tmp_path):
     root = str(tmp_path / "imgae")
     fleet(tmp_path, {"n": {"nodeready_root": root}})
@@ -79,6 +83,7 @@ def test_a_root_that_does_not_exist_fails_audit_and_every_output_names_a_root(tm
     assert all("imgae" in text for text in (run.output, *outputs))
 
 
+@pytest.mark.full
 def test_rollback_gives_each_nodes_true_status_and_exits_0(tmp_path):
     fleet(tmp_path, {"emptied": NEEDS_PORTMAP, "idle": {}, "later": {}}, nodeready_serial=1)
     ansible.playbook(tmp_path, "site", "--limit", "emptied,later")
@@ -89,6 +94,7 @@ def test_rollback_gives_each_nodes_true_status_and_exits_0(tmp_path):
     assert "There was nothing to undo on 1 node: idle." in run.output
 
 
+@pytest.mark.full
 def test_rollback_works_when_the_manifests_are_what_went_wrong(tmp_path):
     fleet(tmp_path, {"n": {}})
     ansible.playbook(tmp_path, "site")
@@ -96,6 +102,7 @@ def test_rollback_works_when_the_manifests_are_what_went_wrong(tmp_path):
     assert (run.code, run.report["nodes"]["n"]["changed"], "manifest-not-found" in run.codes("n")) == (0, True, True)
 
 
+@pytest.mark.full
 def test_no_older_report_stays_where_the_new_one_cannot_be_written(tmp_path):
     fleet(tmp_path, {"n": {}}, nodeready_output_dir="out")
     ansible.playbook(tmp_path, "site")
@@ -106,6 +113,7 @@ def test_no_older_report_stays_where_the_new_one_cannot_be_written(tmp_path):
 
 
 @pytest.mark.parametrize("again", ["until", "rescue"])
+@pytest.mark.full
 def test_a_failed_download_is_tried_again(tmp_path, again):
     archive, install = plugins.archive(PLUGINS), {"nodeready.k8s.cni_plugins": {}}
     with web.serving(web.reply(404), web.reply(body=archive)) as server:
@@ -120,6 +128,7 @@ def test_a_failed_download_is_tried_again(tmp_path, again):
     assert (tmp_path / "n/opt/cni/bin/portmap").read_bytes() == PLUGINS["portmap"]
 
 
+@pytest.mark.full
 def test_under_the_free_strategy_an_error_cuts_no_host_of_its_batch_off(tmp_path):
     slow = {"ansible_python_interpreter": str(tmp_path / "slow")}
     (tmp_path / "slow").write_text(f'#!/bin/sh\nsleep 2\nexec {ansible.BIN}/python "$@"\n')
@@ -130,6 +139,7 @@ def test_under_the_free_strategy_an_error_cuts_no_host_of_its_batch_off(tmp_path
     assert statuses == {"broken": "not-ready", "delayed": "ready", "later": "not-run"}, run.output
 
 
+@pytest.mark.full
 def test_a_report_of_nothing_is_incomplete(tmp_path):
     fleet(tmp_path, {"n": NEEDS_PORTMAP})
     run = ansible.tasks(tmp_path, [{"nodeready.k8s.cni_info": {}}, REPORT])
@@ -139,6 +149,7 @@ def test_a_report_of_nothing_is_incomplete(tmp_path):
     assert (run.code, headline(run)) == (0, "nodeready report: INCOMPLETE, since the run began after the report")
 
 
+@pytest.mark.full
 def test_a_rollback_under_a_root_that_does_not_exist_leaves_no_node_ready(tmp_path):
     fleet(tmp_path, {"n": {"nodeready_root": str(tmp_path / "imgae")}})
     run = ansible.playbook(tmp_path, "rollback")

@@ -104,6 +104,7 @@ def test_alerts_are_among_those_that_promtool_tests():
     assert all(rule in tested for _page, text in yaml_examples("alerts") for rule in yaml.safe_load(text))
 
 
+@pytest.mark.full
 def test_tasks_in_the_plugins_and_the_manual(site):
     kinds = {"module": "modules/[a-z]*.py", "lookup": "lookup/[a-z]*.py", "filter": "filter/*.yml"}
     examples = [text for _page, text in yaml_examples("tasks")]
@@ -117,6 +118,7 @@ def test_tasks_in_the_plugins_and_the_manual(site):
 
 
 @pytest.mark.long
+@pytest.mark.full
 def test_variables(site):
     hosts = {f"{page.stem}-{n}": site.local(text) for n, (page, text) in enumerate(yaml_examples("variables"))}
     for name, variables in hosts.items():
@@ -136,6 +138,7 @@ def test_variables(site):
 
 
 @pytest.mark.long
+@pytest.mark.full
 def test_plays(site):
     site.inventory({"default": {}, "localhost": {}})
     plays = [play for _page, text in yaml_examples("plays") for play in site.local(text)]
@@ -149,6 +152,7 @@ def test_plays(site):
 
 
 @pytest.mark.long
+@pytest.mark.full
 def test_commands(site):
     lines = [line for _page, text in blocks("sh") for line in text.replace("\\\n", "").splitlines()]
     for _page, text in yaml_examples("pipeline"):
@@ -159,7 +163,10 @@ def test_commands(site):
     shutil.copy(site.directory / "inventory.yml", site.directory / "inventory/mycluster/hosts.yaml")
     (site.directory / "worker-1.json").write_text(json.dumps({"settings": settings}))
     (site.directory / "plan.json").write_text(json.dumps(terraform.output(terraform.template(terraform.ADDRESS))))
-    for words in dict.fromkeys(tuple(shlex.split(line, comments=True)) for line in lines):
+    commands = [tuple(shlex.split(line, comments=True)) for line in lines]
+    # Each runs once, and again where jq reads its report.
+    is_read = [following[0] == "jq" for following in commands[1:]] + [False]
+    for words, _ in dict.fromkeys(zip(commands, is_read, strict=True)):
         if "nodeready_kubeconfig" in str(words) and "canary" not in str(words):
             with ApiServer(live.node("node"), *live.flannel("portmap")).serving(site.directory / "files") as path:
                 env = {"KUBECONFIG": str(path), "PATH": f"{tools.need(tools.KUBECTL).parent}:{ansible.BIN}:/usr/bin"}

@@ -125,6 +125,7 @@ def story(make_module_lab, tmp_path_factory):
     return steps
 
 
+@pytest.mark.full
 def test_the_carriers_are_made_from_the_inventorys_variables(story):
     for step in (story.plan, story.render):
         assert step.code == 0, step.output

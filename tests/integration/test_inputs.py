@@ -1,5 +1,6 @@
 """A repository and a kubespray inventory, through the playbooks."""
 
+import pytest
 import yaml
 
 from ..support import ansible, tools
@@ -30,6 +31,7 @@ def test_site_reads_a_repository_and_changes_nothing_while_a_file_is_unreadable(
     assert (run.code, portmap.exists()) == (0, True), run.output
 
 
+@pytest.mark.full
 def test_a_kubespray_inventory_that_leaves_its_cluster_group_to_kubespray(tmp_path):
     source = str(tools.need(tools.CONDA_PLUGINS))
     settings = {"cni_plugins_source": source, "cni_plugins_selection": "minimal", "cni_plugins_verify": False}

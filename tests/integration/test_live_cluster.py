@@ -32,6 +32,7 @@ def test_an_audit_needs_no_inventory_but_a_mistyped_one_is_refused(tmp_path, ser
 
 
 @pytest.mark.long
+@pytest.mark.full
 def test_site_takes_its_needs_from_the_cluster_and_rollback_outlives_it(tmp_path, server):
     plugins = {"cni_plugins_source": str(tools.need(tools.DEBIAN_PLUGINS)), "cni_plugins_selection": "minimal"}
     hosts = {"first": {"ansible_host": "10.0.0.1"}, "b": {}}

@@ -10,6 +10,7 @@ from ..support import ansible, tools
 pytestmark = [pytest.mark.lab, pytest.mark.long]
 
 
+@pytest.mark.full
 def test_site_installs_and_proves_and_audit_judges(make_lab, tmp_path):
     core = tools.need(tools.MITOGEN)
     (strategies,) = core.parent.glob("lib/*/site-packages/ansible_mitogen/plugins/strategy")

@@ -26,6 +26,7 @@ def run(node, name, *arguments, **variables):
     return done, done.report["nodes"]["root"]
 
 
+@pytest.mark.full
 def test_a_dry_run_and_a_real_one_agree_both_ways_and_report_nothing_that_they_mend(node):
     before = node.tree()
     variables = ASKED | {"nodeready_manifests": [POD], "node_features_runtime_features": ["user_namespaces"]}
@@ -39,6 +40,7 @@ def test_a_dry_run_and_a_real_one_agree_both_ways_and_report_nothing_that_they_m
 
 
 @pytest.mark.long
+@pytest.mark.full
 def test_the_fix_of_a_finding_mends_it_and_rollback_takes_one_run_at_a_time(node):
     skipped, _ = run(node, "site", "--skip-tags", "node_config", **ASKED)
     assert skipped.code == 2 and "node_config_runtime_dirs: true" in " ".join(skipped.output.split())

@@ -75,7 +75,7 @@ def test_the_tarball_holds_the_product_alone(tarball):
     assert all(member.isfile() or member.isdir() for member in members)
     assert not [member.name for member in members if "__pycache__" in member.name or "/." in f"/{member.name}"]
     files = "CHANGELOG.md CONTRIBUTING.md COPYING FILES.json MANIFEST.json README.md"
-    playbooks = "audit.yml plan.yml rollback.yml site.yml"
+    playbooks = "audit.yml canary.yml plan.yml rollback.yml site.yml"
     folders = "changelogs docs examples meta playbooks plugins roles"
     assert {member.name.split("/")[0] for member in members} == set(f"{files} {playbooks} {folders}".split())
 
@@ -99,23 +99,27 @@ def all_four_playbooks(directory, collections, plugin):
 
 
 @pytest.mark.lab
+@pytest.mark.full
 def test_from_the_tarball_on_an_ssh_node_with_python_3_9(installed, make_lab, tmp_path):
     lab = make_lab(1)
     lab.inventory(tmp_path, ansible_python_interpreter=tools.in_node(tools.PYTHON_39))
     all_four_playbooks(tmp_path, installed, lab["node1"].path("/opt/cni/bin/portmap"))
 
 
+@pytest.mark.full
 def test_from_a_git_url(clone, tmp_path):
     ansible.sandboxes(tmp_path, {"node": {}})
     all_four_playbooks(tmp_path, install(tmp_path, f"git+file://{clone}"), tmp_path / "node/opt/cni/bin/portmap")
 
 
+@pytest.mark.full
 def test_galaxy_importer(tarball, tmp_path):
     output = run(tmp_path, tools.need(tools.IMPORTER) / "python", "-m", "galaxy_importer.main", tarball).output
     assert "Importer processing completed successfully" in output
     assert not [line for line in output.splitlines() if line.startswith(("ERROR", "WARNING"))], output
 
 
+@pytest.mark.full
 def test_documentation(installed, tmp_path):
     options = ("--plugin-docs", "--validate-collection-refs", "self")
     collection = installed / "ansible_collections/nodeready/k8s"
@@ -146,6 +150,7 @@ def test_ansible_builder_takes_the_example(clone, tarball, installed, tmp_path):
     assert "nodeready.k8s" not in run(tmp_path, BIN / "ansible-builder", "introspect", installed).output
 
 
+@pytest.mark.full
 def test_ansible_runner_gets_the_verdict_as_stats(tmp_path):
     inventory = ansible.sandboxes(
         tmp_path,

@@ -85,6 +85,7 @@ def test_cloud_init_runs_it_before_the_commands_of_an_earlier_part(example, tmp_
         ("nodeready_manifests=node.toml", "bottlerocket-key-unknown"),
     ],
 )
+@pytest.mark.full
 def test_an_error_fails_the_run_and_removes_the_earlier_plan(tmp_path, mistake, code):
     (tmp_path / "node.toml").write_text("[settings.kubernetes]\nmax-pod = 5\n")
     first_boot(tmp_path).mkdir(parents=True)
@@ -121,6 +122,7 @@ def test_a_dry_run_with_a_hosts_variables_contacts_nothing(tmp_path):
     ]
 
 
+@pytest.mark.full
 def test_the_manuals_play_bakes_an_image_for_another_architecture(tmp_path):
     manual = (ansible.REPO / "docs/new-nodes.md").read_text()
     play = re.search(r"```yaml\n(- name: Bake the CNI plugins into a mounted image.*?)```", manual, re.S)[1]

@@ -141,6 +141,7 @@ def test_no_output_holds_a_secret(four):
         assert encoded not in text
 
 
+@pytest.mark.full
 def test_there_is_a_report_when_every_host_fails(tmp_path, closed_port):
     (tmp_path / "cut.yaml").write_text("kind: [")
     causes = {
@@ -162,6 +163,7 @@ def test_there_is_a_report_when_every_host_fails(tmp_path, closed_port):
     assert f"Nodes: {ODD}" in summary(run)
 
 
+@pytest.mark.full
 def test_a_batch_with_an_error_stops_the_later_ones(tmp_path):
     hosts = {"h1": ROCKET, "h2": BAD_ROCKET, "h3": ROCKET, "h4": ROCKET, "other": ROCKET}
     fleet(tmp_path, hosts, nodeready_serial="1,2", nodeready_hosts="h*")
@@ -171,6 +173,7 @@ def test_a_batch_with_an_error_stops_the_later_ones(tmp_path):
     assert not (tmp_path / "nodeready-output/bottlerocket/h4.toml").exists()
 
 
+@pytest.mark.full
 def test_a_partial_dry_run_passes_and_says_what_it_left_out(tmp_path):
     fleet(tmp_path, {"linux": {}, "other": BAD_ROCKET, "rocket": ROCKET})
     run = ansible.playbook(tmp_path, "site", "--check", "--limit", "!other", "--tags", "cni_plugins")
@@ -181,6 +184,7 @@ def test_a_partial_dry_run_passes_and_says_what_it_left_out(tmp_path):
     assert all(words in summary(run) for words in ("Dry run", "not examined: other", "1 would change"))
 
 
+@pytest.mark.full
 def test_the_inventory_and_the_command_line_set_the_policy(tmp_path):
     unused = {"code": "node-no-root", "reason": "{% raw %}{{ 7*7 }}{% endraw %}"}
     fleet(tmp_path, {"rocket": ROCKET}, nodeready_output_dir="elsewhere", nodeready_ignore=[unused])
@@ -200,12 +204,14 @@ def test_the_inventory_and_the_command_line_set_the_policy(tmp_path):
         ("site", ["-e", "nodeready_serial=half"], "variable-invalid", ["a", "b"]),
     ],
 )
+@pytest.mark.full
 def test_a_run_that_cannot_start_fails_with_a_report(tmp_path, name, arguments, code, nodes):
     fleet(tmp_path, {"a": ROCKET, "b": ROCKET} if arguments else {})
     run = ansible.playbook(tmp_path, name, *arguments or [])
     assert (run.code, fleet_codes(run), statuses(run)) == (2, [code], dict.fromkeys(nodes, "not-run")), run.output
 
 
+@pytest.mark.full
 def test_the_role_s_readme_in_the_operator_s_own_playbook(tmp_path, closed_port):
     readme = (ansible.REPO / "roles/report/README.md").read_text()
     (play,) = yaml.safe_load(re.search(r"```yaml\n(.*?)```", readme, re.S)[1])

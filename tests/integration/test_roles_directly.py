@@ -59,6 +59,7 @@ def products(directory):
 
 
 @pytest.mark.long
+@pytest.mark.full
 def test_the_roles_take_what_site_takes_and_do_the_same(tmp_path):
     by_site = ansible.playbook(fleet(tmp_path / "site", ACCEPTED), "site")
     by_roles = ansible.tasks(fleet(tmp_path / "roles", ACCEPTED), [role(name) for name in ROLES])
@@ -72,6 +73,7 @@ def test_the_roles_take_what_site_takes_and_do_the_same(tmp_path):
     assert run.code == 0, run.output
 
 
+@pytest.mark.full
 def test_a_wrong_value_gets_our_own_error(tmp_path):
     fleet(tmp_path, {host: variables for host, (variables, _message) in REFUSED.items()})
     run = ansible.tasks(tmp_path, [role(name) for name in ROLES])

@@ -32,6 +32,7 @@ def test_manifests_and_an_archive_are_read(directory):
 
 
 @pytest.mark.parametrize(("manifests", "code"), [("net.conflist", "manifest-unreadable"), ("", "cni-source-invalid")])
+@pytest.mark.full
 def test_without_the_password_the_fix_asks_for_it(directory, manifests, code):
     run = ansible.playbook(directory, "site", "-e", f"nodeready_manifests={manifests}")
     assert (run.code, code in run.codes("a"), "--ask-vault-pass" in run.output) == (2, True, True)
@@ -39,6 +40,7 @@ def test_without_the_password_the_fix_asks_for_it(directory, manifests, code):
 
 
 @pytest.mark.parametrize(("key", "is_needed"), [("chainingMode", True), ("token", False)])
+@pytest.mark.full
 def test_a_single_encrypted_value_is_refused_only_where_we_need_it(directory, key, is_needed):
     ciphertext = "!vault |\n    $ANSIBLE_VAULT;1.1;AES256\n    00"
     (directory / "values.yaml").write_text(f"cni:\n  exclusive: false\n  {key}: {ciphertext}\n")

@@ -26,7 +26,8 @@ POD = {
     "metadata": {"name": "pod"},
     "spec": {"hostNetwork": True, "hostUsers": False, "containers": [{"name": "app"}]},
 }
-CLUSTER = plugins.kops({"cilium": {"chainingMode": "portmap"}}, kubernetesVersion="1.35.0")
+TAKES_THE_POD = {"featureGates": {"UserNamespacesHostNetworkSupport": "true"}}
+CLUSTER = plugins.kops({"cilium": {"chainingMode": "portmap"}}, kubernetesVersion="1.35.0", kubeAPIServer=TAKES_THE_POD)
 MOTD = {"settings": {"motd": "hello"}}
 CALLS = {
     "cni_plugins": {"nodeready.k8s.cni_plugins": {}},

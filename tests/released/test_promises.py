@@ -67,6 +67,7 @@ def test_its_install_needs_no_change_rolls_back_and_is_removed(commit, release, 
     assert fleet.plugins() == THEIRS
 
 
+@pytest.mark.full
 def test_its_real_plugins_are_proven_with_its_cache(release, fleet):
     """Without the history, this checks only today's code against itself."""
     real = {"cni_plugins_source": str(tools.need(tools.DEBIAN_PLUGINS)), "cni_plugins_verify": True}

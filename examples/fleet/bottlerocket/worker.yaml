@@ -19,6 +19,7 @@ spec:
         bottlerocket:
           kubernetes:
             maxPods: 110
+            shutdownGracePeriod: 30s
           kernel:
             sysctlSettings:
               vm.max_map_count: "262144"

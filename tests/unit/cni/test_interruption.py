@@ -64,6 +64,7 @@ CHANGES = {
 
 @pytest.mark.long
 @pytest.mark.parametrize("change", CHANGES)
+@pytest.mark.full
 def test_killed_anywhere_the_next_run_finishes_and_rollback_undoes_it_all(tmp_path_factory, change):
     prepare, act, before, after = CHANGES[change]
     mixed = 0

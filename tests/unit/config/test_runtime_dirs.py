@@ -55,6 +55,7 @@ def settings(dump):
 
 @pytest.mark.long
 @pytest.mark.parametrize(("layout", "release"), [(name, each) for name in LAYOUTS for each in LAYOUTS[name][0]])
+@pytest.mark.full
 def test_a_real_containerd_reads_the_directory_and_nothing_else_changes(node, layout, release):
     containerd, (_releases, main, imported) = install(node, release), LAYOUTS[layout]
     main = containerd("config", "default") if main == "default" else main

@@ -1,3 +1,4 @@
+# shellcheck shell=sh
 # The canary's second container. It waits for its errands, one a line: KEY URL ANSWER.
 # For each it prints the key and "ok", or the key and what went wrong.
 busybox=/bin/busybox
