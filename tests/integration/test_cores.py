@@ -1,4 +1,4 @@
-"""What differs between releases of ansible-core. `make test` runs the unmarked tests here on the oldest and the newest."""
+"""What differs between releases of ansible-core. `make test` runs these on the oldest and the newest."""
 
 import json
 import subprocess
