@@ -13,6 +13,7 @@ ifndef NODEREADY_FULL
 CHOSEN := and not full
 ON_OLDEST := --ignore tests/unit
 ON_NEWEST := tests/unit tests/integration/test_cores.py
+CHOSEN_SCENARIOS := default kubelet bottlerocket node_features
 endif
 UNIT_CLIENTS := curl dash iproute2 iptables openssl procps util-linux wget
 PYTEST_ARGS ?= --numprocesses auto --dist loadfile --quiet
@@ -43,14 +44,16 @@ check: ## Run lint and the unit tests, and fetch only what they need
 
 test: ## Fetch the tools, then run every check, and the tests that fit in half an hour
 	$(MAKE) --jobs 3 --output-sync tools lint
-	$(MAKE) molecule pytest pytest-oldest pytest-newest
+	$(MAKE) molecule pytest pytest-oldest pytest-newest SCENARIOS="$(CHOSEN_SCENARIOS)"
 
 test-full: ## The same with every test, and with the sampled comparisons run whole
 	NODEREADY_FULL=1 $(MAKE) test
 
-tools: $(VENV)/.dev $(OLDEST)/.oldest $(NEWEST)/.test lab-tools first-boot-tools ## Fetch all that the tests need
-tools: $(IMPORTER)/.importer $(CORE_ONLY)/.demo $(MITOGEN)/.mitogen
-tools: $(TOO_OLD)/.too-old $(TOO_OLD_PYTHON)/.too-old
+tools: $(VENV)/.dev $(OLDEST)/.oldest $(NEWEST)/.test lab-tools first-boot-tools ## Fetch all that make test needs; NODEREADY_FULL=1 adds the rest
+tools: $(CORE_ONLY)/.demo $(TOO_OLD_PYTHON)/.too-old
+ifdef NODEREADY_FULL
+tools: $(IMPORTER)/.importer $(MITOGEN)/.mitogen $(TOO_OLD)/.too-old
+endif
 
 unit-tools: $(VENV)/.dev build/plugins/debian build/plugins/conda build/lab/runtime
 	@tests/lab/packages.sh machine $(UNIT_CLIENTS)
@@ -63,7 +66,7 @@ lint: $(VENV)/.dev ## Run ruff, mypy, shellcheck and ansible-lint
 	antsibull-changelog lint-changelog-yaml changelogs/changelog.yaml
 	ansible-lint
 
-pytest: tools ## Run the long tests and the package's, once; some of them start ansible-core 2.18 and 2.15
+pytest: tools ## Run the long tests and the package's, once; NODEREADY_FULL=1 adds those marked full
 	$(VENV)/bin/pytest $(PYTEST_ARGS) -m "(long or package) $(CHOSEN)"
 
 pytest-oldest: tools ## Run the other tests on ansible-core 2.16; CORE_TESTS="not package" adds the long ones

@@ -15,7 +15,7 @@ from .networks import LAN_BRIDGE, UPLINK, networks
 
 pytestmark = [pytest.mark.lab, pytest.mark.long]
 
-EXAMPLES = 100 if os.environ.get("NODEREADY_FULL") else 6
+EXAMPLES = 100 if os.environ.get("NODEREADY_FULL") else 12
 """For each of the three nodes."""
 PLUGINS = {"1.6": tools.DEBIAN_PLUGINS, "1.7": tools.NEWEST_PLUGINS, "2": tools.NEWEST_PLUGINS}
 CONFLIST = "/etc/cni/net.d/10-pods.conflist"
@@ -104,6 +104,9 @@ def allowed_by_us(node, network):
     return {"answers", "no hostPort"} if "that a hostPort answers" in said else {"answers"}, said
 
 
+@pytest.mark.parametrize(
+    "node", [each if each == "2" else pytest.param(each, marks=pytest.mark.full) for each in PLUGINS], indirect=True
+)
 def test_our_verdict_is_a_real_pods(node):
     outcomes, wrong = Counter(), []
 

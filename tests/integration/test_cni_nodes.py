@@ -54,6 +54,7 @@ def said(run, node):
 
 
 @pytest.mark.long
+@pytest.mark.full
 def test_audit_names_each_fault_and_changes_nothing(make_lab, tmp_path, old):
     portmap = old["portmap"]
     faults = {
