@@ -1,6 +1,5 @@
 """Our verdict on a kubelet's start, against the real kubelets of four minors."""
 
-import os
 import random
 import re
 
@@ -14,8 +13,7 @@ from .kubelets import MAIN, PROGRAMS, Bench, Start, generate
 
 pytestmark = [pytest.mark.lab, pytest.mark.long]
 
-IS_FULL = bool(os.environ.get("NODEREADY_FULL"))
-EXAMPLES = 75 if IS_FULL else 12
+EXAMPLES = 75 if tools.IS_FULL else 12
 """For each of the four kubelets."""
 
 
@@ -40,7 +38,7 @@ def test_we_say_that_it_exits_exactly_when_it_does(node, minor):
 def test_each_edit_alone(node, minor):
     starts = [*(Start().edit(MAIN, content) for content in FIELDS), *(Start(flags=flags) for flags in FLAGS)]
     starts += [Start(appended=text) for text in TEXTS]
-    chosen = starts if IS_FULL else random.Random(minor).sample(starts, 4)
+    chosen = starts if tools.IS_FULL else random.Random(minor).sample(starts, 4)
     assert [result for result in map(node.compare, chosen) if not result.agrees] == []
 
 

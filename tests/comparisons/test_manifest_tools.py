@@ -99,7 +99,7 @@ def write_chart(directory, defaults):
 
 
 @pytest.mark.parametrize("order", ["", "override", "merge", "replace"])
-@pytest.mark.parametrize("seed", range(20 if os.environ.get("NODEREADY_FULL") else 2))
+@pytest.mark.parametrize("seed", range(20 if tools.IS_FULL else 2))
 def test_values_merge_as_in_kustomize(tmp_path, order, seed):
     chance = random.Random(seed)
     write_chart(tmp_path / "charts/shop", random_values(chance))

@@ -15,7 +15,7 @@ from .networks import LAN_BRIDGE, UPLINK, networks
 
 pytestmark = [pytest.mark.lab, pytest.mark.long]
 
-EXAMPLES = 100 if os.environ.get("NODEREADY_FULL") else 12
+EXAMPLES = 100 if tools.IS_FULL else 12
 """For each of the three nodes."""
 PLUGINS = {"1.6": tools.DEBIAN_PLUGINS, "1.7": tools.NEWEST_PLUGINS, "2": tools.NEWEST_PLUGINS}
 CONFLIST = "/etc/cni/net.d/10-pods.conflist"

@@ -26,14 +26,14 @@ def canary(directory, nodes, *arguments, inventory=None, **cluster):
     return ansible.playbook(directory, "canary", *given, *arguments, inventory=inventory, env=env)
 
 
-def site(directory, faults, *arguments, build="bad", cluster=None, env=None, **variables):
+def site(directory, faults, *arguments, cluster=None, env=None, **variables):
     """Upgrade four hosts, two at a time. A fault that starts with ! comes with the plugins of the build `bad`."""
     for name in NAMES:
         (folder := directory / name / "opt/cni/bin").mkdir(parents=True)
         for plugin, content in plugins.scripts().items():
             (folder / plugin).write_bytes(content)
             (folder / plugin).chmod(0o755)
-    (directory / "p.tgz").write_bytes(plugins.archive(plugins.scripts(build)))
+    (directory / "p.tgz").write_bytes(plugins.archive(plugins.scripts("bad")))
     settings = {"cni_plugins_source": "p.tgz", "cni_plugins_verify": False, "cni_plugins_replace": True}
     settings |= {"nodeready_canary": True, "nodeready_kubeconfig": "kubeconfig", "nodeready_serial": 2}
     ansible.sandboxes(directory, {name: {} for name in NAMES}, **settings | {"canary_timeout": 1} | variables)

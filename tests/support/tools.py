@@ -1,10 +1,12 @@
 """Where `make tools` puts the real programs that the tests run."""
 
+import os
 import shutil
 from pathlib import Path
 
 import pytest
 
+IS_FULL = bool(os.environ.get("NODEREADY_FULL"))  # samples are run whole
 REPO = Path(__file__).resolve().parents[2]
 BUILD = REPO / "build"
 

@@ -8,10 +8,11 @@ import signal
 import pytest
 from ansible_collections.nodeready.k8s.plugins.module_utils._config import apply, daemons
 
+from ...support import tools
 from .node import EVERYTHING, codes
 
 CALLS = ("mkdir", "rmdir", "fsync", "replace", "unlink")
-STRIDE = 1 if os.environ.get("NODEREADY_FULL") else 7
+STRIDE = 1 if tools.IS_FULL else 7
 """Each kill costs about a second, so `make test` takes a sample."""
 
 
