@@ -1,4 +1,4 @@
-"""Canary pods on a real cluster of three nodes. NODEREADY_FULL=1 adds the causes that are not a node's fault."""
+"""Canary pods on a real cluster of three nodes."""
 
 import json
 import os
@@ -31,11 +31,6 @@ BAD_BRIDGE = """#!/bin/sh
 {plugins}/bridge || exit
 case "$CNI_COMMAND $CNI_ARGS" in ADD*K8S_POD_UID*) nsenter --net="$CNI_NETNS" ip route del default >&2 ;; esac
 """
-
-
-def in_full(test):
-    test.__test__ = bool(os.environ.get("NODEREADY_FULL"))
-    return test
 
 
 class World:
@@ -153,7 +148,7 @@ def test_a_bad_plugin_is_stopped_at_the_first_batch_and_rolled_back(world, tmp_p
     assert not [name for name in world.pods() if name.startswith("nodeready-canary")]
 
 
-@in_full
+@pytest.mark.full
 def test_a_sound_cluster_passes_with_its_host_ports_and_a_dry_run_starts_nothing(world, tmp_path):
     namespace = world.namespace("sound")
     dry_run = world.canary(tmp_path, "--check", canary_namespace=namespace)
@@ -166,17 +161,17 @@ def test_a_sound_cluster_passes_with_its_host_ports_and_a_dry_run_starts_nothing
     assert world.pods() == []
 
 
-@in_full
+@pytest.mark.full
 def test_only_the_canary_sees_a_parting(world, tmp_path):
     world.lab.inventory(tmp_path)
     with world.parted(*world.members[:2]):
         audit = ansible.playbook(tmp_path, "audit")
+        assert statuses(audit) == ["ready"] * 3, audit.output
         run = ansible.playbook(tmp_path, "canary", "-e", world.variables(), "--limit", "node1", env=world.env)
-    assert statuses(audit) == ["ready"] * 3, audit.output
     assert problems(run) == {("canary-pair-parted", "node1")}, run.output
 
 
-@in_full
+@pytest.mark.full
 def test_a_firewall_a_missing_plugin_and_a_silent_host_port_are_each_named(world, tmp_path):
     first, second, third = world.members
     first.sh("iptables -P FORWARD DROP")
@@ -205,7 +200,7 @@ def test_a_firewall_a_missing_plugin_and_a_silent_host_port_are_each_named(world
     assert "never taken up" in dead.report["problems"][0]["message"] and world.pods() == []
 
 
-@in_full
+@pytest.mark.full
 def test_an_image_a_quota_a_policy_and_missing_rights_are_no_nodes_fault(world, tmp_path):
     def unchecked(**variables):
         run = world.canary(tmp_path, **variables)
@@ -232,7 +227,7 @@ def test_an_image_a_quota_a_policy_and_missing_rights_are_no_nodes_fault(world, 
         assert unchecked(**variables)[1]["canary-refused"] == 3
 
 
-@in_full
+@pytest.mark.full
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM], ids=lambda number: number.name)
 def test_an_interrupted_run_removes_its_pods(world, tmp_path, number):
     command = [ansible.BIN / "ansible-playbook", ansible.REPO / "canary.yml", "-e", world.variables()]
@@ -248,7 +243,7 @@ def test_an_interrupted_run_removes_its_pods(world, tmp_path, number):
     assert process.returncode and not (tmp_path / "nodeready-output").exists()
 
 
-@in_full
+@pytest.mark.full
 def test_a_canary_ends_by_itself(world):
     world.cluster.create(Template(runtime.IMAGE, 5).pod("left", Node("node1", world.members[0].node.address)))
     wait_until(lambda: world.cluster.get("pod", "left")["status"]["phase"] in ("Failed", "Succeeded"), "its end", 60, 1)

@@ -134,12 +134,7 @@ def test_a_change_that_stops_the_kubelet_is_undone_and_no_other_node_gets_it(fle
     assert not fleet.is_on(failed, "MemoryQoS") and fleet.residents() == residents
 
 
-def in_full(test):
-    test.__test__ = bool(os.environ.get("NODEREADY_FULL"))
-    return test
-
-
-@in_full
+@pytest.mark.full
 def test_the_undoing_goes_on_when_ssh_is_cut(fleet):
     member = fleet.members[0]
     sabotage(member)
@@ -168,7 +163,7 @@ def follow(member, finding):
     member.wait_for_kubelet()
 
 
-@in_full
+@pytest.mark.full
 def test_what_the_kubelet_would_not_bear_is_refused(fleet):
     member, asked = fleet.members[0], gates(ImageVolume=True)
     fleet.cluster.create(member.pod("strict", securityContext={"supplementalGroupsPolicy": "Strict"}))
@@ -196,7 +191,7 @@ def test_what_the_kubelet_would_not_bear_is_refused(fleet):
     assert not fleet.is_on(member, "PodLevelResources")
 
 
-@in_full
+@pytest.mark.full
 def test_a_unit_that_would_kill_its_containers_is_refused_and_the_fix_works(fleet):
     member, residents = fleet.members[0], fleet.residents()
     asked = {"node_config_runtime_dirs": True, "cni_plugins_bin_dir": "/srv/cni"}
@@ -209,7 +204,7 @@ def test_a_unit_that_would_kill_its_containers_is_refused_and_the_fix_works(flee
     assert (run.code, run.codes(member.name), fleet.residents()) == (0, set(), residents), run.output
 
 
-@in_full
+@pytest.mark.full
 def test_a_restart_that_costs_a_pod_is_undone(fleet):
     member = fleet.members[1]
     killer = f"[Service]\nExecStartPre=-/bin/sh -c 'grep -qs EnvFiles {DROP_IN} && kill -9 $$(pidof busybox)'\n"
@@ -220,7 +215,7 @@ def test_a_restart_that_costs_a_pod_is_undone(fleet):
     assert not fleet.is_on(member, "EnvFiles")
 
 
-@in_full
+@pytest.mark.full
 def test_a_dry_run_and_a_real_one_report_no_fault_that_they_mend(fleet):
     """The machine's own kernel is never asked to load anything."""
     member, asked = fleet.members[0], {"node_config_prerequisites": True, "cni_plugins_bin_dir": "runtime"}

@@ -107,7 +107,7 @@ def test_the_readmes_failure_is_found_with_no_ssh(make_lab, tmp_path, monkeypatc
     cluster.kubectl("delete", "pods", "misspelt", "huge")
     auditor.bind("kubelet-proxy")
 
-    if os.environ.get("NODEREADY_FULL"):
+    if tools.IS_FULL:
         mend_over_ssh(lab, auditor, broken)
     else:
         broken.node.put_plugins(tools.NEWEST_PLUGINS, "portmap")

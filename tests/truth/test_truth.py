@@ -6,6 +6,7 @@ from types import SimpleNamespace
 
 import pytest
 
+from ..support import tools
 from .states import STATES
 from .trial import Trial
 
@@ -18,7 +19,7 @@ AT_ONCE = 12
 def choose():
     if names := os.environ.get("STATES", "").split():
         return [state for state in STATES if state.name in names]
-    if os.environ.get("NODEREADY_FULL"):
+    if tools.IS_FULL:
         return STATES
     sound, broken = ([state for state in STATES if bool(state.cause) == is_broken] for is_broken in (False, True))
     seeded = random.Random(1)

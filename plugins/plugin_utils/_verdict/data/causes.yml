@@ -95,3 +95,5 @@
   explains: [health-sandbox-failing, canary-not-started]
 - causes: [health-sandbox-failing, health-runtime-down, health-kubelet-down, health-kubelet-cut-off]
   explains: [canary-not-started]
+- causes: [canary-cut-off]
+  explains: [canary-host-port-silent]
