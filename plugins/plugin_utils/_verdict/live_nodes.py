@@ -130,8 +130,10 @@ class LiveNodes:
         claimed: Collection[str],
         has_hosts: bool,
     ) -> None:
-        # A Node without a host in this run may well have one that --limit has left out.
-        others = [] if self.run.hosts_left_out else sorted(manifests.extract(read_nodes).live - {*claimed})
+        # A Node without a host in this run may well have one that --limit left out, or that `site` never reached.
+        was_stopped = self.run.playbook == "site" and not all(log.outcomes for log in self.logs.values())
+        is_partial = self.run.hosts_left_out or was_stopped
+        others = [] if is_partial else sorted(manifests.extract(read_nodes).live - {*claimed})
         if others and has_hosts:
             self.own.append(Outcome([_without_host(others, state)]))
         added = {name: self._free_name(name, state) for name in others if self.run.playbook == "audit"}

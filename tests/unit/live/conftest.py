@@ -70,11 +70,13 @@ class Cluster(ApiServer):
         return Host(name, Inputs(given), store, (self.directory,), None, playbook=playbook, read_boots=read_boots)
 
     def audit(self, hosts=None, playbook="audit", run=None, **variables):
-        """`hosts` have their variables, and under `outcome` what their last role gives."""
+        """`hosts` have their variables, and under `outcome` what their last role gives; None if it never ran."""
         controller = self.host(playbook=playbook, groups={"all": list(hosts or ())}, **variables)
         logs = {}
         for name, own in (hosts or {}).items():
             host, logs[name] = self.host(name, controller.store, playbook, **variables, **own), HostLog()
+            if own.get("outcome", True) is None:
+                continue
             host.manifests()
             *earlier, last = roles_of(playbook)
             for role in earlier:

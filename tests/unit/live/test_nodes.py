@@ -133,6 +133,12 @@ def test_limit_leaves_out_the_other_nodes(failing):
     assert (audit.statuses, audit.codes) == ({"b": "ready"}, [])
 
 
+def test_a_host_that_a_stopped_run_did_not_reach_is_not_called_missing(failing):
+    stopped = Outcome([Finding("cni-plugin-missing", "error", "portmap", "portmap is missing", "Run site.")])
+    run = failing.audit({"a": {"outcome": stopped}, "b": {"outcome": None}}, "site")
+    assert run.codes == ["cni-plugin-missing", "run-stopped"]
+
+
 def test_tags(failing):
     audit = failing.audit(run={"roles_left_out": ("node_health",)})
     assert (audit.statuses, audit.codes) == ({"a": "not-run", "b": "not-run"}, [])
