@@ -4,14 +4,19 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TypedDict, TypeVar
+from typing import TYPE_CHECKING, TypedDict, TypeVar
 
-from .._cni import survey as plugins
-from .._health import survey as health
-from .._kubelet import survey as kubelet
 from .._kubelet.launches import Launches
+from .._loading.imports import OnFirstUse
 from .._node.root import Root
 from .._runtime.look import RuntimeLook
+
+if TYPE_CHECKING:
+    from .._cni import survey as plugins
+    from .._health import survey as health
+    from .._kubelet import survey as kubelet
+else:
+    plugins, health, kubelet = (OnFirstUse(f"..{part}.survey", __package__) for part in ("_cni", "_health", "_kubelet"))
 
 T = TypeVar("T")
 

@@ -1,0 +1,1 @@
+"""How our own code is loaded on a node."""

@@ -1,0 +1,33 @@
+"""A node keeps no bytecode, so compiling our code is most of what a call costs there. Compile less of it."""
+
+from __future__ import annotations
+
+import os
+import sys
+from importlib import import_module
+from typing import Any
+from zipimport import zipimporter
+
+
+class _CompilingOnce(zipimporter):
+    def get_filename(self, fullname: str) -> str:
+        """zipimporter's own compiles the module only to learn its name."""
+        stem = os.path.join(self.archive, self.prefix, fullname.rpartition(".")[2])
+        return os.path.join(stem, "__init__.py") if self.is_package(fullname) else f"{stem}.py"
+
+
+def compile_once() -> None:
+    """For code that Ansible has sent as a zip file of sources."""
+    if isinstance(__spec__.loader, zipimporter):
+        sys.path_hooks.insert(0, _CompilingOnce)
+        sys.path_importer_cache.clear()
+
+
+class OnFirstUse:
+    """Stands for a module. Ansible ships it only if an import names it too, as one under TYPE_CHECKING does."""
+
+    def __init__(self, name: str, package: str) -> None:
+        self._name, self._package = name, package
+
+    def __getattr__(self, attribute: str) -> Any:
+        return getattr(import_module(self._name, self._package), attribute)
