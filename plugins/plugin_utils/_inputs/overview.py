@@ -15,7 +15,8 @@ from .._network.claims import agreement, documents
 from .._network.claims.model import names_the_provider
 
 
-def overall_findings(several: Collection[Manifests]) -> Iterator[Finding]:
+def overall_findings(several: Collection[Manifests], needing_no_provider: Collection[object] = ()) -> Iterator[Finding]:
+    """`needing_no_provider` has the keys of those whose hosts do not depend on the network."""
     for manifests in several:
         clusters = manifests.extract(clusters_in)
         if len(clusters) > 1:
@@ -23,7 +24,8 @@ def overall_findings(several: Collection[Manifests]) -> Iterator[Finding]:
             yield SEVERAL_CLUSTERS(", ".join(clusters), f"The manifests describe {len(clusters)} clusters: {listed}")
         # The step that read them has said why they cannot be.
         with suppress(Refusal):
-            yield from _of_the_provider(manifests, is_all=len(several) == 1)
+            if manifests.key not in needing_no_provider:
+                yield from _of_the_provider(manifests, is_all=len(several) == 1)
 
 
 def _of_the_provider(manifests: Manifests, is_all: bool) -> Iterator[Finding]:

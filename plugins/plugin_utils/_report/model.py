@@ -31,6 +31,10 @@ class NodeResult:
     evidence: list[str] = field(default_factory=list)
     causes: dict[Finding, Finding] = field(default_factory=dict)
     """For each finding that only follows from another, that one."""
+    is_cut_short: bool = False
+    """A role could not do its job."""
+    unsought: set[str] = field(default_factory=set)
+    """The codes that its roles did not look for."""
 
     @property
     def own_findings(self) -> list[Finding]:

@@ -64,7 +64,7 @@ def caveats(report: Report) -> list[str]:
     if run.playbook == "rollback" and report.nodes:
         lines += _undoing(report)
     if run.roles_left_out:
-        lines.append(f"Left out by tags: {', '.join(run.roles_left_out)}. A node examined only in part is not-run.")
+        lines.append(f"Left out by tags: {', '.join(run.roles_left_out)}. So a node with no error is not-run.")
     return lines
 
 

@@ -13,7 +13,7 @@ from typing import Any, Protocol, TypeVar
 from ...module_utils._survey.survey import Parts
 from .._cluster.node_list import HostNames
 from .._core import variables
-from .._core.findings import Finding, Refusal
+from .._core.findings import Code, Finding, Refusal
 from .._core.inputs import Inputs
 from .._core.run_store import RunStore
 from .._core.typed import from_json
@@ -163,6 +163,10 @@ class Outcome:
     """The later roles of this rollback must undo nothing."""
     foreseen_dirs: Sequence[str] = ()
     """In a dry run of a rollback: where the runtime would look for plugins afterwards, if that changes."""
+    unsought: tuple[Code, ...] = ()
+    """Those of the role's codes that it did not look for this time, so that their absence resolves nothing."""
+    needs_no_provider: bool = False
+    """Nothing on this host depends on the network that its manifests name."""
     manifests: Manifests | None = field(default=None, repr=False, compare=False)
     """Those that the step read, for the report's list of inputs."""
     known_as: HostNames | None = field(default=None, repr=False, compare=False)

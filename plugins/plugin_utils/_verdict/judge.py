@@ -92,6 +92,8 @@ def _node(log: HostLog, needed: Collection[str], from_fleet: Sequence[Finding]) 
         log.stage or ("prepared" if status == "rendered" else None),
         [name for name in EVIDENCE if name in evidence],
         causes_among([*findings, *aftermath]),
+        is_cut_short=any(outcome.failed for outcome in outcomes.values()),
+        unsought={code.name for outcome in outcomes.values() for code in outcome.unsought},
     )
 
 
@@ -189,13 +191,22 @@ def _is_complete(run: Run, logs: Mapping[str, HostLog]) -> bool:
     return whole_playbook and bool(logs) and all(log.outcomes and not log.failed for log in logs.values())
 
 
+def _needing_no_provider(logs: Mapping[str, HostLog], own: Collection[Outcome]) -> set[object]:
+    """The keys of the manifests that only such hosts have read."""
+    keys: dict[bool, set[object]] = {True: set(), False: set()}
+    for outcomes in (own, *(log.outcomes.values() for log in logs.values())):
+        needs_none = any(each.needs_no_provider for each in outcomes)
+        keys[needs_none].update(each.manifests.key for each in outcomes if each.manifests)
+    return keys[True] - keys[False]
+
+
 def judge(run: Run, logs: Mapping[str, HostLog], policy: Policy, own: Iterable[Outcome] = ()) -> Report:
     """`own` holds the outcomes of no host, such as a refusal of the run's settings."""
     outcomes = [outcome for log in logs.values() for outcome in log.outcomes.values()]
     policy = _fleet_policy([policy, *(log.policy for log in logs.values() if log.outcomes)])
     own = list(own)
     manifests = list({each.manifests.key: each.manifests for each in (*outcomes, *own) if each.manifests}.values())
-    own, plan = [*own, Outcome(list(overall_findings(manifests)))], None
+    own, plan = [*own, Outcome(list(overall_findings(manifests, _needing_no_provider(logs, own))))], None
     if run.playbook == "plan":
         own += outcomes
         plan = next((outcome.facts for outcome in outcomes if outcome.facts), None)

@@ -63,6 +63,8 @@ def test_a_plugin_that_was_replaced_is_not_of_the_recorded_release(node):
         ("1.5.1", [BRIDGE, "portmap"], []),
         ("1.9.0", [BRIDGE, "portmap"], []),
         ("1.8.0", [BRIDGE], []),
+        ("1.8.0", [BRIDGE, {"type": "portmap", "backend": "iptables"}], []),
+        ("1.8.0", [BRIDGE, {"type": "portmap", "backend": "nftables"}], ["2025-67499"]),
         ("1.9.0", ["tap"], ["2025-52881"]),
         ("1.9.1", ["tap"], []),
         ("0.8.5", [BRIDGE], ["2020-10749", "2021-20206"]),
@@ -87,7 +89,7 @@ def test_an_audit_finds_a_node_that_is_behind_a_local_source(node):
     node.site(telling("v1.9.0"))
     newer = node.archive(telling("v1.9.1"))
     [finding] = about(node.audit(source=newer), BEHIND)
-    assert finding.severity == "warning" and "portmap differ from it (release 1.9.0)" in finding.message
+    assert finding.severity == "warning" and finding.message.endswith("The node has release 1.9.0")
     assert not about(node.audit(), BEHIND)
     node.site(source=newer)
     assert not about(node.audit(source=newer), BEHIND)
@@ -99,6 +101,19 @@ def test_someone_elses_plugins_are_compared_with_a_named_release(node, has, is_b
     node.put_plugins(telling(has))
     findings = about(node.audit(version="1.9.1"), BEHIND)
     assert ["cni_plugins_replace" in each.fix for each in findings if each.severity == "warning"] == [True][:is_behind]
+
+
+@pytest.mark.parametrize(("has", "is_newer"), [("v1.9.1", True), ("v1.9.0-k3s1", True), ("v1.7.1", False)])
+def test_a_fix_that_would_be_a_downgrade_says_so(node, has, is_newer):
+    node.put_network(BRIDGE)
+    node.put_plugins(telling(has))
+    [finding] = about(node.audit(version="1.8.0"), BEHIND)
+    assert ("is newer" in finding.fix) == is_newer
+
+
+def test_each_step_tells_what_it_did_not_look_for(node):
+    outcomes = node.site(scripts()), node.audit(version="1.9.1")
+    assert [{code.name for code in each.unsought} for each in outcomes] == [{BEHIND}, {"cni-plugin-not-ours"}]
 
 
 def test_an_audit_compares_with_a_url_and_downloads_nothing(node, tmp_path):

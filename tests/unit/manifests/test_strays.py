@@ -146,6 +146,7 @@ def test_a_provider_that_only_some_hosts_lack(repository):
     untold, told = (repository.host(**each).manifests() for each in ({}, {"kube_network_plugin": "calico"}))
     assert [each.message[:14] for each in overall_findings([untold])] == ["None of the ma"]
     assert [each.message[:14] for each in overall_findings([untold, told])] == ["For some hosts"]
+    assert list(overall_findings([untold, told], needing_no_provider={untold.key})) == []
 
 
 def test_inputs_tell_what_was_taken(repository):

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import pytest
 import yaml
+from ansible_collections.nodeready.k8s.plugins.plugin_utils._core.codes import MANIFEST_UNREADABLE
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._core.findings import Refusal
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._report import document, terminal
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._report.html import page
@@ -17,6 +18,10 @@ from ...support.fleets import MISSING, OLD, broken, linux, log_of, report_of, un
 
 PROMTOOL = tools.REPO / "build/promtool"
 CLASH = MISSING("fleet", "Two manifests disagree")
+
+
+def changed(log, **fields):
+    return log_of({"cni_plugins": replace(log.outcomes["cni_plugins"], **fields)})
 
 
 @pytest.fixture
@@ -54,6 +59,8 @@ def test_what_is_new_and_resolved_leads_the_summary_and_the_page(night):
         ({"a": log_of({"node_features": Outcome()})}, {"roles_left_out": ("cni_plugins",)}),
         ({"b": linux()}, {"hosts_left_out": ("a",)}),
         ({"a": linux(changes=["install portmap"])}, {"dry_run": True}),
+        ({"a": linux(MANIFEST_UNREADABLE("cluster.yaml", "is not YAML"))}, {}),
+        ({"a": changed(linux(), unsought=(MISSING,))}, {}),
         ({}, {}),
     ],
 )
@@ -63,6 +70,12 @@ def test_a_node_that_was_not_examined_resolves_nothing_and_its_findings_are_not_
     assert "not looked for" in terminal.render(night.report, None)
     assert night({"a": linux(MISSING("portmap", "gone"), fleet=[CLASH])})[0] == []
     assert night({"a": linux()})[1] == [(None, "cni-plugin-missing"), ("a", "cni-plugin-missing")]
+
+
+def test_a_role_that_was_asked_for_nothing_keeps_no_finding_from_being_resolved(night):
+    night({"a": linux(MANIFEST_UNREADABLE("cluster.yaml", "is not YAML"), fleet=[CLASH])})
+    (mended := linux()).add("node_config", Outcome())
+    assert night({"a": mended})[1] == [(None, "cni-plugin-missing"), ("a", "manifest-unreadable")]
 
 
 def test_less_evidence_resolves_nothing(night):

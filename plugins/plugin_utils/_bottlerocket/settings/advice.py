@@ -141,7 +141,7 @@ def joining(settings: Table) -> Iterator[SettingFault]:
         return
     cause = "is missing, so the node will not join its cluster"
     if not container.get("user-data"):
-        fix = "To launch with the rendered file, give it in bottlerocket_kubeadm_payload or a filter's later layer."
+        fix = "To launch with the rendered file, give it in bottlerocket_kubeadm_payload. A patch does not need it."
         yield SettingFault(codes.WILL_NOT_JOIN, (*path, "user-data"), cause, fix)
     if not container.get("source"):
         fix = "Set it in bottlerocket_settings to the bottlerocket-bootstrap image of your EKS Anywhere release."

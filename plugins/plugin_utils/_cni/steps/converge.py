@@ -41,7 +41,7 @@ def converge(host: Host) -> Outcome:
     is_install = host.inputs[variables.STATE] == "present"
     if is_install and (skipped := not_a_node(host)):
         return skipped
-    outcome = Outcome()
+    outcome = Outcome(unsought=(codes.BEHIND_SOURCE,))
     try:
         if is_install and (errors := host.unreadable_manifests()):
             # Nothing is changed on part of the story, but what the other files ask of the node is still told.

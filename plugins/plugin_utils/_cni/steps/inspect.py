@@ -15,7 +15,7 @@ from ..._runtime.model import Runtime
 from ..._steps.facts import Facts
 from ..._steps.step import Host, Outcome
 from ..._steps.survey import absent_root
-from .. import variables
+from .. import codes, variables
 from ..checks import releases
 from ..needs.node_needs import cluster_claims, needs_of, provider_dirs
 from ..needs.requirements import combine
@@ -74,7 +74,9 @@ def check(host: Host) -> Outcome:
     needs = needs_of(host, cluster, node)
     verdict = evaluate(last_proof.answering(host, node, remember=False), node, needs)
     about_root = absent_root(host, node.survey, is_audit=True)
-    return Outcome([*about_root, *verdict.findings, *releases.behind(host, node, needs)], facts=verdict.facts)
+    findings = [*about_root, *verdict.findings, *releases.behind(host, node, needs)]
+    unsought = (codes.PLUGIN_FOREIGN, *([] if releases.has_named_source(host) else [codes.BEHIND_SOURCE]))
+    return Outcome(findings, facts=verdict.facts, unsought=unsought)
 
 
 def info(host: Host) -> Outcome:

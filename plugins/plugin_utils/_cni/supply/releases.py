@@ -5,7 +5,7 @@ from __future__ import annotations
 import posixpath
 import re
 import urllib.parse
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 from ..._core import convert
@@ -29,13 +29,20 @@ def lowest_spec(plugin: str) -> str:
     return str(_FACTS["plugins"].get(plugin, {}).get("lowest_spec", "0.1.0"))
 
 
-def vulnerabilities(version: str, plugins: Collection[str]) -> list[Finding]:
-    """Of those plugins, in that release."""
+def vulnerabilities(
+    version: str, plugins: Collection[str], backends: Mapping[str, Sequence[object]] | None = None
+) -> list[Finding]:
+    """Of those plugins, in that release. `backends` has, by plugin, the one that each use of it names."""
+
+    def is_spared(name: str, cve: Mapping[str, object]) -> bool:
+        named = (backends or {}).get(name) or [None]
+        return "safe_backend" in cve and all(each == cve["safe_backend"] for each in named)
+
     listed = [
         f"{cve['id']} in {', '.join(affected)} ({cve['problem']}; fixed in {cve['fixed']})"
         for cve in _FACTS["cves"]
         if numbers(cve.get("since", "0")) <= numbers(version) < numbers(cve["fixed"])
-        if (affected := [name for name in cve["plugins"] if name in plugins])
+        if (affected := [name for name in cve["plugins"] if name in plugins and not is_spared(name, cve)])
     ]
     return [codes.RELEASE_VULNERABLE(version, f"CNI plugins {version} have {', '.join(listed)}")] if listed else []
 

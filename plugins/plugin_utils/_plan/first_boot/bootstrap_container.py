@@ -27,7 +27,7 @@ def render_user_data(host: Host, cni_inputs: Inputs) -> Outcome:
     """
     is_rendered = host.is_bottlerocket or host.inputs.is_set(DEST)
     if not (is_rendered and host.inputs[INSTALL_CNI]):
-        return step(host)
+        return replace(step(host), needs_no_provider=host.is_bottlerocket)
     install = _pinning(host, cni_inputs)
     if errors := [finding for finding in install.findings if finding.severity == "error"]:
         raise Refusal(*errors)

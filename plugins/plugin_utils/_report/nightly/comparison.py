@@ -7,13 +7,14 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
-from ..._core.findings import SEVERITIES, Code
+from ..._core.findings import SEVERITIES, Code, Finding
 from ..._domains.registry import DOMAINS
 from ..model import Report
 from ..problems import Problem, group
 from .baseline import Baseline, Seen
 
 _WHOLE_FLEET = {"site", "audit"}
+_OF_INPUTS = ("manifest-", "cluster-")
 
 
 @dataclass(frozen=True)
@@ -58,8 +59,22 @@ def _role_by_code() -> dict[str, str]:
 
 def _is_whole(report: Report, name: str) -> bool:
     node = report.nodes[name]
-    was_reached = node.status not in ("unreachable", "not-run") and node.facts and all(node.facts.values())
+    was_reached = node.status not in ("unreachable", "not-run") and node.facts and not node.is_cut_short
     return bool(was_reached) and not (report.run.roles_left_out or report.not_examined)
+
+
+def _lacks_an_input(findings: Iterable[Finding]) -> bool:
+    errors = (each for each in findings if each.severity == "error" and each.ignored is None)
+    return any(error.code.startswith(_OF_INPUTS) for error in errors)
+
+
+def _was_sought(report: Report, earlier: Seen) -> bool:
+    nodes = list(report.nodes.values()) if earlier.node is None else [report.nodes[earlier.node]]
+    if any(earlier.finding.code in node.unsought for node in nodes):
+        return False
+    # What an unread file or cluster asks of a node is unknown.
+    found = [*report.findings, *(finding for node in nodes for finding in node.findings)]
+    return earlier.finding.code.startswith(_OF_INPUTS) or not _lacks_an_input(found)
 
 
 def _could_be_seen(report: Report, baseline: Baseline, earlier: Seen) -> bool:
@@ -99,7 +114,7 @@ def compare(report: Report) -> Comparison | None:
     before, now = _worst(baseline.seen), _worst(seen)
     new = [each for each in seen if each.key not in before or _rank(each) < _rank(before[each.key])]
     gone = [each for each in dict.fromkeys(baseline.seen) if each.key not in now]
-    resolved = [each for each in gone if _could_be_seen(report, baseline, each)]
+    resolved = [each for each in gone if _could_be_seen(report, baseline, each) and _was_sought(report, each)]
     # A node that has left the inventory takes its findings along. A run with no node at all tells nothing of that.
     known = {None, *report.nodes, *report.run.hosts_left_out}
     is_resolved = set(resolved)

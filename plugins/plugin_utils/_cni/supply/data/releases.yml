@@ -40,6 +40,7 @@ cves:
     plugins: [portmap]
     since: 1.6.0
     fixed: 1.9.0
+    safe_backend: iptables
     problem: its nftables backend, which a node without iptables gets, captures other traffic
   - {id: CVE-2025-52881, plugins: [tap], since: 1.3.0, fixed: 1.9.1, problem: the selinux dependency}
 
