@@ -66,6 +66,7 @@ root:*:0:0::/root:/bin/sh
 sshd:*:64022:65534::/run/sshd:/usr/sbin/nologin
 deploy:*:64000:64000::/home/deploy:/bin/sh
 END
+    echo 'root:*:::::::' >>/etc/shadow # or nss-systemd makes up a locked one, which sshd turns away
     printf 'root:x:0:\ndeploy:x:64000:\n' >>/etc/group
     install -d -o 64000 -g 64000 /home/deploy
     printf 'Defaults secure_path="%s"\nroot,deploy ALL=(ALL) NOPASSWD: ALL\n' "$PATH" >/etc/sudoers

@@ -70,7 +70,8 @@ shell(
 shell("nftables_that_accepts_pods", NFT_DROP + "nft add rule inet host onward ip daddr 10.244.0.0/16 accept")
 shell("networkd_for_wired_links_only", NETWORKD.format("Name=en*"))
 shell("bridge_down_with_no_pod", "ip link add cni0 type bridge")
-shell("runtime_just_restarted", "systemctl restart containerd", has_resident=True, release="1.7")
+# The pause lets the kubelet's own answer to the restart pass, which would look like a change of audit's.
+shell("runtime_just_restarted", "systemctl restart containerd; sleep 8", has_resident=True, release="1.7")
 shell("plugins_behind_a_link", "mv /opt/cni /opt/vendor; ln -s vendor /opt/cni")
 shell("not_joined_yet", "true", has_joined=False)
 
