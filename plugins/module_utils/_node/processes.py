@@ -44,9 +44,19 @@ def own_processes(root: Root, names: Collection[str]) -> Iterator[Daemon]:
             directory = f"{proc}/{pid}" if root.is_live else root.real(f"/proc/{pid}")
             name = _read(f"{directory}/comm").removesuffix("\n")
             if name in names and _is_the_nodes(root, directory):
-                arguments = _read(f"{directory}/cmdline").removesuffix("\0").split("\0")
-                if arguments[0] and "--version" not in arguments:
+                line = _read(f"{directory}/cmdline")
+                arguments = line.removesuffix("\0").split("\0")
+                if arguments[0] and "--version" not in arguments and not _is_a_fork(directory, name, line):
                     yield Daemon(name, directory, arguments)
+
+
+def _is_a_fork(directory: str, name: str, command_line: str) -> bool:
+    """A daemon's child looks just like it, until it has become the program that it was forked for."""
+    parent = re.search(r"^PPid:\s+(\d+)", _read(f"{directory}/status"), re.M)
+    with contextlib.suppress(OSError):
+        if parent and _read(f"{os.path.dirname(directory)}/{parent[1]}/cmdline") == command_line:
+            return True
+    return _read(f"{directory}/comm").removesuffix("\n") != name
 
 
 def running_kubelet(root: Root) -> Process | None:
