@@ -18,6 +18,7 @@
   ignore_unreachable: true
   vars:
     __nodeready_playbook: site
+    __nodeready_no: ["false", "no", "off", "n", "f", "0"]
   tasks:
     # As the next batch begins: at the end of its own, under the free strategy, it would cut slower hosts off.
     - name: Stop after a batch with an error
@@ -28,8 +29,7 @@
     # Any value but a plain no goes on, so that a misspelt yes is refused.
     - name: Start with canaries, under nodeready_canary
       ansible.builtin.include_tasks: tasks/canaries_before.yml
-      when: &canaries >-
-        nodeready_canary | default(false, true) | string | lower not in ['false', 'no', 'off', 'n', 'f', '0']
+      when: nodeready_canary | default(false, true) | string | lower not in __nodeready_no
       tags: [always, canary]
 
     - name: Install and prove the CNI plugins
@@ -93,9 +93,14 @@
           ansible.builtin.import_tasks: tasks/keep_failure.yml
           vars: {__nodeready_role: node_health}
 
-    - name: End with canaries, under nodeready_canary
+    # Ansible forks for a task that it skips, but not for this.
+    - name: End here without nodeready_canary
+      ansible.builtin.meta: end_host
+      when: nodeready_canary | default(false, true) | string | lower in __nodeready_no
+      tags: [always, canary]
+
+    - name: End with canaries
       ansible.builtin.include_tasks: tasks/canaries_after.yml
-      when: *canaries
       tags: [always, canary]
 
 - name: Report

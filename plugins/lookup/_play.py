@@ -12,7 +12,7 @@ description:
   - This lookup is private to the collection, and may change in any release.
 options:
   _terms:
-    description: One of V(hosts), V(serial), V(report_hosts) and V(host).
+    description: One of V(hosts), V(serial), V(report_hosts), V(host) and V(may_go).
     type: list
     elements: str
     required: true
@@ -24,7 +24,7 @@ EXAMPLES = r"""
 
 RETURN = r"""
 _list:
-  description: Host patterns, batch sizes, or the host's name.
+  description: Host patterns, batch sizes, the host's name, or whether the report's play is done with the host.
   type: list
   elements: raw
 """
@@ -44,6 +44,9 @@ class LookupModule(LookupBase):
     def run(self, terms: Any, variables: Any = None, **kwargs: Any) -> list[Any]:
         if terms[0] == "host":  # in a template, an old core would template the name itself
             return [variables["inventory_hostname"]]
+        if terms[0] == "may_go":
+            needed = (variables["ansible_play_hosts"][0], *variables["__report"].get("failures", ()))
+            return [variables["inventory_hostname"] not in needed]
         inputs = Inputs(play_settings(variables, self._templar))
         # The report needs a host to run for, though it contacts none; --limit drops localhost.
         stand_ins = ["localhost", "all"] if variables.get("ansible_limit") else ["localhost"]

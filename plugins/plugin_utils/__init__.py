@@ -16,6 +16,7 @@ if _CORE < (2, 16) or _PYTHON < (3, 11):
         "Install a newer one: python3.11 -m venv venv && venv/bin/pip install ansible-core"
     )
 
-from ._ansible import bytecode  # noqa: E402
+from ._ansible import bytecode, forks  # noqa: E402
 
 bytecode.keep()
+forks.share_memory()

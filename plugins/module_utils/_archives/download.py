@@ -17,7 +17,6 @@ from urllib.error import HTTPError, URLError
 from urllib.parse import unquote, urlsplit
 
 from ansible.module_utils.api import retry_with_delays_and_condition
-from ansible.module_utils.urls import basic_auth_header, open_url
 
 from .._node.errors import NodeError
 from .._node.file_state import CHUNK
@@ -106,6 +105,9 @@ def _environment(route: Route) -> Iterator[None]:
 
 def _fetch(url: str, login: list[str], target: IO[bytes], timeout: int, shown: str) -> tuple[str, bytes]:
     """One attempt. Gives the body's digest and its first bytes."""
+    # Slow to import, and most runs download nothing.
+    from ansible.module_utils.urls import basic_auth_header, open_url
+
     target.seek(0)
     target.truncate()
     digest, start, size = hashlib.sha256(), b"", 0

@@ -2,11 +2,15 @@
 
 from __future__ import annotations
 
+import gc
 import os
 import sys
 from importlib import import_module
 from typing import Any
 from zipimport import zipimporter
+
+IS_SENT = isinstance(__spec__.loader, zipimporter)
+"""Ansible has sent this code to a node, as a zip file of sources."""
 
 
 class _CompilingOnce(zipimporter):
@@ -17,10 +21,10 @@ class _CompilingOnce(zipimporter):
 
 
 def compile_once() -> None:
-    """For code that Ansible has sent as a zip file of sources."""
-    if isinstance(__spec__.loader, zipimporter):
+    if IS_SENT:
         sys.path_hooks.insert(0, _CompilingOnce)
         sys.path_importer_cache.clear()
+        gc.freeze()  # or each collection during our imports would walk all of Ansible's
 
 
 class OnFirstUse:

@@ -7,11 +7,12 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, TypedDict, TypeVar
 
 from .._kubelet.launches import Launches
-from .._loading.imports import OnFirstUse
+from .._loading.imports import IS_SENT, OnFirstUse
 from .._node.root import Root
 from .._runtime.look import RuntimeLook
 
-if TYPE_CHECKING:
+# On the controller, what is put off is done again in every fork.
+if TYPE_CHECKING or not IS_SENT:
     from .._cni import survey as plugins
     from .._health import survey as health
     from .._kubelet import survey as kubelet

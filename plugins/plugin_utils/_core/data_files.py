@@ -15,8 +15,18 @@ from .._ansible.library import SafeLoader
 @cache
 def load(beside: str, name: str) -> Any:
     """From the nearest data folder at or above the file `beside`. Callers share the result, and must not change it."""
-    folders = (parent / "data" for parent in Path(beside).parents)
-    return _read(next(filter(Path.is_dir, folders)) / name)
+    return _read(_folder(beside) / name)
+
+
+def load_all(beside: str) -> None:
+    """Called on import, it spares every fork the parsing."""
+    for path in _folder(beside).iterdir():
+        if path.suffix in (".yml", ".json") and not path.name.startswith("."):
+            _read(path)
+
+
+def _folder(beside: str) -> Path:
+    return next(filter(Path.is_dir, (parent / "data" for parent in Path(beside).parents)))
 
 
 @cache

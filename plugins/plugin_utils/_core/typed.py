@@ -16,6 +16,13 @@ def from_json(kind: type[T], value: object) -> T:
     return cast(T, _built(kind, value))
 
 
+def learn(kind: Any) -> None:
+    """Work out the fields' types now. Called on import, it spares every fork that work."""
+    record: Any = kind
+    for inner in _fields(record).values() if is_dataclass(kind) else get_args(kind):
+        learn(inner)
+
+
 def _built(kind: Any, value: Any) -> Any:
     origin, inner = get_origin(kind), get_args(kind)
     if value is None:

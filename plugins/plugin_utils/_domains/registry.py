@@ -8,10 +8,12 @@ from operator import or_
 from typing import Any
 
 from ...module_utils._survey.survey import Parts
+from .. import _kubelet
 from .._bottlerocket.domain import BOTTLEROCKET
 from .._canary.domain import CANARY
 from .._cni.domain import CNI
 from .._config.domain import CONFIG
+from .._core import data_files
 from .._features.domain import FEATURES
 from .._health.domain import HEALTH
 from .._steps.boot import Boots
@@ -19,6 +21,8 @@ from .._steps.domain import Domain
 from .._steps.step import Host
 
 DOMAINS: tuple[Domain[Any], ...] = (CNI, CONFIG, BOTTLEROCKET, FEATURES, HEALTH, CANARY)
+
+data_files.load_all(_kubelet.__file__)  # two roles read them for every node
 
 
 def read_boots(host: Host) -> Boots:

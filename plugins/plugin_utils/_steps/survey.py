@@ -7,11 +7,13 @@ from dataclasses import replace
 from typing import Any
 
 from ...module_utils._survey.survey import Parts, Request, Survey
-from .._core import variables
+from .._core import typed, variables
 from .._core.codes import ROOT_MISSING
 from .._core.findings import Finding
 from .ledger import Ledger
 from .step import Host
+
+typed.learn(Survey)
 
 
 def request_for(host: Host, parts: Parts) -> Request:

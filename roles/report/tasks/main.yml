@@ -15,6 +15,13 @@
         aggregate: false
       when: __report is defined
 
+# Ansible forks for a task that it skips, but not for this. One host stays to print the summary.
+- name: Let the hosts go that the report does not blame
+  ansible.builtin.meta: end_host
+  when:
+    - __nodeready_playbook is defined and __report is defined
+    - lookup('nodeready.k8s._play', 'may_go')
+
 - name: Give the verdict
   block:
     - name: Fail the hosts that the report blames
