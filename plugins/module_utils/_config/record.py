@@ -13,7 +13,15 @@ KEPT_DIR = f"{STATE_DIR}/config-kept"
 RUNTIME, KUBELET = DAEMONS = ("runtime", "kubelet")
 """In the order in which they are restarted."""
 
-_NOTES = {"daemon": str, "gates": dict, "config_dir": str, "bin_dir": str, "modules": list, "sysctls": list}
+_NOTES = {
+    "daemon": str,
+    "gates": dict,
+    "config_dir": str,
+    "bin_dir": str,
+    "lacked": list,
+    "modules": list,
+    "sysctls": list,
+}
 
 
 class Due(TypedDict):

@@ -28,6 +28,7 @@ _FATAL = re.compile(
     r'"command failed"|^panic:|^F\d{4} |level=fatal|^(?:containerd|Error): |Failed to start \w+"'
     r"|Failed to run kubelet|Failed at step|Failed to (?:load environment|spawn|run 'start)|Exec format error"
 )
+_NEW_START = re.compile("Scheduled restart|^Stopped ")
 _CRI_FAILS = re.compile(r"failed to load plugin.*io\.containerd\.(?:grpc\.v1\.cri|cri\.v1)")
 
 
@@ -75,10 +76,10 @@ def why_down(lines: Sequence[Line]) -> str | None:
     """Of the last start that has ended, or else of this one."""
     ends = [at for at, line in enumerate(lines) if line.is_systemds and "Failed with result" in line.text]
     lines = lines[: ends[-1] + 1] if ends else lines
-    starts = [at for at, line in enumerate(lines[:-1]) if line.is_systemds and "Scheduled restart" in line.text]
+    starts = [at for at, line in enumerate(lines[:-1]) if line.is_systemds and _NEW_START.search(line.text)]
     lines = lines[max([*starts[-1:], *ends[-2:-1], 0]) :]
     fatal = [line for line in lines if _FATAL.search(line.text)]
-    exits = [line for line in lines if line.is_systemds and "Main process exited" in line.text]
+    exits = [line for line in lines if line.is_systemds and re.search("(Main|Control) process exited", line.text)]
     said = [line for line in lines if not line.is_systemds and line.text.strip()]
     killed = [line for line in exits if "code=killed" in line.text]
     return next((_plain(found[-1].text) for found in (fatal, killed, said, exits) if found), None)

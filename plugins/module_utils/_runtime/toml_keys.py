@@ -103,6 +103,10 @@ class Document:
     def with_value(self, key: Key, value: str | Sequence[str]) -> str:
         text, written = self.text, json.dumps(value, ensure_ascii=False)
         if found := self.find(key):
+            # A list that only gains a first item keeps its lines and their comments.
+            if not isinstance(value, str) and text[found.start] == "[" and self.strings(found) == list(value[1:]) != []:
+                first, rest = json.dumps(value[0], ensure_ascii=False), text[found.start + 1 :]
+                return f"{text[: found.start]}[{first},{'' if rest[0].isspace() else ' '}{rest}"
             return text[: found.start] + written + text[found.end :]
         newline = "\r\n" if "\r\n" in text else "\n"
         holder = self._holder(key)

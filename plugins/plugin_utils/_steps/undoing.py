@@ -31,12 +31,12 @@ def foreseen_dirs(host: Host) -> list[str]:
     return [path for outcome in Ledger(host.store).read(host.name).outcomes.values() for path in outcome.foreseen_dirs]
 
 
-def refuse_superseded(host: Host, runs: Runs, what: str, outcome: Outcome) -> None:
+def refuse_superseded(host: Host, runs: Runs, what: str, outcome: Outcome, fix: str | None = None) -> None:
     """`what` is, say, "the plugins". The node was not touched, so the error stops no later batch."""
     wanted = host.inputs[variables.RUN]
     if wanted in runs.superseded_runs and not is_chosen(host, runs):
         message = f"Run {wanted} changed {what}, but run {runs.run_id} changed {what} again at {runs.changed_at}"
-        finding = RUN_SUPERSEDED(what, message)
+        finding = RUN_SUPERSEDED(what, message, fix)
         outcome.findings.append(finding)
         outcome.standing.append(finding)
 

@@ -228,7 +228,15 @@ def test_the_runtime_reads_another_directory(node):
     (mismatch,) = (finding for finding in outcome.findings if finding.code == "cni-directory-mismatch")
     assert mismatch.severity == "error"
     assert all(path in mismatch.message for path in ("/usr/lib/cni", "/opt/cni/bin", "/etc/containerd/config.toml"))
-    assert found(node.site(NEW, bin_dir="runtime")) == set()
+    assert "bin_dir to runtime" in mismatch.fix and found(node.site(NEW, bin_dir="runtime")) == set()
+
+
+def test_installing_where_the_runtime_reads_is_not_offered_for_a_plugin_that_we_cannot_supply(node):
+    node.put("/etc/containerd/config.toml", "[plugins.cri.cni]\nbin_dir = '/usr/lib/cni'")
+    node.put_network({"type": "calico"})
+    node.put_plugins({"calico": "#!/bin/sh\n"})
+    (mismatch,) = (finding for finding in node.site(NEW).findings if finding.code == "cni-directory-mismatch")
+    assert "calico" in mismatch.message and "bin_dir to runtime" not in mismatch.fix
 
 
 @pytest.mark.lab

@@ -28,7 +28,7 @@ LAYOUTS = {
     "inline": (ALL, f"version = 2\n[{V2}]\ncni = {{conf_dir = '/etc/cni/net.d'}} # keep\n", None),
     "dotted": (ALL, f"version = 2\n[{V2}]\ncni.conf_dir = '/etc/cni/net.d'\n", None),
     "version 1": (("1.6", "1.7"), "[plugins.cri.cni]\nbin_dir = '/usr/lib/cni'\n", None),
-    "version 3": (("2",), f"version = 3\n[{V3}.cni]\nbin_dir = ''\nbin_dirs = [\n '/usr/lib/cni',\n]\n", None),
+    "version 3": (("2",), f"version = 3\n[{V3}.cni]\nbin_dir = ''\nbin_dirs = [\n '/usr/lib/cni', # keep\n]\n", None),
     "version 3 with bin_dir": (("2",), f"version = 3\n[{V3}.cni]\nbin_dir = '/usr/lib/cni'\n", None),
     "table in an import": (ALL, IMPORTS, f"version = 2\n{RUNC}"),
     "key in both": (ALL, f"{IMPORTS}[{V2}.cni]\nbin_dir = '/a'\n", f"version = 2\n{RUNC}[{V2}.cni]\nbin_dir = '/b'\n"),
@@ -101,6 +101,53 @@ def test_a_directory_that_lacks_a_plugin_of_the_network_is_refused(node, plugin,
     assert (codes(outcome), node.read(CONTAINERD)) == (["directory-refused"], DEBIANS) and says in words(outcome)
     node.put_plugins({plugin: "#!/bin/sh\n"})
     assert codes(node.configure(runtime_dirs=True)) == []
+
+
+def a_provider_moves_in(node, directory):
+    node.network({"type": "calico"}, PORTMAP)
+    node.remove("/opt/cni/bin/calico")
+    node.put_plugins({"calico": "#!/bin/sh\n"}, directory)
+
+
+@pytest.fixture
+def working_debian(running):
+    running.put_plugins(dict.fromkeys(("bridge", "host-local", "loopback", "portmap"), "#!/bin/sh\n"), "/usr/lib/cni")
+    return running
+
+
+def test_a_rollback_that_would_lose_a_provider_that_came_since_is_refused(working_debian):
+    node = working_debian
+    node.configure(runtime_dirs=True)
+    a_provider_moves_in(node, "/opt/cni/bin")
+    for outcome in (node.undo(check_mode=True), node.undo()):
+        assert (codes(outcome), outcome.changes, outcome.holds_back) == (["directory-refused"], [], True)
+        assert "cp -p /opt/cni/bin/calico /usr/lib/cni`" in words(outcome)
+    node.put_plugins({"calico": "#!/bin/sh\n"}, "/usr/lib/cni")
+    assert (codes(node.undo()), node.read(CONTAINERD)) == ([], DEBIANS)
+
+
+def test_a_rollback_may_bring_back_the_fault_that_was_mended(running):
+    a_provider_moves_in(running, "/opt/cni/bin")
+    running.configure(runtime_dirs=True)
+    assert (codes(running.undo()), running.read(CONTAINERD)) == ([], DEBIANS)
+
+
+def test_a_due_restart_is_refused_if_the_directory_has_come_to_lack_a_plugin(working_debian):
+    node = working_debian
+    node.configure(runtime_dirs=True, restart=False)
+    a_provider_moves_in(node, "/usr/lib/cni")
+    assert codes(node.configure(runtime_dirs=True, restart=False)) == []
+    assert (codes(node.configure(runtime_dirs=True)), node.daemon("runtime")["starts"]) == (["directory-refused"], 1)
+    node.put_plugins({"calico": "#!/bin/sh\n"})
+    assert node.configure(runtime_dirs=True).changes == ["restart containerd"]
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [("['/a']", """["/new", '/a']"""), ("[ # one\n  '/a', # two\n]", """["/new", # one\n  '/a', # two\n]""")],
+)
+def test_a_list_keeps_its_comments(before, after):
+    assert Document(f"dirs = {before}\n").with_value(("dirs",), ["/new", "/a"]) == f"dirs = {after}\n"
 
 
 def test_a_directory_that_is_read_through_a_link_needs_nothing(node):

@@ -43,6 +43,12 @@ def test_the_cause_is_that_of_the_last_start_that_ended():
     assert complaints.why_down(lines + start(["out of luck"])) == "out of luck"
 
 
+def test_what_the_stopped_daemon_last_said_is_no_cause_of_the_next_starts_failure():
+    check = "kubelet.service: Control process exited, code=exited, status=1/FAILURE"
+    told = ("Stopped kubelet.service.", "Starting kubelet.service...", check, "Failed with result 'exit-code'.")
+    assert complaints.why_down([Line(0, "all is well"), *(Line(0, text, True) for text in told)]) == check
+
+
 @pytest.mark.parametrize(
     "line",
     [

@@ -111,21 +111,23 @@ def _unread_directory(node: NodePlugins, needs: Requirements, expected: set[str]
         if lacking or (node.ours and node.bin_dir not in node.read_dirs):
             cost = f", so it will not find {', '.join(lacking)}" if lacking else ""
             message = f"{runtime.reads}, but the plugins go to {node.bin_dir}{cost}"
-            yield codes.DIRECTORY_MISMATCH(node.bin_dir, message, _redirection(node), "error" if lacking else "warning")
+            fix = _redirection(node, can_supply=set(lacking) <= set(STANDARD))
+            yield codes.DIRECTORY_MISMATCH(node.bin_dir, message, fix, "error" if lacking else "warning")
 
 
-def _redirection(node: NodePlugins) -> str:
+def _redirection(node: NodePlugins, can_supply: bool) -> str:
     """k3s and its like write their runtime's file anew at each start."""
     runtime, by_us = node.runtime, "cni_plugins_bin_dir to runtime, and run the site playbook."
+    otherwise = f" Or set {by_us}" if can_supply else ""
     file = next((path for path in (runtime.bin_dirs_set_by, *runtime.config_files) if path and path[0] == "/"), None)
     if runtime.name == "cri-o":
         edit = f'In {file or "/etc/crio/crio.conf"}, set plugin_dirs under crio.network to ["{node.bin_dir}"]'
-        return f"{edit}, and run systemctl restart crio. {_BY_NODE_CONFIG} Or set {by_us}"
+        return f"{edit}, and run systemctl restart crio. {_BY_NODE_CONFIG}{otherwise}"
     if runtime.name == "containerd":
         edit = f'In {file or "/etc/containerd/config.toml"}, set bin_dir in the cni table to "{node.bin_dir}"'
         edit += " (or bin_dirs, if that is there), and run systemctl restart containerd."
-        return f"{edit} {_BY_NODE_CONFIG} Or set {by_us}"
-    return f"Set {by_us}"
+        return f"{edit} {_BY_NODE_CONFIG}{otherwise}"
+    return f"Set {by_us}" + ("" if can_supply else " The provider must install where the runtime reads too.")
 
 
 def blocks_cilium(node: NodePlugins, needs: Requirements, path: str) -> bool:

@@ -18,16 +18,18 @@ from ....module_utils._runtime.toml_keys import Document, Key
 from ..._core.findings import Finding
 from ..._network.conflist import Use
 from ..._network.node_network import NodeNetwork
+from ..._network.offers import Offers
 from ..._network.prerequisites import OF_PLUGIN
 from ..._network.providers import BY_BINARY, PROVIDERS
 from ..._runtime import containerd
 from ..._runtime.containerd_files import NEW_TABLE, OLD_TABLE, SHORT_NAME
+from ..._runtime.model import DEFAULT_BIN_DIR
 from ..._runtime.node_files import NodeFiles
 from ..._runtime.settings import Refused
 from ..._steps.ledger import Ledger
 from ..._steps.plugin_directory import AS_THE_RUNTIME, BIN_DIR, REDIRECTABLE
 from ..._steps.step import Host
-from .. import codes
+from .. import codes, variables
 from ..node import Node
 from . import installers
 from .plan import HEADER, Plan
@@ -52,6 +54,9 @@ def plan_runtime_dirs(node: Node, plan: Plan) -> None:
     plan.daemons.add(RUNTIME)
     plan.bin_dir = bin_dir
     if reads(node, runtime.bin_dirs, bin_dir):
+        # The directory was fit when we wrote the file, but the network may have changed since.
+        if RUNTIME in node.record.due and node.host.inputs[variables.RESTART]:
+            plan.refusals += _unfit(node.host, network, bin_dir, plan.is_audit)
         return
     found = next(each for each in network.seen.runtime.candidates if each.name == runtime.name)
     if runtime.name not in REDIRECTABLE:
@@ -67,7 +72,8 @@ def plan_runtime_dirs(node: Node, plan: Plan) -> None:
     elif key and (advice := installers.runtime_advice(node, runtime, bin_dir, key, edit.value)):
         plan.findings.append(advice)
     else:
-        plan.edits.append(edit)
+        lacked = _lacking(network, _found_by(network))
+        plan.edits.append(replace(edit, entry={**(edit.entry or {}), "lacked": lacked}))
         plan.refusals += _unfit(node.host, network, bin_dir, plan.is_audit)
 
 
@@ -136,6 +142,25 @@ def _lacking(network: NodeNetwork, present: set[str]) -> list[str]:
     needed = {use.plugin for _network, use in network.uses if not _lies_in_own(network, use)}
     needed |= {"loopback"} if needed and network.runtime.needs_loopback else set()
     return sorted(needed - present)
+
+
+def lost_plugins(node: Node, after: Node) -> Iterator[Finding]:
+    """A rollback may bring back the fault that the node had, but no new one, as when a provider has moved in since."""
+    now, then = NodeNetwork(node.survey, (), Offers()), after.network()
+    lacking = set(_lacking(now, _found_by(then))) - set(node.noted("lacked") or ())
+    if now.is_running and (lost := sorted(lacking & _found_by(now))):
+        target, names = (then.runtime.bin_dirs or [DEFAULT_BIN_DIR])[0], ", ".join(lost)
+        sources = (
+            next(f"{place}/{name}" for place in now.runtime.bin_dirs if name in now.seen.plugins.get(place, ()))
+            for name in lost
+        )
+        command = f"mkdir -p {shlex.quote(target)} && {shlex.join(['cp', '-p', *sources, target])}"
+        message = f"The runtime would go back to {target}, which lacks {names} that the node's network now runs"
+        yield codes.DIRECTORY_REFUSED(lost[0], message, f"Run `{command}`, and run the rollback playbook again.")
+
+
+def _found_by(network: NodeNetwork) -> set[str]:
+    return {name for directory in network.runtime.bin_dirs for name in network.seen.plugins.get(directory, ())}
 
 
 def _lies_in_own(network: NodeNetwork, use: Use) -> bool:

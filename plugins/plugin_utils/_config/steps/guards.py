@@ -83,6 +83,8 @@ def of_runtime(node: Node, after: Node, plan: Plan, comparison: Comparison) -> I
     elif plan.bin_dir and not runtime_dirs.reads(node, runtime.bin_dirs, plan.bin_dir):
         fix = f"Set the directory in {runtime.bin_dirs_set_by}, or set cni_plugins_bin_dir to runtime."
         yield codes.DIRECTORY_REFUSED(plan.bin_dir, f"Even with our file, {runtime.reads}", fix)
+    elif plan.is_rollback:
+        yield from runtime_dirs.lost_plugins(node, after)
     yield from _side_effects(RUNTIME, comparison.differing)
 
 

@@ -15,6 +15,10 @@ from ..report.facts import describe
 from .carry_out import carry_out, conclude
 
 _WHAT = "the configuration"
+_BY_SITE = (
+    "A node keeps only its last change, so run site with the earlier values. In node_config_kubelet_gates, give null to"
+    " each gate that was not set. With node_config_runtime_dirs, give the earlier directory as cni_plugins_bin_dir."
+)
 
 
 def roll_back(host: Host, outcome: Outcome) -> None:
@@ -27,7 +31,7 @@ def roll_back(host: Host, outcome: Outcome) -> None:
     if node.record.damage:
         message = f"{RECORD_PATH} is damaged: {node.record.damage}"
         raise Refusal(codes.RECORD_DAMAGED(RECORD_PATH, message, severity="error"))
-    undoing.refuse_superseded(host, runs, _WHAT, outcome)
+    undoing.refuse_superseded(host, runs, _WHAT, outcome, _BY_SITE)
     other = _other_run(node)
     if not undoing.is_chosen(host, runs) or not (node.record.undo or node.record.interrupted):
         # The runtime would lose the plugins that a later run has made it read.
