@@ -117,7 +117,8 @@ def test_an_install_an_upgrade_and_a_rollback_label_their_files(vm):
     vm.sh("rm -r /opt/cni /var/lib/nodeready")
     for arguments in (["site"], ["site", "-e", "cni_plugins_source=newer.tgz"], ["rollback"]):
         code, changes, findings = run(vm, *arguments)
-        assert (code, len(changes), findings, types_of(vm)) == (0, len(NAMES), set(), {"container_plugin_t"})
+        told = {("run-undone", "info")} if arguments == ["rollback"] else set()
+        assert (code, len(changes), findings, types_of(vm)) == (0, len(NAMES), told, {"container_plugin_t"})
     assert pod_answers(vm)
 
 
