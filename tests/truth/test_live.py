@@ -2,10 +2,13 @@
 
 import json
 import os
+import shlex
+import time
 
 import pytest
 import yaml
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._live.kubectl import Kubectl
+from ansible_collections.nodeready.k8s.plugins.plugin_utils._live.pods import PATIENCE_SECONDS
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._live.reader import LiveCluster
 
 from ..lab.cluster import Cluster, web_pod
@@ -21,6 +24,10 @@ from .trial import each
 pytestmark = [pytest.mark.lab, pytest.mark.long]
 
 SECRET = "hunter2"
+REFUSES_TO_ADD = """#!/bin/sh
+[ $CNI_COMMAND = ADD ] || exec /opt/portmap
+echo '{"code": 999, "msg": "refused"}'; exit 1
+"""
 
 
 class Auditor:
@@ -137,3 +144,43 @@ def mend_over_ssh(lab, auditor, broken):
     run, _problems = auditor.run(name="site", inventory=path)
     assert run.code == 0, run.output
     auditor.cluster.create(chained_cilium()[0])
+
+
+@pytest.mark.full
+def test_pods_that_wait_though_they_are_running_or_scheduled(make_lab, tmp_path, monkeypatch):
+    """A sandbox dies, as in a reboot. Its node cannot remove it, or cannot make the next."""
+    lab = make_lab(2)
+    cluster = Cluster.start(lab)
+    monkeypatch.setenv("PATH", f"{cluster.directory}:{os.environ['PATH']}")
+    cannot_remove, cannot_add = members = [Member(cluster, node, State("sound", None)) for node in lab.nodes]
+    each(members, lambda member: (member.boot(), member.join()))
+    auditor = Auditor(cluster, tmp_path)
+    auditor.bind("reader")
+    cluster.kubectl("wait", "--for=condition=Ready", "nodes", "--all", "--timeout=120s")
+    cluster.create(*(member.pod("resident") for member in members))
+    cluster.kubectl("wait", "--for=condition=Ready", "pods", "--all", "--timeout=120s")
+    unmounted = web_pod("unmounted", cannot_add.node)
+    unmounted["spec"]["volumes"] = [{"name": "config", "configMap": {"name": "absent"}}]
+    unmounted["spec"]["containers"][0]["volumeMounts"] = [{"name": "config", "mountPath": "/config"}]
+    cluster.create(unmounted)
+    cannot_remove.sh("mv /opt/cni/bin/portmap /opt/portmap")
+    cannot_add.sh(
+        f"mv /opt/cni/bin/portmap /opt/portmap; printf %s {shlex.quote(REFUSES_TO_ADD)} >/opt/cni/bin/portmap"
+    )
+    cannot_add.sh("chmod +x /opt/cni/bin/portmap")
+    for member in members:
+        member.sh("for task in $(ctr -n k8s.io tasks ls -q); do ctr -n k8s.io tasks kill -s KILL $task; done")
+    time.sleep(PATIENCE_SECONDS + 15)
+
+    run, problems = auditor.run()
+    assert run.code == 2, run.output
+    assert problems["health-sandbox-failing", "error"]["nodes"] == [cannot_add.name], problems
+    assert problems["health-sandbox-failing", "warning"]["nodes"] == [cannot_remove.name], problems
+    assert 'configmap "absent" not found' in problems["workload-pending", "warning"]["message"]
+
+    cluster.kubectl("delete", "pod", "unmounted", "--force")
+    for member in members:
+        member.sh("mv /opt/portmap /opt/cni/bin/portmap")
+    cluster.kubectl("wait", "--for=condition=Ready", "pods", "--all", "--timeout=180s")
+    run, problems = auditor.run()
+    assert (run.code, [key for key in problems if key[0].startswith("health-")]) == (0, []), run.output

@@ -58,8 +58,8 @@ NODE_FULL = Code(
 SANDBOX_FAILING = Code(
     "health-sandbox-failing",
     "error",
-    "The kubelet keeps failing to start a pod's sandbox. A warning if the cause lies in that pod, or if others have"
-    " started since.",
+    "The kubelet keeps failing to start a pod's sandbox. A warning if the cause lies in that pod, if others have"
+    " started since, or if a cluster shows only that a dead sandbox is not replaced.",
     "Remove the cause that the runtime names. The kubelet tries again by itself.",
 )
 CGROUP_DRIVER = Code(

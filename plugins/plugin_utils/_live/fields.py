@@ -70,8 +70,9 @@ PENDING_POD = {
     "status": {**_CONDITIONS, "podIP": True, "containerStatuses": _WAITING, "initContainerStatuses": _WAITING},
 }
 STARTED_POD = {
+    "metadata": _whole("uid", "deletionTimestamp"),
     "spec": _whole("nodeName", "hostNetwork"),
-    "status": {**_whole("podIP", "startTime"), "conditions": _whole("type", "status", "lastTransitionTime")},
+    "status": {**_whole("phase", "podIP", "startTime"), "conditions": _whole("type", "status", "lastTransitionTime")},
 }
 EVENT = {
     **_whole("message", "firstTimestamp", "lastTimestamp", "eventTime", "reportingInstance"),

@@ -8,6 +8,8 @@ from typing import Any
 
 from .state import PodEvent
 
+PATIENCE_SECONDS = 60
+"""A pod that nobody has complained of may just be starting."""
 _HAS_SANDBOX = "PodReadyToStartContainers"
 
 
@@ -21,8 +23,24 @@ def condition(holder: Mapping[str, Any], kind: str) -> Mapping[str, str]:
 
 
 def has_sandbox(pod: Mapping[str, Any]) -> bool:
+    """A pod's status keeps its address after the sandbox has died, as in a reboot."""
+    return condition(pod, _HAS_SANDBOX).get("status") != "False" and _has_had_sandbox(pod)
+
+
+def _has_had_sandbox(pod: Mapping[str, Any]) -> bool:
     has_address = pod.get("status", {}).get("podIP") and not pod["spec"].get("hostNetwork")
     return bool(has_address) or condition(pod, _HAS_SANDBOX).get("status") == "True"
+
+
+def lost_sandboxes(pods: Iterable[Mapping[str, Any]]) -> dict[str, float]:
+    """By uid, since when. Such a pod never goes back to Pending."""
+    return {
+        pod["metadata"].get("uid", ""): seconds(told.get("lastTransitionTime"))
+        for pod in pods
+        if pod["status"].get("phase") == "Running"
+        and "deletionTimestamp" not in pod["metadata"]
+        and (told := condition(pod, _HAS_SANDBOX)).get("status") == "False"
+    }
 
 
 def last_events(events: Iterable[Mapping[str, Any]]) -> list[PodEvent]:
@@ -45,7 +63,7 @@ def last_events(events: Iterable[Mapping[str, Any]]) -> list[PodEvent]:
 def last_starts(pods: Iterable[Mapping[str, Any]]) -> dict[str, float]:
     """By node. A pod on the host's network runs no plugin, and so proves nothing."""
     found: dict[str, float] = {}
-    for pod in (pod for pod in pods if has_sandbox(pod) and not pod["spec"].get("hostNetwork")):
+    for pod in (pod for pod in pods if _has_had_sandbox(pod) and not pod["spec"].get("hostNetwork")):
         told, node = condition(pod, _HAS_SANDBOX), pod["spec"].get("nodeName", "")
         since = told.get("lastTransitionTime") if told.get("status") == "True" else pod["status"].get("startTime")
         found[node] = max(found.get(node, 0), seconds(since))

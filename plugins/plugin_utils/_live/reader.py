@@ -24,7 +24,7 @@ from .._steps.fleet import counted
 from . import codes, fields, kubelets, pods, variables
 from .failures import KubectlError
 from .kubectl import Keep, Kubectl, foreign_answer
-from .state import ClusterState, StateDocument
+from .state import ClusterState, PodEvent, StateDocument
 
 T = TypeVar("T")
 
@@ -142,22 +142,38 @@ class _Reader:
         metrics = self._attempt("/metrics", "read the gates", partial(self._kubectl.run, "get", "--raw=/metrics"))
         self._state.gates = kubelets.gates_in(metrics or "") or None
 
+    def _events(self, *reasons: str) -> list[PodEvent]:
+        return pods.last_events(
+            each for reason in reasons for each in self._list("events", fields.EVENT, f"reason={reason}")
+        )
+
     def _read_pods(self) -> None:
         """The events come first: a pod that starts in between then shows its failure as mended."""
         state = self._state
-        failures = pods.last_events(self._list("events", fields.EVENT, "reason=FailedCreatePodSandBox"))
+        failures, state.deaths = self._events("FailedCreatePodSandBox"), self._events("SandboxChanged")
         # While its image is pulled, a pod's status does not yet show that it has a sandbox.
-        pulls = pods.last_events(self._list("events", fields.EVENT, "reason=Pulling")) if failures else []
-        pulled = {each.uid: each.last for each in pulls}
+        pulled = {each.uid: each.last for each in self._events("Pulling")} if failures or state.deaths else {}
         state.failures = [each for each in failures if pulled.get(each.uid, 0) <= each.last]
+        state.deaths = [each for each in state.deaths if pulled.get(each.uid, 0) <= each.last]
         pending = self._list("pods", fields.PENDING_POD, "status.phase=Pending")
         state.pending = [pod for pod in pending if "deletionTimestamp" not in pod["metadata"]]
-        nodes = sorted({failure.node for failure in state.failures if failure.node})
-        places = [f",spec.nodeName={node}" for node in nodes] if len(nodes) <= _MOST_NODES_ASKED_SINGLY else [""]
-        started = (self._list("pods", fields.STARTED_POD, f"status.phase!=Pending{place}") for place in places)
-        state.last_starts = pods.last_starts([*pending, *(pod for found in started for pod in found)])
+        started = self._started_pods(sorted({each.node for each in (*state.failures, *state.deaths) if each.node}))
+        state.last_starts, state.lost = pods.last_starts([*pending, *started]), pods.lost_sandboxes(started)
         for mended in {*failures} - {*state.failures}:
             state.last_starts[mended.node] = max(state.last_starts.get(mended.node, 0), pulled[mended.uid])
+        unexplained = {
+            pod["metadata"].get("uid")
+            for pod in state.pending
+            if pod["spec"].get("nodeName") and not pods.has_sandbox(pod)
+        }
+        if unexplained - {each.uid for each in failures}:
+            state.volume_faults = {each.uid: each.message for each in self._events("FailedMount", "FailedAttachVolume")}
+
+    def _started_pods(self, nodes: list[str]) -> list[Document]:
+        places = [f",spec.nodeName={node}" for node in nodes] if len(nodes) <= _MOST_NODES_ASKED_SINGLY else [""]
+        return [
+            pod for place in places for pod in self._list("pods", fields.STARTED_POD, f"status.phase!=Pending{place}")
+        ]
 
     def _ask_kubelets(self, nodes: list[Document]) -> list[Finding]:
         """One that has stopped reporting would only make us wait, and its Node's condition tells of it."""

@@ -32,6 +32,12 @@ class ClusterState:
     """Pods. They are no documents of their own, since their workloads stand for them there."""
     failures: list[PodEvent] = field(default_factory=list)
     """Of sandboxes."""
+    deaths: list[PodEvent] = field(default_factory=list)
+    """Of sandboxes. Where the kubelet cannot remove the dead one, it tells of no failure."""
+    lost: dict[str, float] = field(default_factory=dict)
+    """By uid, since when a Running pod has had no sandbox. Only for nodes with a failure or a death."""
+    volume_faults: dict[str, str] = field(default_factory=dict)
+    """By a pod's uid, the last complaint about its volumes."""
     last_starts: dict[str, float] = field(default_factory=dict)
     """By node, for those with a failure: when a pod last got its network there."""
     unread: set[str] = field(default_factory=set)

@@ -56,6 +56,12 @@ def running(name, on, since, **more):
     return pod(name, [started], "Running", status={"podIP": "10.244.0.9", "startTime": ago(3000)}, nodeName=on, **more)
 
 
+def bereft(name, on, since, phase="Running", **more):
+    """Its sandbox has died, and its status keeps the old address."""
+    lost = {"type": "PodReadyToStartContainers", "status": "False", "lastTransitionTime": ago(since)}
+    return pod(name, [lost], phase, status={"podIP": "10.244.0.9", "startTime": ago(3000)}, nodeName=on, **more)
+
+
 def failure(of, on, message=MISSING, age=300):
     return named(
         "Event",

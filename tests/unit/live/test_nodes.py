@@ -7,7 +7,7 @@ from ansible_collections.nodeready.k8s.plugins.plugin_utils._steps.own_node impo
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._steps.step import Outcome
 
 from ...support.api_server import status
-from .objects import MISSING, cilium, failure, node, running, waiting
+from .objects import MISSING, ago, bereft, cilium, failure, node, running, waiting
 
 UNFOUND = "health-plugin-unfound"
 NO_NETWORK = "container runtime network not ready: Network plugin returns error: cni plugin not initialized"
@@ -50,6 +50,34 @@ def test_nodes_with_one_fault_have_one_problem(failing):
 def test_a_failure_that_is_mended_is_no_error(cluster, pods, severities):
     audit = cluster.has(node("a"), node("b"), *cilium(), failure("web", "a"), *pods).audit()
     assert [severity for _code, severity in audit.of("a")] == severities
+
+
+@pytest.mark.parametrize(("phase", "severity"), [("Running", "error"), ("Pending", "error"), ("Succeeded", "warning")])
+def test_a_pod_that_lost_its_sandbox_in_a_reboot_still_waits(cluster, phase, severity):
+    audit = cluster.has(node("a"), *cilium(), failure("web", "a"), bereft("web", "a", 400, phase)).audit()
+    assert audit.of("a") == [(UNFOUND, severity)]
+
+
+LEAVING = bereft("web", "a", 400)
+LEAVING["metadata"]["deletionTimestamp"] = ago(400)
+
+
+@pytest.mark.parametrize(
+    ("objects", "expected"),
+    [
+        ([bereft("web", "a", 400)], [("health-sandbox-failing", "warning")]),
+        ([bereft("web", "a", 400), failure("web", "a", age=200)], [(UNFOUND, "error")]),
+        ([bereft("web", "a", -600)], []),
+        ([bereft("web", "a", 400, "Failed")], []),
+        ([bereft("web", "a", 400), failure("web", "a", age=100) | {"reason": "Pulling"}], []),
+        ([running("web", "a", since=100)], []),
+        ([LEAVING], []),
+    ],
+    ids=["stuck", "explained", "just now", "ended", "pulls", "replaced", "deleted"],
+)
+def test_a_dead_sandbox_that_is_not_replaced(cluster, objects, expected):
+    death = failure("web", "a", "Pod sandbox changed, it will be killed and re-created.") | {"reason": "SandboxChanged"}
+    assert cluster.has(node("a"), *cilium(), death, *objects).audit().of("a") == expected
 
 
 def test_a_pods_last_cause_counts(failing):

@@ -8,7 +8,7 @@ from ansible_collections.nodeready.k8s.plugins.plugin_utils._steps.step import O
 from ...support.api_server import metrics, status
 from ..features.objects import DEFAULTS_1_36, FEATURE, HOST_NETWORK
 from ..features.sandbox import Fleet
-from .objects import flannel, node, pod, unschedulable, waiting, workload
+from .objects import failure, flannel, node, pod, unschedulable, waiting, workload
 from .test_reading import kubelet
 
 NO_NODE, PENDING = "workload-no-node", "workload-pending"
@@ -44,6 +44,29 @@ def test_selectors_affinities_and_taints(cluster, spec, words):
     audit = cluster.has(unschedulable("web", **spec)).audit()
     assert audit.codes == [NO_NODE] and words in audit.only(NO_NODE)["message"]
     assert (audit.only(NO_NODE)["subject"], audit.report["ok"]) == ("Pod/default/web", False)
+
+
+@pytest.mark.parametrize(
+    ("pool", "key", "words"),
+    [
+        ("general", "unschedulable", "kubectl uncordon"),
+        ("general", "memory-pressure", "Mend the condition"),
+        ("gpu", "unschedulable", None),
+    ],
+)
+def test_a_taint_that_kubernetes_would_put_back(cluster, pool, key, words):
+    for each in cluster.objects[:2]:
+        each["spec"]["taints"].insert(0, {"key": f"node.kubernetes.io/{key}", "effect": "NoSchedule"})
+    fix = cluster.has(unschedulable("web", nodeSelector={"pool": pool})).audit().only(NO_NODE)["fix"]
+    assert words in fix if words else "uncordon" not in fix
+
+
+@pytest.mark.parametrize("reason", ["FailedMount", "FailedAttachVolume"])
+def test_a_volume_that_does_not_mount(cluster, reason):
+    said = 'MountVolume.SetUp failed for volume "config" : configmap "absent" not found'
+    cluster.has(waiting("web", "a"), waiting("db", "a", hostPID=True), failure("web", "a", said) | {"reason": reason})
+    told = {each["subject"]: said in each["message"] for each in cluster.audit().report["problems"]}
+    assert told == {"Pod/default/web": True, "Pod/default/db": False}
 
 
 def test_anything_else_is_in_the_schedulers_words(cluster):

@@ -44,7 +44,7 @@ def test_the_requests_do_not_grow_with_the_nodes_or_the_hosts(cluster):
         cluster.asked.clear()
         cluster.audit({name: {} for name in names[: size // 10]})
         counts.append(len(cluster.asked))
-    assert counts == [15, 15]
+    assert counts == [16, 16]
 
 
 def test_a_later_playbook_of_the_run_reads_again(cluster):

@@ -103,7 +103,7 @@ def undone(host: Host) -> Outcome:
     """For a host whose rollback has been tried."""
     group = groups.group_of(host) or ""
     result, log = _after(host, group), Ledger(host.store).read(host.name)
-    cause = f"The canaries of {some(result.broken)} passed before this batch's change and failed after it"
+    cause = f"Canary checks of {some(result.broken)} that passed before this batch's change failed after it"
     if log.can_be_undone:
         fix = f"Remove what stopped it, and run the playbook rollback with -e {variables.RUN.name}={host.run_id}."
         return Outcome([codes.ROLLED_BACK("failed", f"{cause}, but the change could not be undone", fix)])

@@ -8,14 +8,12 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from ....module_utils._node.redaction import redacted
-from ..._live.pods import condition, has_sandbox, seconds
+from ..._live.pods import PATIENCE_SECONDS, condition, has_sandbox, seconds
 from ..._live.state import ClusterState
 from ..._manifests.documents import Document, name_of, namespace_of
 
 Stage = Literal["unschedulable", "gated", "unseen", "on-its-node"]
 
-_PATIENCE_SECONDS = 60
-"""A pod that nobody has complained of may just be starting."""
 _STARTING = ("ContainerCreating", "PodInitializing")
 _ABOUT_PREEMPTION = re.compile(r"\.?(?: no new claims to deallocate,)? preemption: .*")
 
@@ -36,7 +34,7 @@ def pending_pods(state: ClusterState) -> Iterator[tuple[Document, Pending]]:
     failing = {failure.uid for failure in state.failures}
     groups: dict[tuple[object, ...], tuple[Stage, str, list[Document]]] = {}
     for pod in sorted(state.pending, key=name_of):
-        if (has_sandbox(pod) or pod["metadata"].get("uid") not in failing) and (wait := _wait(pod, state.read_at)):
+        if (has_sandbox(pod) or pod["metadata"].get("uid") not in failing) and (wait := _wait(pod, state)):
             stage, said = wait
             likeness = said if stage == "unschedulable" else said.partition(":")[0]
             kin = _owner(pod) or repr(pod["spec"] | {"volumes": None, "nodeName": None})
@@ -45,10 +43,10 @@ def pending_pods(state: ClusterState) -> Iterator[tuple[Document, Pending]]:
         yield pods[0], Pending(tuple(map(name_of, pods)), stage, redacted(said), _owner(pods[0]), state.has_autoscaler)
 
 
-def _wait(pod: Mapping[str, Any], now: float) -> tuple[Stage, str] | None:
+def _wait(pod: Mapping[str, Any], state: ClusterState) -> tuple[Stage, str] | None:
     scheduled = condition(pod, "PodScheduled")
     since = seconds(scheduled.get("lastTransitionTime") or pod["metadata"].get("creationTimestamp"))
-    is_young = now - since < _PATIENCE_SECONDS
+    is_young = state.read_at - since < PATIENCE_SECONDS
     if not pod["spec"].get("nodeName"):
         if scheduled.get("status") == "False":
             said = _ABOUT_PREEMPTION.sub("", scheduled.get("message") or scheduled.get("reason", "")).rstrip(".")
@@ -63,7 +61,8 @@ def _wait(pod: Mapping[str, Any], now: float) -> tuple[Stage, str] | None:
         return None
     if has_sandbox(pod):
         return "on-its-node", "its init containers have not ended, or an image is still being pulled"
-    return "on-its-node", "it has no sandbox yet, as when a volume does not mount or the node is not Ready"
+    of_a_volume = state.volume_faults.get(pod["metadata"].get("uid", ""))
+    return "on-its-node", of_a_volume or "it has no sandbox yet, as when the node is not Ready"
 
 
 def _owner(pod: Mapping[str, Any]) -> tuple[str, str] | None:

@@ -96,10 +96,9 @@ class Matcher:
         """Each node in exactly one verdict."""
         verdicts: dict[Verdict, NodeSet] = defaultdict(int)
         left = self.index.everyone if among is None else among
-        for reason, nodes in self.index.exclusions(workload.placement):
+        for reason, fix, nodes in self.index.exclusions(workload.placement):
             if nodes & left:
-                gap = Gap(reason, "Change the pod's selector or tolerations, or the nodes' labels or taints.")
-                verdicts[Verdict("excluded", False, None, (gap,))] = nodes & left
+                verdicts[Verdict("excluded", False, None, (Gap(reason, fix),))] = nodes & left
                 left &= ~nodes
         selected = self.index.surely_selected(workload.placement)
         own_gaps = workload.user_namespace.own_gaps if workload.user_namespace else ()

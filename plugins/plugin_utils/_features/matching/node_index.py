@@ -11,13 +11,20 @@ from operator import and_, or_
 from typing import TypeVar
 
 from ..._cluster.node_pools import PossibleLabels
-from ..._cluster.placement import NODE_NAME, Placement, Requirement, Taint
+from ..._cluster.placement import NODE_NAME, UNSCHEDULABLE, Placement, Requirement, Taint
 from ..nodes.abilities import Abilities, ClusterNode
 
 T = TypeVar("T")
 NodeSet = int
 
 _OS_LABEL = "kubernetes.io/os"
+_PLACE_ANEW = "Change the pod's selector or tolerations, or the nodes' labels or taints."
+_CONDITIONS = ("not-ready", "unreachable", "network-unavailable", "disk-pressure", "memory-pressure", "pid-pressure")
+# Kubernetes would put these taints back, so the node's state must change.
+_OF_A_STATE = {
+    UNSCHEDULABLE: "Run `kubectl uncordon` for a node that is cordoned.",
+    **{f"node.kubernetes.io/{each}": "Mend the condition for which a node is tainted." for each in _CONDITIONS},
+}
 _SPARSE = 16
 """With fewer than one member in this many, finding each is quicker than walking all."""
 _DIGITS_AS_BYTES = bytes.maketrans(b"01", b"\0\1")
@@ -62,15 +69,16 @@ class NodeIndex:
             self._by_label[key][value] |= bit
             self._with_label[key] |= bit
 
-    def exclusions(self, placement: Placement) -> Iterator[tuple[str, NodeSet]]:
-        """Each reason that keeps a pod off some nodes, and those nodes."""
+    def exclusions(self, placement: Placement) -> Iterator[tuple[str, str, NodeSet]]:
+        """Each reason that keeps a pod off some nodes, its fix, and those nodes. What lasts comes first."""
         if placement.node_name:
-            yield f"its nodeName is {placement.node_name}", self.everyone & ~self._by_name.get(placement.node_name, 0)
-        yield "its nodeSelector does not match", self.everyone & ~self._meeting(placement.selector, True)
-        yield "its node affinity does not match", self.everyone & ~self._affine(placement, True)
-        for taint, nodes in self._by_taint.items():
-            if placement.is_kept_off_by(taint):
-                yield f"it does not tolerate the taint {taint}", nodes
+            others = self.everyone & ~self._by_name.get(placement.node_name, 0)
+            yield f"its nodeName is {placement.node_name}", _PLACE_ANEW, others
+        yield "its nodeSelector does not match", _PLACE_ANEW, self.everyone & ~self._meeting(placement.selector, True)
+        yield "its node affinity does not match", _PLACE_ANEW, self.everyone & ~self._affine(placement, True)
+        for taint in sorted(filter(placement.is_kept_off_by, self._by_taint), key=lambda each: each.key in _OF_A_STATE):
+            fix = _OF_A_STATE.get(taint.key, _PLACE_ANEW)
+            yield f"it does not tolerate the taint {taint}", fix, self._by_taint[taint]
 
     def may_meet(self, requirement: Requirement) -> bool:
         return bool(self._meeting([requirement], True))

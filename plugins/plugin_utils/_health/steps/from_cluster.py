@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from ..._cluster.node_list import read_nodes
 from ..._cluster.nodes import NodeObject
 from ..._cluster.sandbox_causes import SandboxCause, cause_of
 from ..._core.findings import Finding, Refusal, Severity
-from ..._live.pods import has_sandbox
+from ..._live.pods import PATIENCE_SECONDS, has_sandbox
 from ..._live.state import ClusterState, PodEvent, state_of
 from ..._steps.fleet import some
 from ..._steps.step import Host, Outcome
@@ -25,21 +25,42 @@ def examine_nodes(host: Host, names: Mapping[str, str]) -> dict[str, Outcome]:
     nodes, state = manifests.extract(read_nodes), manifests.extract(state_of)
     if state is None:
         return {}
-    waiting = {pod["metadata"].get("uid") for pod in state.pending if not has_sandbox(pod)}
-    failures: dict[str, list[PodEvent]] = {}
-    for failure in sorted(state.failures, key=lambda each: each.pod):
-        failures.setdefault(failure.node, []).append(failure)
+    waiting = {pod["metadata"].get("uid") for pod in state.pending if not has_sandbox(pod)} | state.lost.keys()
+    failures, unreplaced = _by_node(state.failures), _by_node(_unreplaced(state))
     found = [node for node in map(nodes.get, names) if node]
     of_fleet = _of_the_manifests(host, found)
     return {
         names[node.name]: Outcome(
-            [*_conditions(node), *_sandboxes(failures.get(node.name, []), waiting, state)],
+            [*_conditions(node), *_sandboxes(failures.get(node.name, []), waiting, state)]
+            or [*_dead_sandboxes(unreplaced.get(node.name, []))],
             of_fleet,
             facts=_facts(node),
             inconclusive=node.is_ready is None,
         )
         for node in found
     }
+
+
+def _by_node(events: Iterable[PodEvent]) -> dict[str, list[PodEvent]]:
+    found: dict[str, list[PodEvent]] = {}
+    for event in sorted(events, key=lambda each: each.pod):
+        found.setdefault(event.node, []).append(event)
+    return found
+
+
+def _unreplaced(state: ClusterState) -> Iterator[PodEvent]:
+    overdue = {uid for uid, since in state.lost.items() if state.read_at - since > PATIENCE_SECONDS}
+    return (death for death in state.deaths if death.uid in overdue)
+
+
+def _dead_sandboxes(deaths: Sequence[PodEvent]) -> Iterator[Finding]:
+    """For a node with nothing else to explain them."""
+    if deaths:
+        message = (
+            f"The sandbox of {some([each.pod for each in deaths])} died over a minute ago, and the kubelet has made no"
+            " new one. That happens when the network's plugins cannot remove the old one"
+        )
+        yield codes.SANDBOX_FAILING("sandboxes", message, f"{_RETRY} The kubelet's log has the cause too.", "warning")
 
 
 def _of_the_manifests(host: Host, nodes: Sequence[NodeObject]) -> list[Finding]:
