@@ -66,6 +66,14 @@ FAULTS = {
         "Killed",
         "Remove the cause",
     ),
+    "crashed module": Fault(
+        """echo 'import sys; sys.modules["gc"] = None' | install -D -m 644 /dev/stdin"""
+        " $(python3 -c 'import site; print(site.getsitepackages()[0])')/crash.pth",
+        {},
+        "node-failed",
+        "import of gc halted",
+        "Remove the cause",
+    ),
 }
 
 

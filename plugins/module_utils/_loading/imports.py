@@ -28,10 +28,11 @@ def compile_once() -> None:
 
 
 class OnFirstUse:
-    """Stands for a module. Ansible ships it only if an import names it too, as one under TYPE_CHECKING does."""
+    """Stands for one of module_utils. Ansible ships it only if an import names it, as one under TYPE_CHECKING does."""
 
-    def __init__(self, name: str, package: str) -> None:
-        self._name, self._package = name, package
+    def __init__(self, name: str) -> None:
+        # Python 3.9 sets no __package__ while it loads from a zip file.
+        self._name = f"{__name__.rsplit('.', 2)[0]}.{name}"
 
     def __getattr__(self, attribute: str) -> Any:
-        return getattr(import_module(self._name, self._package), attribute)
+        return getattr(import_module(self._name), attribute)

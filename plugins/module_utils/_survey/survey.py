@@ -17,7 +17,7 @@ if TYPE_CHECKING or not IS_SENT:
     from .._health import survey as health
     from .._kubelet import survey as kubelet
 else:
-    plugins, health, kubelet = (OnFirstUse(f"..{part}.survey", __package__) for part in ("_cni", "_health", "_kubelet"))
+    plugins, health, kubelet = (OnFirstUse(f"{part}.survey") for part in ("_cni", "_health", "_kubelet"))
 
 T = TypeVar("T")
 

@@ -53,5 +53,7 @@ def explain(result: Mapping[str, Any]) -> Finding:
         return NODE_NO_PYTHON("python", f"No usable Python: {_brief(found[0])}")
     if found := _NO_SPACE.search(said):
         return NODE_FAILED("task", _brief(found[0]), "Free some space on the node, and run again.")
-    cause = _NO_REPLY.sub("", said) or said
+    # From ansible-core 2.19, a module's crash comes as an object, with no text beside it.
+    crash = getattr(result.get("exception"), "event", None)
+    cause = _NO_REPLY.sub("", said) or said or getattr(crash, "msg", "")
     return NODE_FAILED("task", _brief(cause) or "A task failed without a message")
