@@ -13,6 +13,7 @@ _NO_ROOT = re.compile(r"(sudo|doas|\bsu): .*|.*(sudo password|sudoers|privilege 
 _NO_PYTHON = re.compile(r".*(python[\d.]*: (command )?not found|interpreter .*was not found|requires Python).*", re.I)
 _NO_SPACE = re.compile(r".*(No space left on device|Disk quota exceeded).*")
 _NO_REPLY = re.compile(r"\s*(Module result deserialization failed|MODULE FAILURE(: .*)?\nSee stdout/stderr).*")
+_FRAMES = re.compile(r"Traceback \(most recent call last\):\r?\n(?: .*\n)*")
 
 _FIXES = {
     "Missing sudo password": "Add --ask-become-pass, or set ansible_become_password.",
@@ -55,5 +56,5 @@ def explain(result: Mapping[str, Any]) -> Finding:
         return NODE_FAILED("task", _brief(found[0]), "Free some space on the node, and run again.")
     # From ansible-core 2.19, a module's crash comes as an object, with no text beside it.
     crash = getattr(result.get("exception"), "event", None)
-    cause = _NO_REPLY.sub("", said) or said or getattr(crash, "msg", "")
+    cause = _FRAMES.sub("", _NO_REPLY.sub("", said)) or said or getattr(crash, "msg", "")
     return NODE_FAILED("task", _brief(cause) or "A task failed without a message")
