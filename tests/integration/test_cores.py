@@ -171,3 +171,19 @@ def test_an_old_python_is_refused_under_a_core_that_we_support():
         [tools.need(tools.TOO_OLD_PYTHON) / "python", "-c", script, check], capture_output=True, text=True
     )
     assert "but this is ansible-core 2.17.0 on Python 3.9." in done.stderr
+
+
+# The first time it reads no input and lingers, so that Ansible meets a broken pipe while ssh still runs.
+SSH_WITHOUT_PYTHON = """#!/bin/sh
+echo '/bin/sh: 1: /usr/bin/python3: not found' >&2
+if mkdir "$0.tried" 2>/dev/null; then exec <&-; sleep 1; else cat >/dev/null; fi
+exit 127
+"""
+
+
+def test_a_missing_python_is_not_taken_for_a_broken_connection(tmp_path):
+    (tmp_path / "ssh").write_text(SSH_WITHOUT_PYTHON)
+    (tmp_path / "ssh").chmod(0o755)
+    host = {"ansible_ssh_executable": str(tmp_path / "ssh"), "ansible_python_interpreter": "/usr/bin/python3"}
+    (tmp_path / "inventory.yml").write_text(json.dumps({"all": {"hosts": {"a": host | {"ansible_user": "root"}}}}))
+    assert ansible.playbook(tmp_path, "audit", "--tags", "cni_plugins").codes("a") == {"node-no-python"}

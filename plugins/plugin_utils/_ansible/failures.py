@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
+
+from ansible.errors import AnsibleConnectionFailure
 
 from .._core.codes import NODE_FAILED, NODE_NO_PYTHON, NODE_NO_ROOT, NODE_UNREACHABLE
 from .._core.findings import Finding
@@ -14,6 +16,7 @@ _NO_PYTHON = re.compile(r".*(python[\d.]*: (command )?not found|interpreter .*wa
 _NO_SPACE = re.compile(r".*(No space left on device|Disk quota exceeded).*")
 _NO_REPLY = re.compile(r"\s*(Module result deserialization failed|MODULE FAILURE(: .*)?\nSee stdout/stderr).*")
 _FRAMES = re.compile(r"Traceback \(most recent call last\):\r?\n(?: .*\n)*")
+_MORE_TRIES = 5
 
 _FIXES = {
     "Missing sudo password": "Add --ask-become-pass, or set ansible_become_password.",
@@ -36,6 +39,18 @@ def _brief(text: str) -> str:
     """Ansible starts with the cause, and a program's output ends with it."""
     words = text.split()
     return " ".join(words if len(words) <= 80 else [*words[:40], "...", *words[-40:]])[:2000]
+
+
+def despite_broken_pipes(run_module: Callable[[], dict[str, Any]]) -> dict[str, Any]:
+    """Where Python is missing, ssh stops reading the module. Unless ssh then ends within a millisecond, Ansible drops
+    what it said and blames the connection. The module has not run, so another try is safe."""
+    for _ in range(_MORE_TRIES):
+        try:
+            return run_module()
+        except AnsibleConnectionFailure as error:
+            if not isinstance(error.__context__, BrokenPipeError):
+                raise
+    return run_module()
 
 
 def unreachable(cause: str) -> Finding:

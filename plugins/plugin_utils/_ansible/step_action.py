@@ -178,7 +178,9 @@ class StepAction(ActionBase):
         try:
             if upload or scratch:
                 arguments["upload"] = self._upload(upload)
-            result = self._execute_module(f"nodeready.k8s.{module}", arguments, task_vars=task_vars)
+            result = failures.despite_broken_pipes(
+                partial(self._execute_module, f"nodeready.k8s.{module}", arguments, task_vars=task_vars)
+            )
         except AnsibleConnectionFailure:
             raise
         except AnsibleError as error:
