@@ -20,6 +20,8 @@ releases:
         for local sources and for other installers' plugins.
       - A later task or loop item no longer erases an earlier one's findings from
         the report.
+      - A node without Python is no longer sometimes reported as unreachable, and
+        the finding about a module that crashed gives the cause.
       - A provider that only fills gaps no longer keeps ``cni_plugins_replace`` from
         taking a plugin over.
       - A role used directly takes every value that ``site`` takes, such as null for
