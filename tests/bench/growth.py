@@ -61,7 +61,8 @@ def most_reads(controller):
     log.touch()
     hook = {"PYTHONPATH": Path(__file__).parent / "count_reads", "BENCH_WATCHED": f"{watched}/", "BENCH_LOG": log}
     controller.run(SITE, changes=False, env=hook)
+    # `open` with an opener also calls `os.open`, for one read, so the two are counted apart.
     reads = Counter(log.read_text().splitlines())
-    if set(reads) != set(map(str, watched.iterdir())):
+    if {line.partition(" ")[2] for line in reads} != set(map(str, watched.iterdir())):
         raise BenchError("Not every manifest was seen being read, so the count means nothing")
     return max(reads.values())
