@@ -121,6 +121,19 @@ def test_large_segments_may_be_lost_where_large_echoes_pass(node):
 
 
 @on_a_node
+def test_lost_udp_is_told_from_a_lost_icmp_error_and_a_firewalls_refusal_is_no_answer(node):
+    def under(rule):
+        sh("; ".join(f"{program} -F; {program} -A FORWARD {rule}" for program in ("iptables", "ip6tables")))
+        return node.results(*(replace(each, protocol=name) for name in ("udp", "unassigned") for each in node.echo()))
+
+    assert under("-j ACCEPT") == ["passed"] * 4
+    assert under("-p udp -j REJECT") == ["failed", "failed", "passed", "passed"]
+    assert under("-m conntrack --ctstate RELATED -j DROP") == ["failed"] * 4
+    to_the_router = Probe("udp", "10.0.1.1", sender=node.sender)
+    assert node.results(replace(to_the_router, address="10.0.2.2"), to_the_router) == ["failed", "passed"]
+
+
+@on_a_node
 def test_what_a_sidecar_accepts_proves_nothing(node):
     node.stack.enter_context(send.in_network(node.sender, lambda: socket.create_server(("127.0.0.1", 15001))))
     sh("iptables -t nat -A OUTPUT -p tcp -j REDIRECT --to-ports 15001", node.sender)

@@ -51,6 +51,8 @@ class FailureAttribution:
         earlier_attempts = (each for own in earlier.round.attempts.values() for each in own) if earlier else ()
         failures = blame(round_.attempts, passed_earlier=having("passed", earlier_attempts))
         self._failures = grouped(failures, lambda each: each.node)
+        self._closed_alone = {each.node for each in blame(round_.at_host_ports) if each.is_certain}
+        """The nodes whose hostPort answers no other node, while another node's does."""
         between = (Sighting(node, each) for node, own in round_.attempts.items() for each in own if _is_a_link(each))
         self._incoming = grouped(between, lambda each: each.attempt.peer)
 
@@ -177,7 +179,7 @@ class FailureAttribution:
         checks: set[Check] = {("port", node), *([("local port", node)] if state == "silent" else [])}
         did_answer = not checks.isdisjoint(self.passed_earlier)
         if state == "only on the node" and ("in", node) in self.passed:
-            severity: Severity = "error" if did_answer or node in self.round.singled_out else "warning"
+            severity: Severity = "error" if did_answer or node in self._closed_alone else "warning"
             fix = "If other machines must reach hostPorts, check the firewalls between nodes, and network policies."
             message = f"{start} answers on the node itself, but not from other nodes"
             yield codes.HOST_PORT_SILENT("hostPort", message, fix, severity).with_variant("from-other-nodes"), checks

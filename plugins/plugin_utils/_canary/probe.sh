@@ -68,6 +68,7 @@ try() {
     case $1 in
         api) at_own_address nc "$KUBERNETES_SERVICE_HOST" "pods are given no API server" connect "$KUBERNETES_SERVICE_PORT" ;;
         dns) at_own_address nslookup "${domain:+$nameserver}" "pods are given no cluster DNS" resolve "kubernetes.default.svc.$domain." ;;
+        dns-tcp) at_own_address nc "${domain:+$nameserver}" "pods are given no cluster DNS" connect 53 ;;
         outside) at_own_address nslookup "$nameserver" "the node names no nameserver but itself" any_answer ;;
         *) persist "$@" ;;
     esac

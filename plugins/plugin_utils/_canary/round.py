@@ -57,8 +57,8 @@ class Round:
     unreported: dict[str, str] = field(default_factory=dict)
     """By node, why its canary ran and gave no results, as a clause."""
     host_ports: dict[str, HostPort] = field(default_factory=dict)
-    singled_out: set[str] = field(default_factory=set)
-    """The nodes whose hostPort did not answer a canary that reached another node's."""
+    at_host_ports: dict[str, list[Attempt]] = field(default_factory=dict)
+    """By node, what other nodes' canaries tried at its hostPort."""
     policy: policies.Suspicion | None = None
     """The policy that may be why canaries did not reach each other."""
     notes: list[Finding] = field(default_factory=list)
@@ -79,7 +79,7 @@ class Round:
         kept = ((node, own) for node, own in self.attempts.items() if node not in nodes)
         self.attempts = {node: [each for each in own if each.peer not in nodes] for node, own in kept}
         for node in nodes:
-            for results in (self.faults, self.unreported, self.host_ports):
+            for results in (self.faults, self.unreported, self.host_ports, self.at_host_ports):
                 results.pop(node, None)
 
 
@@ -216,8 +216,7 @@ class _CanaryPods:
         for peer in peers:
             of_canary += targets.of_peer(peer, self._names[peer], usable(status.addresses(self._pods[peer])))
             for address in usable([self._host_address(peer)]):
-                port = self._template.host_port
-                of_canary.append(Target("host-port", "fetch", targets.CANARY, address, port, self._names[peer], peer))
+                of_canary.append(targets.of_host_port(peer, self._names[peer], address, self._template.host_port))
         of_canary += targets.of_cluster(name, usable(service))
         return of_canary, list(targets.of_companion(name, own, usable(service), self.nodes[node].address))
 
@@ -273,7 +272,6 @@ class _CanaryPods:
         gone = {node: fault for node in planned if (fault := status.permanent_fault(self._pods.get(node)))}
         self.round.faults |= gone
         self.round.running = [node for node in planned if node not in gone]
-        at_host_port: dict[str, bool] = {}
         for node in self.round.running:
             if (results := status.results(self._pods[node])) is None:
                 self.round.unreported.setdefault(node, f"did not report within {_REPORT_SECONDS} s")
@@ -283,15 +281,18 @@ class _CanaryPods:
                 *targets.attempts(planned[node][0], results),
                 *targets.attempts(planned[node][1], of_companion or {}),
             ]
-            self.round.attempts[node] = [each for each in tried if each.peer not in gone and each.kind != "host-port"]
-            answers = [each for each in tried if each.kind == "host-port" and each.result != "not-tried"]
-            for each in answers:
-                at_host_port[each.peer] = at_host_port.get(each.peer) or each.result == "passed"
-            if having("passed", answers):
-                self.round.singled_out |= {each.peer for each in having("failed", answers)}
+            self.round.attempts[node] = []
+            for each in (each for each in tried if each.peer not in gone):
+                if each.kind != "remote-host-port":
+                    self.round.attempts[node].append(each)
+                elif each.result != "not-tried":
+                    # A firewall may be meant to close the port.
+                    received = replace(each, peer="", may_be_policy=True)
+                    self.round.at_host_ports.setdefault(each.peer, []).append(received)
         for node in filter(self._host_address, self.round.running):
             is_local = status.answers_locally(self._pods[node])
-            if at_host_port.get(node, is_local):
+            asked = self.round.at_host_ports.get(node)
+            if having("passed", asked) if asked else is_local:
                 self.round.host_ports[node] = "answers"
             elif is_local or node not in self.round.unreported:
                 self.round.host_ports[node] = "only on the node" if is_local else "silent"

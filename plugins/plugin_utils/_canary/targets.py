@@ -13,7 +13,7 @@ PORT = 8080
 LARGE_BYTES = 500_000
 CANARY = "the canary"
 
-_ONLY_IF: Mapping[Kind, Kind] = {"full-size": "other-nodes", "local-service": "own-pods"}
+_ONLY_IF: Mapping[Kind, Kind] = {"full-size": "other-nodes", "local-service": "own-pods", "dns-tcp": "dns"}
 """Where the plainer trial of the same pod fails too, the first one's own subject was not tested."""
 
 
@@ -47,10 +47,15 @@ def of_peer(peer: str, pod: str, addresses: Sequence[str]) -> Iterator[Target]:
         yield Target("full-size", "download", CANARY, address, answer=str(LARGE_BYTES), peer=peer)
 
 
+def of_host_port(peer: str, pod: str, address: str, port: int) -> Target:
+    return Target("remote-host-port", "fetch", CANARY, address, port, pod, peer)
+
+
 def of_cluster(pod: str, service: Sequence[str]) -> Iterator[Target]:
     """`service` has the addresses of the round's Service, which leads to the canary of the same node."""
     yield Target("services", "api", "default/kubernetes", port=443)
     yield Target("dns", "dns", "the cluster's DNS", port=53)
+    yield Target("dns-tcp", "dns-tcp", "the cluster's DNS", port=53)
     yield from (Target("hairpin", "fetch", "the canaries' Service", address, answer=pod) for address in service)
 
 

@@ -57,6 +57,9 @@ def _between(senders: Sequence[PodNetwork], peer: str, receivers: Sequence[PodNe
             for small in (Probe("echo", address, sender=sender), segment):
                 large = replace(small, size=min(sender.mtu, receiver.mtu))
                 yield Trial("full-size", receiver.name, large, small, receiver, peer)
+            # The answer is an ICMP error, and the control shows whether such errors get through.
+            udp = Probe("udp", address, sender=sender)
+            yield Trial("udp", receiver.name, udp, replace(udp, protocol="unassigned"), receiver, peer)
 
 
 def _to_host_ports(peer: str, trials: Sequence[Trial]) -> Iterator[Trial]:

@@ -25,7 +25,7 @@ from . import codes
 from .node import SurveyedNode
 from .report import HealthFacts, Traffic
 
-_NEEDS_ITS_CONTROL = ("full-size", "local-service", "hairpin", "egress", "host-port", "remote-host-port")
+_NEEDS_ITS_CONTROL = KINDS.keys() - {"own-pods", "other-nodes", "services", "dns"}
 """Where the control fails too, the trial's own subject was not tested."""
 _MOST_REMOTE_HOST_PORTS = 10
 _TRY_CANARIES = f"To try traffic from a new pod, run the canary playbook: {playbook('canary')}."

@@ -1,8 +1,11 @@
 """What real pods can do. Each check is one thing that `ready` promises."""
 
+import ctypes
 import re
+import socket
 import subprocess
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
@@ -14,6 +17,7 @@ from ...lab.processes import LabError, each, identity
 from ...lab.production import OUTSIDE_NAME, RESIDENT_HOST_PORT, resident_name, server, service, temporary
 
 NEW_HOST_PORT = 8080
+CLUSTER_DNS = "10.96.0.10"
 PATIENCE_SECONDS = 5
 """How long the other checks are still retried once all those that are expected to pass have done so."""
 LIMIT_SECONDS = 75
@@ -135,11 +139,15 @@ class Judge:
             "local-service": partial(self._reaches_service, pod, resident_name(pod.node)),
             "own-service": partial(self._reaches_service, pod, pod.own_service),
             "dns": lambda: "\nName:" in (self._run(pod, "nslookup", "-type=a", name) or ""),
+            "dns-tcp": lambda: self._run(pod, "nc", "-w2", CLUSTER_DNS, "53", "-e", "/bin/busybox", "true") is not None,
             "outside": partial(self._fetches, pod, HUB_ADDRESS, 80, "name"),
             "hostPort": partial(self._answers_on_host_port, pod),
         }
         if not pod.has_neighbour:
             del checks["local-service"]
+        if pod.name == resident_name(pod.node):
+            # A canary's BusyBox has no UDP server, so only the audit promises this.
+            checks["udp"] = partial(self._exchanges_udp, pod, peer)
         if pod.partner:
             checks["partner"] = partial(self._reaches, pod, running_pod(pod.partner), "name")
         if self.cluster.is_dual_stack:
@@ -165,6 +173,26 @@ class Judge:
 
     def _reaches_service(self, pod, name, path="name"):
         return self._fetches(pod, self._services[name], 80, path)
+
+    def _exchanges_udp(self, pod, peer):
+        with suppress(KeyError, OSError), self._udp_socket(pod) as client, self._udp_socket(peer) as server:
+            client.sendto(b"there", (self._addresses[peer.name][0], server.getsockname()[1]))
+            server.sendto(b"back", server.recvfrom(9)[1])
+            return client.recv(9) == b"back"
+        return False
+
+    def _udp_socket(self, pod):
+        def make():
+            with open(f"/proc/{self._processes[pod.name]}/ns/net") as network:
+                if ctypes.CDLL(None).setns(network.fileno(), 0):
+                    raise OSError
+            made = socket.socket(type=socket.SOCK_DGRAM)
+            made.bind(("", 0))
+            made.settimeout(1)
+            return made
+
+        with ThreadPoolExecutor(1) as thread:
+            return thread.submit(make).result()
 
     def _answers_on_host_port(self, pod):
         url = f"http://{pod.node.address}:{pod.host_port}/name"

@@ -74,6 +74,13 @@ HEALTHY = {
         "ip xfrm policy add src $ADDRESS dst 192.0.2.0/24 dir out tmpl proto esp mode transport"
     ),
     "echoes_filtered": State("iptables -I FORWARD -p icmp -j DROP"),
+    "icmp_errors_filtered": State("iptables -I FORWARD -p icmp --icmp-type destination-unreachable -j DROP"),
+    "first_nameserver_is_dead": State("sed -i '1i nameserver 10.201.0.253' /etc/resolv.conf"),
+    "tunnel_mtu_below_the_pods": State("ip link set flannel.1 mtu 1400"),
+    "stray_packets_dropped": State(
+        """iptables -t mangle -A PREROUTING -p tcp ! --syn -m conntrack --ctstate NEW -j DROP
+        iptables -t mangle -A PREROUTING -m conntrack --ctstate INVALID -j DROP"""
+    ),
     "uplink_shaped": State("tc qdisc add dev eth0 root tbf rate 100mbit burst 128kb latency 100ms"),
     "certificate_near_its_end": State("certificate.sh '-5 days' '+2 days'; kubelet.sh"),
     "dual_stack": dual_stack(),
@@ -150,12 +157,13 @@ WITH_A_KNOWN_CAUSE = {
     ),
     # The overlay and routes.
     "vxlan_blocked_in_fabric": cut_off(fails="peer", hub=fabric_drops("ip daddr $ADDRESS")),
+    # A cut-off node's SYNs make the judging server use SYN cookies, and so segments of 1300 bytes. Those must not fit.
     "mtu_above_the_nodes_link": cut_off(
-        "ip link set eth0 mtu 1400; kubelet.sh; kube-proxy.sh iptables",
+        "ip link set eth0 mtu 1360; kubelet.sh; kube-proxy.sh iptables",
         *("large", "(?i)mtu", "mtu"),
-        manual_fix="""ip link set flannel.1 mtu 1350; sed -i s/1450/1350/ /run/flannel/subnet.env""",
+        manual_fix="""ip link set flannel.1 mtu 1310; sed -i s/1450/1310/ /run/flannel/subnet.env""",
         # A veth lets a batch of segments pass whatever its MTU.
-        hub="ip link set $NODE mtu 1400 gso_max_segs 1",
+        hub="ip link set $NODE mtu 1360 gso_max_segs 1",
     ),
     "two_links_strict_rp_filter": second_link(1, fails="peer", cause="rp_filter", changed="rp_filter", cuts_off=True),
     "overlay_link_lost": cut_off("ip link delete flannel.1", "peer", r"flannel\.1", r"flannel\.1", "network.sh tunnel"),
@@ -260,6 +268,12 @@ WITH_NO_KNOWN_CAUSE = {
     ),
     "echoes_filtered_and_large_packets_lost": cut_off(
         "iptables -I FORWARD -p icmp -j DROP", "large", hub=fabric_drops("ip daddr $ADDRESS meta length gt 1300")
+    ),
+    "udp_dropped_but_for_dns": cut_off(
+        "iptables -I FORWARD -p udp -m multiport ! --ports 53 -j DROP", "udp", changed="FORWARD", shows_in="running"
+    ),
+    "dns_over_tcp_refused": State(
+        "iptables -I FORWARD -p tcp --dport 53 -j REJECT --reject-with tcp-reset", "dns-tcp", changed="FORWARD"
     ),
     "host_ports_dropped_from_outside": State(
         "iptables -t mangle -A PREROUTING -i eth0 -p tcp --syn -m multiport ! --dports 22,10250 -j DROP",

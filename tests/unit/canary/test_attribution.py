@@ -128,11 +128,6 @@ def test_a_host_port(own, others, before, has_portmap, severity):
     assert found == (severity and [f"{severity} canary-host-port-silent"])
 
 
-def test_a_host_port_that_is_missed_by_a_canary_which_reaches_others_is_an_error():
-    round_ = played(3, host_ports={"n00": "only on the node", "n01": "answers"}, singled_out={"n00"})
-    assert findings_of(round_, None, True)["n00"] == ["error canary-host-port-silent"]
-
-
 @pytest.mark.parametrize(("without_services", "cause"), [(3, None), (1, "canary-pair-parted")])
 def test_a_parted_pair_explains_no_failure_of_the_whole_cluster(without_services, cause):
     round_ = played(3, lambda a, b: {a, b} == {"n00", "n01"})

@@ -48,7 +48,8 @@ def findings(round_, **more):
 
 
 @pytest.mark.parametrize(
-    ("fault", "code"), [("api", "services"), ("dns", "dns"), ("outside", "egress"), ("download", "full-size")]
+    ("fault", "code"),
+    [("api", "services"), ("dns", "dns"), ("dns-tcp", "dns-tcp"), ("outside", "egress"), ("download", "full-size")],
 )
 def test_a_trial_that_fails_on_one_node_fails_that_node(cluster, fault, code):
     assert findings(fly()) == {}
@@ -116,6 +117,13 @@ def test_a_namespace_that_refuses_host_ports_gets_pods_without(cluster):
     round_ = fly()
     assert (round_.host_ports, round_.faults, len(links(round_))) == ({}, {}, 6)
     assert [note.code for note in round_.notes] == ["canary-host-port-untried"]
+
+
+def test_a_host_port_that_is_closed_to_other_nodes_is_an_error_only_where_another_nodes_answers(cluster):
+    cluster["nodes"] = {name: {"fault": "closed"} for name in "abc"}
+    assert findings(fly()) == {name: [("warning", "canary-host-port-silent", "hostPort")] for name in "abc"}
+    cluster["nodes"]["c"] = {}
+    assert findings(fly()) == {name: [("error", "canary-host-port-silent", "hostPort")] for name in "ab"}
 
 
 def test_one_refusal_stands_for_all_and_names_the_permissions(cluster):

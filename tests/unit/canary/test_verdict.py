@@ -63,7 +63,7 @@ def test_only_selected_nodes_are_judged_and_two_others_are_their_peers(cluster, 
     cluster["nodes"] |= {"a": LEAVING, "d": {}, "e": {"fault": "sandbox"}}
     outcome = steps.examine(host(tmp_path, selected_nodes=lambda names: ["c"]))
     assert (list(outcome.others.outcomes), outcome.others.left_out, cluster["made"]) == (["c"], [*"abde"], [*"cbd"])
-    assert [code.name for code in outcome.others.outcomes["c"].skipped_codes] == ["canary-pair-parted"]
+    assert [code.name for code in outcome.others.outcomes["c"].skipped_codes] == ["traffic-udp", "canary-pair-parted"]
     with pytest.raises(CheckError, match="select no Linux Node"):
         examined(tmp_path / "again", selected_nodes=lambda names: [])
 
@@ -85,10 +85,11 @@ def test_when_nothing_gets_through(cluster, tmp_path, more, finding):
 
 
 def test_what_a_failed_start_kept_from_being_tried_is_not_resolved(cluster, tmp_path):
-    assert [outcome.skipped_codes for outcome in examined(tmp_path / "first").values()] == [(), (), ()]
+    first = examined(tmp_path / "first").values()
+    assert [[code.name for code in each.skipped_codes] for each in first] == [["traffic-udp"]] * 3
     cluster["nodes"]["b"] = {"fault": "sandbox"}
     skipped_codes = {name: {code.name for code in each.skipped_codes} for name, each in examined(tmp_path).items()}
-    assert skipped_codes["a"] == {"canary-pair-parted"} and "canary-cut-off" in skipped_codes["b"]
+    assert skipped_codes["a"] == {"canary-pair-parted", "traffic-udp"} and "canary-cut-off" in skipped_codes["b"]
 
 
 @pytest.mark.parametrize(("pool", "severity"), [("cloud", "error"), ("rack", "unchecked")])

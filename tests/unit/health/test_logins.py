@@ -272,6 +272,15 @@ def test_a_pod_that_has_started_shows_that_the_proxy_works(node, created, expect
     assert node.verdict() == expected
 
 
+def test_the_settings_name_a_daemons_proxy_variables_and_not_their_values(node):
+    def with_proxy(seen):
+        seen.logins.runtime_environment.running = {"HTTPS_PROXY": "http://me:hunter2@proxy.example"}
+
+    node.come_alive(with_proxy)
+    settings = node.examine().facts.comparable
+    assert settings["environment runtime.HTTPS_PROXY"] == "set" and "hunter2" not in str(settings)
+
+
 def test_the_kubelets_proxy_is_an_error_once_the_kubelet_is_cut_off(node):
     def with_proxy(seen):
         seen.logins.kubelet_environment.running = {"HTTPS_PROXY": "proxy.example"}

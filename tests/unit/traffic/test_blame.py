@@ -4,7 +4,7 @@ import itertools
 
 import pytest
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._model.traffic.blame import blame
-from ansible_collections.nodeready.k8s.plugins.plugin_utils._model.traffic.trials import Attempt
+from ansible_collections.nodeready.k8s.plugins.plugin_utils._model.traffic.trials import Attempt, ring_steps
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -40,12 +40,25 @@ def test_each_failed_link_is_blamed_on_one_of_its_ends_and_on_no_other_node(fail
         (lambda a, b: {a, b} == {"a", "d"}, {"a": "pair", "d": "pair"}),
         (lambda a, b: (a, b) in (("d", "a"), ("d", "b")), {"d": "node"}),
         (lambda a, b: {a, b} in ({"a", "b"}, {"c", "d"}), dict.fromkeys(NODES, "pair")),
-        (lambda a, b: {a, b} in ({"a", "b"}, {"b", "c"}, {"c", "d"}), dict.fromkeys(NODES, "pair")),
+        (lambda a, b: {a, b} in ({"a", "b"}, {"b", "c"}, {"c", "d"}), {"b": "node", "c": "node"}),
+        (lambda a, b: b == "c" or (a, b) == ("a", "d"), {"c": "node", "a": "pair", "d": "pair"}),
         (lambda a, b: True, dict.fromkeys(NODES, "cluster")),
     ],
 )
 def test_between_nodes(fails, expected):
     assert parties(mesh(fails)) == expected
+
+
+@given(st.integers(7, 40), st.data())
+def test_on_a_ring_the_nodes_that_lose_a_direction_are_blamed_and_none_of_their_peers(size, data):
+    lost = data.draw(st.dictionaries(st.integers(0, size - 1), st.sampled_from(["in", "out", "in out"]), max_size=2))
+
+    def tried(sender, receiver):
+        passes = "out" not in lost.get(sender, "") and "in" not in lost.get(receiver, "")
+        return attempt("other-nodes", passes, peer=str(receiver))
+
+    ring = {str(at): [tried(at, (at - step) % size) for step in ring_steps(size)] for at in range(size)}
+    assert parties(ring) == dict.fromkeys(map(str, lost), "node")
 
 
 def test_a_known_cause_tells_which_of_two_nodes_it_is():

@@ -113,6 +113,14 @@ def test_dns_that_is_down_is_one_problem(may_lack_services, label):
     assert problems(report_of(logs)) == [("error", "traffic-dns", "bcd")]
 
 
+@pytest.mark.parametrize("kind", ["egress", "dns-tcp"])
+def test_what_a_cluster_may_do_without_is_an_error_only_where_other_nodes_have_it(kind):
+    logs = {name: log([attempt(kind, False)]) for name in NODES}
+    assert problems(report_of(logs)) == [("warning", f"traffic-{kind}", NODES)]
+    logs["a"] = log([attempt(kind, True)])
+    assert problems(report_of(logs)) == [("error", f"traffic-{kind}", "bcd")]
+
+
 def test_two_clusters_are_no_controls_for_each_other():
     logs = {name: log([attempt("dns", name == "a")]) for name in "abc"}
     outcome = logs["a"].last("node_health")
@@ -145,6 +153,8 @@ def test_a_node_without_pods_is_unchecked_and_so_is_one_whose_sidecar_answers():
         ("egress", "failed", "not-tried", True),
         ("full-size", "passed", "failed", False),
         ("full-size", "failed", "not-tried", True),
+        ("udp", "failed", "not-tried", True),
+        ("dns-tcp", "failed", "not-tried", True),
         ("host-port", "failed", "not-tried", True),
         ("hairpin", "passed", "failed", True),
     ],

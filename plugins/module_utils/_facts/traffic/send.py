@@ -14,6 +14,7 @@ import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass
+from ipaddress import ip_address
 from typing import Any, TypeVar
 
 from ..._node import netlink
@@ -35,6 +36,10 @@ _NEVER_FRAGMENT = 2
 # By family: ICMP's protocol, and its request and reply.
 _ECHO = {4: (1, 8, 0), 6: (58, 128, 129)}
 _IP_HEADER = {4: 20, 6: 40}
+# By family: where an ICMP error quotes the protocol of the packet that it is about.
+_QUOTED_PROTOCOL = {4: 17, 6: 14}
+# No kernel knows the second, which RFC 3692 sets aside for tests.
+_UNWANTED = {"udp": socket.IPPROTO_UDP, "unassigned": 253}
 _ACK, _RESET, _LEAST_SEGMENT = 0x10, 0x04, 28
 _FIRST_SEGMENT_PORT = 61000
 """The kernel gives no connection a port this high, by default."""
@@ -140,7 +145,7 @@ def _read_dns(client: socket.socket, probe: Probe, token: bytes) -> bool:
 
 def _raw(probe: Probe) -> socket.socket:
     family = family_of(probe.address)
-    protocol = _ECHO[family][0] if probe.protocol == "echo" else socket.IPPROTO_TCP
+    protocol = socket.IPPROTO_TCP if probe.protocol == "segment" else _ECHO[family][0]
     return socket.socket(_FAMILIES[family], socket.SOCK_RAW | socket.SOCK_NONBLOCK, protocol)
 
 
@@ -192,11 +197,27 @@ def _read_segment(client: socket.socket, probe: Probe, token: bytes) -> bool:
     return True
 
 
+def _send_unwanted(client: socket.socket, probe: Probe, _token: bytes) -> None:
+    """An empty packet that nobody listens for. The other pod's kernel answers it with an ICMP error."""
+    kind, port = (socket.SOCK_DGRAM, _CLOSED_PORT) if probe.protocol == "udp" else (socket.SOCK_RAW, 0)
+    with socket.socket(client.family, kind | socket.SOCK_NONBLOCK, _UNWANTED[probe.protocol]) as sender:
+        sender.sendto(b"" if port else struct.pack("!4H", 0, _CLOSED_PORT, 8, 0), (probe.address, port))
+
+
+def _read_unwanted(client: socket.socket, probe: Probe, _token: bytes) -> bool:
+    """The socket hears every ICMP message. One from another pod, or a firewall's refusal, is no answer."""
+    sender = client.recvfrom(1, socket.MSG_PEEK)[1][0]
+    message, at = _payload(client, probe), _QUOTED_PROTOCOL[family_of(probe.address)]
+    ours = struct.pack("!B2H", _UNWANTED[probe.protocol], _CLOSED_PORT, 8)
+    return ip_address(sender) == ip_address(probe.address) and message[at : at + 1] + message[-6:-2] == ours
+
+
 _PROTOCOLS = {
     "tcp": (_connect, _send_tcp, _read_tcp, selectors.EVENT_WRITE),
     "dns": (_datagrams, _send_dns, _read_dns, selectors.EVENT_READ),
     "echo": (_raw, _send_echo, _read_echo, selectors.EVENT_READ),
     "segment": (_raw, _send_segment, _read_segment, selectors.EVENT_READ),
+    **dict.fromkeys(_UNWANTED, (_raw, _send_unwanted, _read_unwanted, selectors.EVENT_READ)),
 }
 
 

@@ -7,7 +7,7 @@ import ipaddress
 import itertools
 import os
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TypedDict
 
 from ..._node.root import Root
@@ -101,11 +101,10 @@ def _within_the_node(senders: Sequence[PodNetwork]) -> Iterator[Trial]:
 
 
 def _from_each(senders: Sequence[PodNetwork], model: Trial) -> Iterator[Trial]:
-    """The control is the same probe from the node's own network, to which no pod's policy applies."""
+    """The usual control is the same probe from the node's own network, to which no pod's policy applies."""
     for sender in (each for each in senders if each.address_like(model.probe.address)):
-        probe, control = Probe(**vars(model.probe)), Probe(**vars(model.probe))
-        probe.sender = sender
-        yield Trial(model.kind, model.target, probe, control)
+        control = replace(model.control, sender=sender) if model.control else replace(model.probe)
+        yield Trial(model.kind, model.target, replace(model.probe, sender=sender), control)
 
 
 def _to_own_services(own: _Pods, senders: Sequence[PodNetwork], services: Sequence[Service]) -> Iterator[Trial]:
@@ -174,7 +173,9 @@ def _plan(found: TrafficSurvey, own: _Pods, launches: KubeletCommands, services:
         models.append(Trial("services", "default/kubernetes", Probe("tcp", *api)))
     if dns:
         query = f"kubernetes.default.svc.{dns[1]}" if dns[1] else ""
-        models.append(Trial("dns", "the cluster's DNS", Probe("dns", dns[0], _DNS_PORT, query=query)))
+        over_udp, over_tcp = Probe("dns", dns[0], _DNS_PORT, query=query), Probe("tcp", dns[0], _DNS_PORT)
+        models.append(Trial("dns", "the cluster's DNS", over_udp))
+        models.append(Trial("dns-tcp", "the cluster's DNS", over_tcp, over_udp))
         if own.health.resolv_conf:
             found.wildcards = wildcards(own.health.resolv_conf.search, (dns[0], _DNS_PORT))
     inside = [*(dns[:1] if dns else ()), *(each.address for each in services)]

@@ -9,10 +9,12 @@ Kind = Literal[
     "own-pods",
     "other-nodes",
     "full-size",
+    "udp",
     "services",
     "local-service",
     "hairpin",
     "dns",
+    "dns-tcp",
     "egress",
     "host-port",
     "remote-host-port",
@@ -46,7 +48,7 @@ class PodNetwork:
 
 @dataclass
 class Probe:
-    protocol: Literal["tcp", "dns", "echo", "segment"]
+    protocol: Literal["tcp", "dns", "echo", "segment", "udp", "unassigned"]
     address: str
     port: int = 0
     """For TCP, 0 stands for a pod that listens nowhere. Its kernel's refusal is then the answer."""

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
@@ -94,6 +94,7 @@ def blame(
 
 
 _Found = tuple[str, Party, list[Sighting], bool]
+_Link = tuple[str, str]
 
 
 def _passes(sightings: Iterable[Sighting]) -> bool:
@@ -134,9 +135,7 @@ def _between_nodes(sightings: Sequence[Sighting], suspects: Collection[str]) -> 
         links = {link: [each for each in own if each.attempt.result == "failed"] or own for link, own in links.items()}
     working = {link for link, own in links.items() if _passes(own)}
     failed = [link for link in links if link not in working]
-    culprits = _losing_a_direction(failed, working)
-    culprits |= {end for link in failed if culprits.isdisjoint(link) for end in link if end in suspects}
-    culprits |= _parted_from_several([link for link in failed if culprits.isdisjoint(link)], working)
+    culprits = _culprits(failed, working, suspects)
     by_party: defaultdict[tuple[str, Party, str], list[Sighting]] = defaultdict(list)
     is_the_clusters = not working and len({end for link in failed if culprits.isdisjoint(link) for end in link}) > 2
     for link in failed:
@@ -152,19 +151,24 @@ def _between_nodes(sightings: Sequence[Sighting], suspects: Collection[str]) -> 
     return [(node, party, own, bool(working)) for (node, party, _other), own in by_party.items()]
 
 
-def _losing_a_direction(failed: Collection[tuple[str, str]], working: Collection[tuple[str, str]]) -> set[str]:
-    """The nodes that reach nobody or that nobody reaches, where one of the other ends works with a third."""
-    culprits = set()
-    for near, far in ((0, 1), (1, 0)):
-        work_at_near, work_at_far = {link[near] for link in working}, {link[far] for link in working}
-        for node, own in grouped(failed, lambda link: link[near]).items():  # noqa: B023
-            if len(own) > 1 and node not in work_at_near and any(link[far] in work_at_far for link in own):
-                culprits.add(node)
-    return culprits
-
-
-def _parted_from_several(failed: Collection[tuple[str, str]], working: Collection[tuple[str, str]]) -> set[str]:
-    """The nodes that fail with several others, each of which works with all of its other peers."""
-    ends = grouped({pair for link in failed for pair in (link, link[::-1])}, lambda pair: pair[0])
-    sound = {end for link in working for end in link if len(ends.get(end, ())) == 1}
-    return {node for node, pairs in ends.items() if len(pairs) > 1 and all(other in sound for _node, other in pairs)}
+def _culprits(failed: Collection[_Link], working: Collection[_Link], suspects: Collection[str]) -> set[str]:
+    """Of a failed link's two ends, the one that fares worse is at fault. The worst go first, and clear their peers."""
+    passes = Counter(end for link in working for end in enumerate(link))
+    witnesses = {node for link in working for node in link}
+    culprits: set[str] = set()
+    while True:
+        links = [tuple(enumerate(link)) for link in failed if culprits.isdisjoint(link)]
+        failures = Counter(end for link in links for end in link)
+        # An end is a node as a sender, or as a receiver. One failed link says nothing of either of its ends.
+        shares = {end: count / (count + passes[end]) * (count > 1) for end, count in failures.items()}
+        guilt = {end: (share == 1, end[1] in suspects, share) for end, share in shares.items()}
+        worse = {
+            end
+            for link in links
+            for end, other in (link, link[::-1])
+            if end[1] in suspects or (other[1] in witnesses and guilt[end] > guilt[other])
+        }
+        if not worse:
+            return culprits
+        worst = max(guilt[end] for end in worse)
+        culprits |= {end[1] for end in worse if guilt[end] == worst}

@@ -41,6 +41,13 @@ FULL_SIZE = _code(
     Symptom.LARGE_PACKETS_LOST,
     _PAST_THE_NODE,
 )
+UDP = _code(
+    "traffic-udp",
+    "UDP between the node's pods and those of other nodes is lost. A warning if that is so on every node.",
+    "Check what drops UDP in the node's firewall, and in the firewalls between the nodes.",
+    Symptom.UDP_LOST,
+    _PAST_THE_NODE,
+)
 SERVICES = _code(
     "traffic-services",
     "The node's pods do not reach the API server's Service.",
@@ -68,6 +75,13 @@ DNS = _code(
     "Check the kubelet's clusterDNS, the cluster's DNS pods and their Service, and what drops UDP on the way.",
     Symptom.DNS_FAILS,
     {*_THROUGH_A_SERVICE, Symptom.LOCAL_SERVICES_FAIL},
+)
+DNS_TCP = _code(
+    "traffic-dns-tcp",
+    "The cluster's DNS answers over UDP and not over TCP, which long answers need. A warning if so on every node.",
+    "Check that the DNS Service has TCP port 53, and what drops that port on the way.",
+    Symptom.LONG_DNS_ANSWERS_FAIL,
+    {*_THROUGH_A_SERVICE, Symptom.LOCAL_SERVICES_FAIL, Symptom.DNS_FAILS},
 )
 EGRESS = _code(
     "traffic-egress",

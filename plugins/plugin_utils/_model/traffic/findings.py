@@ -51,8 +51,7 @@ def finding_of(failures: Sequence[Failure], has_known_cause: bool = False, is_ex
         subject, example = "node", sightings[0].attempt
         tried = f"from {some(pods)} to {example.target}" if example.source else f"from the node to {some(pods)}"
         message = f"Pods {kind.failure}{over}. It was tried {tried} at {example.place}: {example.detail}"
-    # A cluster may be meant to keep its pods in.
-    is_error = is_certain and not is_excused and (first.kind, first.party) != ("egress", "cluster")
+    is_error = is_certain and not is_excused and not (kind.is_optional and first.party == "cluster")
     doubt = _CLOSED_PORT if first.kind == "remote-host-port" else _POLICY
     fix = fix if is_certain else doubt + fix[0].lower() + fix[1:]
     fix = f"This is normal until the cluster has a Service proxy and DNS. {fix}" if is_excused else fix

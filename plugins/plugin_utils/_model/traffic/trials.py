@@ -23,6 +23,8 @@ class TrialKind:
     """Its other end serves every node, so it may be the cluster that fails."""
     is_local: bool = False
     """Its packets pass through no other node."""
+    is_optional: bool = False
+    """A whole cluster may be meant to do without it."""
 
     @property
     def symptom(self) -> Symptom:
@@ -33,14 +35,23 @@ KINDS: dict[Kind, TrialKind] = {
     "own-pods": TrialKind(codes.OWN_PODS, "Own pods", "are not reached from their own node", is_local=True),
     "other-nodes": TrialKind(codes.OTHER_NODES, "Other nodes", "do not get through", is_between_nodes=True),
     "full-size": TrialKind(codes.FULL_SIZE, "Full size", "lose full-size packets", is_between_nodes=True),
+    "udp": TrialKind(codes.UDP, "Other nodes", "lose UDP packets", is_between_nodes=True, is_optional=True),
     "services": TrialKind(codes.SERVICES, "Services", "do not reach Services", is_shared=True),
     "local-service": TrialKind(
         codes.LOCAL_SERVICE, "Services", "do not reach a Service whose backend is on their node", is_local=True
     ),
     "hairpin": TrialKind(codes.HAIRPIN, "Services", "do not reach themselves through their Service", is_local=True),
     "dns": TrialKind(codes.DNS, "DNS", "cannot resolve Services' names", is_shared=True),
+    "dns-tcp": TrialKind(
+        codes.DNS_TCP, "DNS", "do not reach the cluster's DNS over TCP", is_shared=True, is_optional=True
+    ),
     "egress": TrialKind(
-        codes.EGRESS, "Outside", "do not reach addresses outside the cluster", is_shared=True, is_local=True
+        codes.EGRESS,
+        "Outside",
+        "do not reach a nameserver outside the cluster",
+        is_shared=True,
+        is_local=True,
+        is_optional=True,
     ),
     "host-port": TrialKind(codes.HOST_PORT, "hostPorts", "do not answer at their hostPort", is_local=True),
     "remote-host-port": TrialKind(codes.REMOTE_HOST_PORT, "hostPorts", "answer only their own node at their hostPort"),
