@@ -11,7 +11,7 @@ from pathlib import Path
 from ..lab.lab import why_unavailable
 from ..lab.processes import LabError
 from ..support.tools import REPO
-from . import growth, live_cluster, over_ssh, reading, through_pods
+from . import growth, live_cluster, over_ssh, reading, tenfold, through_pods
 from .measure import BenchError
 
 
@@ -33,11 +33,12 @@ CASES = {
     "pods": through_pods.audit,
     "nodes": growth.more_nodes,
     "manifests": growth.more_manifests,
+    "tenfold": tenfold.without_nodes,
     "inline": reading.own_documents,
     "export": reading.large_export,
     "features": feature_matching,
 }
-WITHOUT_A_LAB = ("nodes", "manifests", "inline", "export", "features")
+WITHOUT_A_LAB = ("nodes", "manifests", "tenfold", "inline", "export", "features")
 
 
 def positive(text):

@@ -1,20 +1,26 @@
 """How site's cost grows with the nodes and with the manifests, on sandboxes that have nothing to change."""
 
+import re
+import sys
 from collections import Counter
 from pathlib import Path
 
 from ..support import ansible, tools
 from . import manifests
-from .measure import MB, SITE, BenchError, Controller, Verdict, medians
+from .measure import MB, SITE, BenchError, Controller, PeakMemory, Verdict, forks_of, medians
 
 FACTOR = 10
+METERED_PYTHON = """#!/bin/bash
+tee >(wc -c >>{directory}/bytes) | {python} "$@"
+status=$?
+times >>{directory}/times
+exit $status
+"""
 
 
 def converged(directory, options, hosts, documents):
     directory.mkdir()
     names = [f"node{number}" for number in range(1, hosts + 1)]
-    for name in names:
-        (directory / name).mkdir()
     ansible.sandboxes(
         directory,
         {name: {} for name in names},
@@ -25,7 +31,7 @@ def converged(directory, options, hosts, documents):
         node_features_kubelet_version="1.36.0",
     )
     controller = Controller(directory, options.forks)
-    controller.run(SITE, changes=True)
+    controller.run(SITE, "--tags=cni_plugins", changes=True)
     return controller
 
 
@@ -35,14 +41,31 @@ def compare(rounds, controllers):
     return [sample.seconds for sample in medians(rounds, runs).values()]
 
 
+def fleet_cost(directory, options, hosts):
+    """The controller's own share. A script around the nodes' Python counts what they are sent, and what they spend."""
+    controller = converged(directory, options, hosts, documents=100)
+    python = directory / "python"
+    python.write_text(METERED_PYTHON.format(python=sys.executable, directory=directory))
+    python.chmod(0o755)
+    memory = PeakMemory(forks_of, pause=0.25)
+    run = controller.run(SITE, f"-eansible_python_interpreter={python}", changes=False, watch=memory)
+    spent = re.findall(r"(\d+)m([\d.]+)s", (directory / "times").read_text())
+    processor = (run.processor - sum(60 * int(minutes) + float(seconds) for minutes, seconds in spent)) / hosts
+    sent = sum(map(int, (directory / "bytes").read_text().split())) / hosts
+    print(
+        f"  {hosts} nodes: {run.seconds:.1f} s and {memory.bytes / MB:.0f} MB;"
+        f" for each node, {processor:.3f} s of the controller's processor and {sent / MB:.3f} MB sent",
+        flush=True,
+    )
+    return processor, memory.bytes
+
+
 def more_nodes(directory, options):
-    print("Site without the proof, on more sandboxes")
-    counts = (options.sandboxes, options.sandboxes * FACTOR)
-    small, large = (converged(directory / str(count), options, count, documents=100) for count in counts)
-    few, many = compare(options.rounds, {f"{counts[0]} nodes": small, f"{counts[1]} nodes": large})
-    case = f"{counts[1]} nodes against {counts[0]}"
-    yield Verdict(case, many / FACTOR / few, "× the time for each node", at_most=1.2)
-    yield Verdict(f"{counts[1]} nodes", large.peak_memory(SITE) / MB, "MB in the controller and its forks", at_most=500)
+    print("Site without the proof, on more sandboxes; one round")
+    few, many = options.sandboxes, options.sandboxes * FACTOR
+    (small, _), (large, memory) = (fleet_cost(directory / str(count), options, count) for count in (few, many))
+    yield Verdict(f"{many} nodes against {few}", large / small, "× the controller's time for each node", at_most=1.2)
+    yield Verdict(f"{many} nodes", memory / MB, "MB in the controller and its forks", at_most=500)
 
 
 def more_manifests(directory, options):

@@ -8,6 +8,7 @@ import socket
 import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 from ..lab.cluster import Cluster
 from ..lab.lab import Lab, detach
@@ -15,11 +16,13 @@ from ..lab.processes import wait_until
 from ..support import ansible
 from ..unit.live import objects
 from . import manifests
-from .measure import MB, BenchError, Sample, Verdict, forks_of, medians, proportional_size
+from .growth import FACTOR
+from .measure import MB, BenchError, PeakMemory, Sample, Verdict, forks_of, medians
 
-NODES, PODS, WORKLOADS = 1000, 5000, 250
-FAILING, UNSCHEDULABLE = 100, 400
-"""Of the pods. The first make the audit list the running ones too, which is its dearest way."""
+NODES, PODS, WORKLOADS = 100, 500, 25
+"""Those of a usual cluster. The large one has ten such parts."""
+FAILING, UNSCHEDULABLE = 10, 40
+"""Of a part's pods. The first make the audit list the running ones too, which is its dearest way."""
 
 
 class Storage(Cluster):
@@ -62,12 +65,13 @@ class Storage(Cluster):
         )
 
     def add_pod(self, number):
-        app, node, path = number // (PODS // WORKLOADS), f"node-{number % NODES}", "/api/v1/namespaces/default"
+        (part, within), app = divmod(number, PODS), number // (PODS // WORKLOADS)
+        node, path = f"node-{part * NODES + within % NODES}", "/api/v1/namespaces/default"
         name, spec = f"app-{app}-5d9c-{number}", pod_spec(app)
-        if number < FAILING:
+        if within < FAILING:
             status, spec["nodeName"] = objects.waiting(name, node)["status"], node
             status["containerStatuses"][0]["name"] = "app"
-        elif number < FAILING + UNSCHEDULABLE:
+        elif within < FAILING + UNSCHEDULABLE:
             status, spec["nodeSelector"] = objects.unschedulable(name)["status"], {"example.com/label-1": f"w{app}"}
         else:
             status, spec["nodeName"] = objects.running(name, node, since=900)["status"], node
@@ -79,7 +83,7 @@ class Storage(Cluster):
         }
         made = self.send("POST", f"{path}/pods", {"metadata": metadata, "spec": spec})
         self.send("PATCH", f"{path}/pods/{name}/status", {"status": status})
-        if number < FAILING:
+        if within < FAILING:
             event = objects.failure(name, node)
             event["involvedObject"]["uid"] = made["metadata"]["uid"]
             self.send("POST", f"{path}/events", event)
@@ -102,26 +106,19 @@ def family(pid):
 
 
 def large_cluster(directory, options):
-    print(f"An audit with no inventory, of {NODES:,} Nodes and {PODS:,} pods in the real API server", flush=True)
-    with Lab.start(1) as lab:
+    print("An audit with no inventory, of Nodes and pods in the real API server", flush=True)
+    with Lab.start(1) as lab, ThreadPoolExecutor(4) as pool:
         cluster = Storage.start(lab)
-        with ThreadPoolExecutor(4) as pool:
+        for had, parts in ((0, 1), (1, FACTOR)):
             for add, count in ((cluster.add_node, NODES), (cluster.add_workload, WORKLOADS), (cluster.add_pod, PODS)):
-                list(pool.map(add, range(count)))
-        seconds = medians(options.rounds, {"audit": lambda: audit(directory, cluster)})["audit"].seconds
-        sizes = []
-
-        def watch(process):
-            while process.poll() is None:
-                sizes.append(sum(map(proportional_size, family(process.pid))))
-                time.sleep(0.02)
-
-        audit(directory, cluster, watch)
-    what = f"An audit of {NODES:,} Nodes and {PODS:,} pods"
-    return [Verdict(what, seconds, "s", at_most=30), Verdict(what, max(sizes) / MB, "MB", at_most=500)]
+                list(pool.map(add, range(had * count, parts * count)))
+            what, run = f"{parts * NODES:,} Nodes and {parts * PODS:,} pods", partial(audit, directory, cluster, parts)
+            yield Verdict(f"An audit of {what}", medians(options.rounds, {what: run})[what].seconds, "s", at_most=30)
+            run(memory := PeakMemory(family))
+            yield Verdict(f"An audit of {what}", memory.bytes / MB, "MB", at_most=500)
 
 
-def audit(directory, cluster, watch=subprocess.Popen.wait):
+def audit(directory, cluster, parts, watch=subprocess.Popen.wait):
     command = [ansible.BIN / "ansible-playbook", "nodeready.k8s.audit", "-e", "nodeready_kubeconfig=default"]
     settings = {"PATH": f"{cluster.directory}:{os.environ['PATH']}", "KUBECONFIG": str(cluster.kubeconfig)}
     report, log = directory / "nodeready-output/report.json", directory / "playbook.log"
@@ -132,7 +129,7 @@ def audit(directory, cluster, watch=subprocess.Popen.wait):
         seconds = time.perf_counter() - started
     found = json.loads(report.read_text()) if report.exists() else {"counts": {}, "findings": []}
     unplaced = sum(each["code"] == "workload-no-node" for each in found["findings"])
-    expected = NODES - FAILING, FAILING, UNSCHEDULABLE * WORKLOADS // PODS
+    expected = parts * (NODES - FAILING), parts * FAILING, parts * UNSCHEDULABLE * WORKLOADS // PODS
     if (found["counts"].get("ready"), found["counts"].get("not-ready"), unplaced) != expected:
         raise BenchError(f"{log.read_text()}\nThe audit was meant to find each failing node and workload")
     return Sample(seconds)

@@ -64,17 +64,17 @@ class Controller:
             raise BenchError(f"{log.read_text()}\n{playbook.name} was not meant to {expected}")
         return sample
 
-    def peak_memory(self, playbook):
-        """The most bytes that ansible-playbook and its forks held together. Looking costs time, so it is not timed."""
-        seen = []
 
-        def watch(process):
-            while process.poll() is None:
-                seen.append(sum(map(proportional_size, forks_of(process.pid))))
-                time.sleep(0.05)
+class PeakMemory:
+    """Waits for a process, and notes the most bytes that it and `processes` of it held together."""
 
-        self.run(playbook, changes=False, watch=watch)
-        return max(seen)
+    def __init__(self, processes, pause=0.02):
+        self._processes, self._pause, self.bytes = processes, pause, 0
+
+    def __call__(self, process):
+        while process.poll() is None:
+            self.bytes = max(self.bytes, sum(map(proportional_size, self._processes(process.pid))))
+            time.sleep(self._pause)
 
 
 def processor_time():
