@@ -31,7 +31,7 @@
           vars: {__nodeready_role: cni_plugins}
 
     # Ansible forks for a task that it skips, but not for this.
-    - name: End here without pods to send from
+    - name: Go on if there is traffic to send
       ansible.builtin.meta: end_host
       when: not lookup('nodeready.k8s._play', 'has_traffic')
       tags: node_health

@@ -45,7 +45,7 @@
           vars: {__nodeready_role: cni_plugins}
 
     # Ansible forks for a task that it skips, but not for this.
-    - name: End here without pods to send from, or nodeready_canary
+    - name: Go on if there is traffic to send, or a canary to start
       ansible.builtin.meta: end_host
       when:
         - nodeready_canary | default(false, true) | string | lower in __nodeready_no
@@ -56,7 +56,7 @@
       ansible.builtin.import_tasks: tasks/traffic.yml
       tags: node_health
 
-    - name: End here without nodeready_canary
+    - name: Go on if there is a canary to start
       ansible.builtin.meta: end_host
       when: nodeready_canary | default(false, true) | string | lower in __nodeready_no
       tags: [always, canary]

@@ -16,6 +16,8 @@ all:
       vars:
         ansible_remote_tmp: "{{ demo_build }}/demo-tmp" # the user may have no home
         nodeready_manifests: manifests
+        nodeready_ignore:
+          - {code: kops-hook-missing, reason: The demo's cluster gets no further node.}
         # make demo unpacks Debian's plugins here. Without them the upstream release is used.
         cni_plugins_source: "{{ debian_plugins if debian_plugins is directory else 'release' }}"
         debian_plugins: "{{ demo_build }}/plugins/debian"

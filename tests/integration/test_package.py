@@ -75,9 +75,8 @@ def test_the_readme_s_demo_finds_its_fault_and_repairs_it(clone):
     output = run(clone, tools.program("make"), "demo", f"VENV={venv}", f"--old-file={venv}/.demo").output
     before, after = output.split("nodeready site: PASSED")
     assert "ERROR cni-plugin-missing on 2 nodes" in before and "RESOLVED error cni-plugin-missing" in after
-    assert set(re.findall(r"(?m)^WARNING (\S+)", output)) == {"kops-hook-missing"}, "the same fault, on the next node"
     assert "install 16 files in /opt/cni/bin, on node-1, node-2" in after
-    assert not [words for words in ("TASK [", "[ERROR]", "[WARNING]", "/../") if words in output], output
+    assert not [words for words in ("TASK [", "[ERROR]", "WARNING", "/../") if words in output], output
 
 
 def all_four_playbooks(directory, collections, plugin):

@@ -113,7 +113,7 @@ def _line(path: str, state: dict[str, Any] | None) -> str:
         return ""
     if "link" in state:
         return f"{path} -> {state['link']}\n"
-    return f"{path} {state['mode']:04o} {state['uid']}:{state['gid']} sha256:{state['sha256']}\n"
+    return f"{path} {state['mode']:04o} {state['uid']}:{state['gid']} sha256:{state['sha256'][:12]}\n"
 
 
 State = dict[str, Any] | None

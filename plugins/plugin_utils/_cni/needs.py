@@ -176,9 +176,13 @@ def _top_provider(choices: Sequence[Choice]) -> str | None:
     return next(iter([*sorted(on_top), *primary, *others]), None)
 
 
+def standard_plugin_like(name: str) -> str | None:
+    """The standard plugin that a name of none may be meant for."""
+    return None if name in STANDARD else nearest(name.lower(), STANDARD, likeness=0.8)
+
+
 def _misspelt_plugin(need: Need) -> list[Finding]:
-    meant = need.plugin not in STANDARD and nearest(need.plugin.lower(), STANDARD, likeness=0.8)
-    if not meant:
+    if not (meant := standard_plugin_like(need.plugin)):
         return []
     message = f"{need.reason}, and {need.plugin!r} is not a standard plugin"
     # Another project's plugin may have a similar name, and hardly the same letters.

@@ -15,7 +15,7 @@ from .._model.codes import RUNTIME_UNCHECKED
 from .._model.providers import BY_BINARY, of_plugin
 from .._model.providers.base import Provider
 from . import codes, network_checks, release_checks
-from .needs import Requirements
+from .needs import Requirements, standard_plugin_like
 from .node_plugins import Binary, NodePlugins
 from .proof.codes import NOT_PROVEN
 from .releases import STANDARD
@@ -123,11 +123,13 @@ def _expected_plugin(node: NodePlugins, needs: Requirements, inputs: Inputs, nam
     if missing:
         message = f"{missing.absence}, but {reason_for(node, needs, name)}"
         fix = None if node.bin_dir in missing.sought_in else _redirection(node, can_supply=missing.is_standard)
-        yield (
-            codes.PLUGIN_MISSING(name, message, fix)
-            if is_ours_to_supply
-            else codes.PROVIDER_BINARY(name, message + whose)
-        )
+        if is_ours_to_supply:
+            yield codes.PLUGIN_MISSING(name, message, fix)
+        elif name not in BY_BINARY and (meant := standard_plugin_like(name)):
+            fix = f"Did you mean {meant}? If so, correct that file. If not, install the plugin from its own project."
+            yield codes.PROVIDER_BINARY(name, f"{message}; it is not a standard plugin", fix)
+        else:
+            yield codes.PROVIDER_BINARY(name, message + whose)
     elif binary and not is_ours_to_supply:
         if binary.defect:
             yield codes.PROVIDER_BINARY(name, f"{binary.path} {binary.defect}{whose}")

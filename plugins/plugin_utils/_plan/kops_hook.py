@@ -155,7 +155,7 @@ def _how_to_plan(host: Host) -> str:
     entries, given = host.inputs[MANIFESTS], {}
     if entries and all(isinstance(entry, str) and "\n" not in entry for entry in entries):
         given[MANIFESTS.name] = entries[0] if len(entries) == 1 else entries
-    words = f" The plan playbook writes that file: {playbook('plan', **given)}."
+    words = f" The plan playbook writes that file, and fails until it is merged: {playbook('plan', **given)}."
     if not given or any(map(host.inputs.is_set, variables.VARIABLES)):
         words += " If your variables are in a group, add --limit with one of its hosts."
     return words

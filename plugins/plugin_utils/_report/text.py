@@ -97,7 +97,7 @@ def caveats(report: Report) -> list[str]:
     if run.purpose.undoes and report.nodes:
         lines += _undoing(report)
     if run.roles_left_out:
-        lines.append(f"Left out by tags: {', '.join(run.roles_left_out)}. So a node with no error is not-run.")
+        lines.append(f"Left out by tags: {', '.join(run.roles_left_out)}. So no node is called ready.")
     return lines
 
 

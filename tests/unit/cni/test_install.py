@@ -70,6 +70,13 @@ def test_flannel_needs_what_its_conflist_never_names(node):
     assert "DaemonSet" in words(outcome)
 
 
+@pytest.mark.parametrize(("name", "advice"), [("portmapp", "Did you mean portmap?"), ("acme-cni", "DaemonSet")])
+def test_an_absent_plugin_with_nearly_a_standard_name_is_not_taken_for_a_providers(node, name, advice):
+    node.put_network(BRIDGE, name)
+    [error] = (each for each in node.site(NEW).findings if each.severity == "error")
+    assert (error.code, advice in error.fix) == ("cni-provider-binary-missing", True)
+
+
 def test_the_nodes_network_gets_what_its_provider_failed_to_bring(node):
     node.put_network("calico", PORTMAP)
     node.put_plugins({"calico": script("calico")})
