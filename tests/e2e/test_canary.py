@@ -186,9 +186,10 @@ def test_a_firewall_a_missing_plugin_and_a_silent_host_port_are_each_named(world
     )
     third.sh("chmod +x /opt/cni/bin/portmap")
     cut_off = world.canary(tmp_path)
-    assert problems(cut_off) == {("canary-cut-off", "node1"), ("canary-host-port-silent", "node3")}, cut_off.output
-
     first.sh("iptables -P FORWARD ACCEPT")
+    of_the_firewall = {("canary-cut-off", "node1"), ("traffic-own-pods", "node1")}
+    assert problems(cut_off) == {*of_the_firewall, ("canary-host-port-silent", "node3")}, cut_off.output
+
     third.sh("rm /opt/cni/bin/portmap")
     missing = world.canary(tmp_path, canary_timeout=10)
     third.sh("mv /root/portmap /opt/cni/bin/")
