@@ -24,7 +24,7 @@ class Refused(Exception):
 
 
 def describe(nodes, **more):
-    """Each node may have `labels`, a `fault` (sandbox, image, cut-off, port, closed, or a trial of probe.sh),
+    """Each node may have `labels`, a `fault` (sandbox, image, cut-off, port, closed, confined, or a trial of probe.sh),
     and the `plugin` that brings it.
 
     With `plugin`, the fault is there only while that file holds the word bad.
@@ -142,9 +142,8 @@ def _run_targets(cluster, part):
         peer = cluster["pods"].get(name, pod)
         pair = sorted(each["spec"]["nodeName"] for each in (pod, peer))
         is_lost = pair[0] != pair[1] and ("cut-off" in (pod["fault"], peer["fault"]) or pair in cluster["parted"])
-        is_lost |= pod["fault"] == how or (
-            peer["fault"] in ("port", "closed") and how == "fetch" and ":8080/" not in url
-        )
+        is_closed = peer["fault"] in ("port", "closed") or pod["fault"] == "confined"
+        is_lost |= pod["fault"] == how or (is_closed and how == "fetch" and ":8080/" not in url)
         lines += [f"{key} {'no answer' if is_lost else 'ok'}", *([] if "//" in url else [f"{key}@ 10.96.0.1"])]
     pod["status"]["containerStatuses"][-1]["state"] = {
         "terminated": {"exitCode": 0, "message": "\n".join([*lines, "end\n"])}

@@ -52,7 +52,7 @@ class FailureAttribution:
         failures = blame(round_.attempts, passed_earlier=having("passed", earlier_attempts))
         self._failures = grouped(failures, lambda each: each.node)
         self._closed_alone = {each.node for each in blame(round_.at_host_ports) if each.is_certain}
-        """The nodes whose hostPort answers no other node, while another node's does."""
+        """The nodes whose hostPort was missed by a canary that reached another node's."""
         between = (Sighting(node, each) for node, own in round_.attempts.items() for each in own if _is_a_link(each))
         self._incoming = grouped(between, lambda each: each.attempt.peer)
 

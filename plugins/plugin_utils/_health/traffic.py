@@ -119,9 +119,9 @@ def _is_for_its_peer(attempt: Attempt) -> bool:
 
 def _with_remote_host_ports(traffic: Mapping[str, Traffic]) -> dict[str, Traffic]:
     """An attempt at another node's hostPort tells of that node, and counts only if the port answers the node itself."""
-    sent = grouped(
-        (each for own in traffic.values() for each in own.attempts if _is_for_its_peer(each)), lambda each: each.peer
-    )
+    # The sender's firewall may be what closes the port, so a control must come from the same node.
+    remote = ((name, each) for name, own in traffic.items() for each in own.attempts if _is_for_its_peer(each))
+    sent = grouped((replace(each, workloads=(name, *each.workloads)) for name, each in remote), lambda each: each.peer)
     moved = {}
     for name, own in traffic.items():
         answering = {each.place for each in having("passed", own.attempts) if each.kind == "host-port"}

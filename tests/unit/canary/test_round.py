@@ -126,6 +126,11 @@ def test_a_host_port_that_is_closed_to_other_nodes_is_an_error_only_where_anothe
     assert findings(fly()) == {name: [("error", "canary-host-port-silent", "hostPort")] for name in "ab"}
 
 
+def test_canaries_that_reach_no_host_port_are_no_witnesses_against_one(cluster):
+    cluster["nodes"] = {"a": {"fault": "confined"}, "b": {}, "c": {"fault": "confined"}}
+    assert findings(fly()) == {"b": [("warning", "canary-host-port-silent", "hostPort")]}
+
+
 def test_one_refusal_stands_for_all_and_names_the_permissions(cluster):
     cluster["refused"]["create"] = FORBIDDEN.format("create")
     faults = fly().faults

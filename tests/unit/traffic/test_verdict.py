@@ -244,6 +244,8 @@ def test_a_host_port_that_other_nodes_do_not_reach_is_the_fault_of_its_own_node(
     assert problems(host_port_fleet(to_b, answers_itself=False)) == [("error", "traffic-host-port", "b")]
     assert problems(host_port_fleet(to_b, ports=(80, 81, 80, 80))) == [("warning", "traffic-remote-host-port", "b")]
     assert problems(host_port_fleet(lambda sender, _receiver: sender == "b")) == []
+    only_b_gets_out = host_port_fleet(lambda sender, _receiver: sender != "b")
+    assert problems(only_b_gets_out) == [("warning", "traffic-remote-host-port", "b")]
 
 
 def test_an_echo_that_passes_does_not_excuse_a_lost_segment():
