@@ -139,8 +139,8 @@ def changed_lines(path: str, change: Edited) -> list[list[str]]:
     matcher = difflib.SequenceMatcher(None, old.split("\n"), new.split("\n"), autojunk=False)
     spans = [span for span in matcher.get_opcodes() if span[0] != "equal"]
     return [
-        [line.rstrip() for _tag, start, end, _, _ in spans for line in shown_old[start:end] if line.strip()],
-        [line.rstrip() for _tag, _, _, start, end in spans for line in shown_new[start:end] if line.strip()],
+        [line.rstrip() for _tag, start, end, __, __ in spans for line in shown_old[start:end] if line.strip()],
+        [line.rstrip() for _tag, __, __, start, end in spans for line in shown_new[start:end] if line.strip()],
     ]
 
 

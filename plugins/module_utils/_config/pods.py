@@ -167,7 +167,7 @@ def sets(spec: dict[str, Any], field: str) -> bool:
     conditions = (condition.partition("=") for condition in field.split())
     return all(
         any(str(value).lower() == wanted.lower() if wanted else value for value in _at(spec, path.split(".")))
-        for path, _, wanted in conditions
+        for path, __, wanted in conditions
     )
 
 

@@ -144,7 +144,7 @@ def _merged_settings(root: Root, unit: str) -> dict[str, list[Word]]:
 def _environment(root: Root, settings: dict[str, list[Word]]) -> dict[str, Word]:
     environment = {}
     for assignment in (word for line in settings.get("Environment", []) for word in split(line, is_in_unit=True)):
-        name, _, text = assignment.text.partition("=")
+        name, __, text = assignment.text.partition("=")
         environment[name] = Word(text, assignment.origin)
     for pattern in settings.get("EnvironmentFile", []):
         for path in root.glob(pattern.text.lstrip("-")):

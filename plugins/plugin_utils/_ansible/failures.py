@@ -51,7 +51,7 @@ def _brief(text: str) -> str:
 def despite_broken_pipes(run_module: Callable[[], dict[str, Any]]) -> dict[str, Any]:
     """Where Python is missing, ssh stops reading the module. Unless ssh then ends within a millisecond, Ansible drops
     what it said and blames the connection. The module has not run, so another try is safe."""
-    for _ in range(_MORE_TRIES):
+    for __ in range(_MORE_TRIES):
         try:
             return run_module()
         except AnsibleConnectionFailure as error:

@@ -8,11 +8,11 @@ from collections.abc import Sequence
 from .._core.findings import CheckError
 from .._run.facts import Boot, Boots
 from .._run.host import Host
-from .._sources.documents import Document
+from .._sources.documents import Document, merge
 from . import variables
 from .compose import added_layers
 from .keyed_lists import with_whole_lists
-from .layers import Layer, merge
+from .layers import Layer
 from .render import converted, is_read
 from .report import UserDataFacts
 from .settings import advice, kubelet

@@ -9,8 +9,7 @@ from .._core.inputs import Inputs
 from .._sources.documents import Document, source
 from .._sources.user_data import is_terraform_output
 from . import codes, delivery, layers, variables
-from .compose import Request, added_layers, as_sent, target_of
-from .compose import has_variables as has_variables
+from .compose import Request, added_layers, as_sent, has_variables, target_of
 from .render import judge
 from .settings.target import Target
 from .sources import terraform

@@ -10,11 +10,11 @@ from typing import Any
 from .._core.findings import Finding
 from .._core.inputs import Inputs
 from .._core.text import some
-from .._sources.documents import name_of
+from .._sources.documents import merge, name_of
 from .._sources.user_data import foreign_format
 from . import codes, delivery, layers, patches, variables
 from .keyed_lists import with_whole_lists
-from .layers import SYNTAX_SUBJECT, Layer, merge, origin_of
+from .layers import SYNTAX_SUBJECT, Layer, origin_of
 from .patches import Patch
 from .render import Rendering, Review, converted, errors, render
 from .settings import advice

@@ -9,9 +9,9 @@ from collections.abc import Iterator, Sequence
 
 from .._core.codes import VARIABLE_INVALID
 from .._core.findings import Finding
-from .._sources.documents import place_in
+from .._sources.documents import merge, place_in
 from . import codes, variables
-from .layers import Layer, merge, origin_of
+from .layers import Layer, origin_of
 from .settings.model import dotted, leaves
 from .settings.target import Target
 

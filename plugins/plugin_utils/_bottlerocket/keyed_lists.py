@@ -8,8 +8,9 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from .._sources.documents import merge
 from . import codes
-from .layers import Layer, merge, origin_of
+from .layers import Layer, origin_of
 from .render import converted
 from .settings.model import KeyPath, Rule, SettingFault, Table, settings_rule, value_at
 from .settings.values import entries_of, identity_of

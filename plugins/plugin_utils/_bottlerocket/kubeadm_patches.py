@@ -6,8 +6,8 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from .._sources.documents import merge
 from .._sources.part import Part
-from .layers import merge
 from .merge_patch import Change, taint_list
 from .settings.model import Table, at, leaves, table_at
 from .settings.values import decoded

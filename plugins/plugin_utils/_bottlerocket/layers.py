@@ -12,7 +12,6 @@ from .._core.codes import VARIABLE_INVALID
 from .._core.findings import Finding
 from .._core.parsing import ParseError, check_depth, decode, parse_toml
 from .._sources.documents import SOURCE_KEY, Origin, place_in
-from .._sources.documents import merge as merge
 from .._sources.user_data import FOREIGN_FIX, foreign_format
 from . import codes
 from .settings.model import KeyPath, Table, closest, rule_at, value_at

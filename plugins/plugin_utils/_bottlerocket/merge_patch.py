@@ -10,9 +10,9 @@ from typing import Any
 
 import yaml
 
-from .._sources.documents import Document, name_of
+from .._sources.documents import Document, merge, name_of
 from .editing.spans import is_same
-from .layers import Layer, merge
+from .layers import Layer
 from .output import PATCH_HEADING
 from .render import converted
 from .settings.kubelet import taints

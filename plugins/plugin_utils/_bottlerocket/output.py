@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from ...module_utils._node.redaction import without_credentials
 from .._core import files
-from .._core.findings import without_credentials
 from .delivery import SUFFIXES, encoded
 from .settings.model import Rule, Table, settings_rule, value_at
 from .toml_writer import user_data

@@ -7,12 +7,13 @@ import tomllib
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from .._sources.documents import merge
 from .._sources.part import Part
 from . import kubeadm_patches, merge_patch
 from .editing import toml_text
 from .editing.spans import is_same
 from .keyed_lists import to_append, with_whole_lists
-from .layers import Layer, from_toml, merge
+from .layers import Layer, from_toml
 from .merge_patch import Change, applied, minimal, taint_list
 from .render import converted
 from .settings.model import ANY, KeyPath, Table, at, rule_at, table_at, value_at

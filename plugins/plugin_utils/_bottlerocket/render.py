@@ -7,8 +7,9 @@ from dataclasses import dataclass, replace
 
 from .._core.codes import MANIFEST_INVALID
 from .._core.findings import Finding
+from .._sources.documents import merge
 from . import codes, delivery
-from .layers import Layer, merge, origin_of
+from .layers import Layer, origin_of
 from .settings import kubelet
 from .settings.advice import advise
 from .settings.model import ANY, SettingFault, Table, newest_version, settings_rule

@@ -16,12 +16,11 @@ from .._core import variables as core
 from .._core.findings import CheckError, Finding
 from .._core.run_store import fingerprint
 from .._run.host import Host
-from .._sources.documents import SOURCE_KEY, Document, label
+from .._sources.documents import SOURCE_KEY, Document, label, merge
 from . import codes
 from .compose import Composition, Request
 from .editing import yaml_text
 from .editing.yaml_text import Unsafe
-from .layers import merge
 from .merge_patch import applied
 from .output import masked_texts
 from .sources import terraform

@@ -228,7 +228,7 @@ class _CanaryPods:
         service = self._make_service()
         planned = {node: self._targets(node, peers[node], service) for node in peers}
         try:
-            self.api.apply([with_probe_targets(self._names[node], own) for node, (own, _) in planned.items()])
+            self.api.apply([with_probe_targets(self._names[node], own) for node, (own, __) in planned.items()])
         except KubectlError as error:
             self._list_pods()
             clause = f"could not be told its peers, for the request {_rejection(error).clause}"
@@ -238,7 +238,9 @@ class _CanaryPods:
         # A companion that is refused leaves its trials untried, and that is reported.
         with suppress(KubectlError):
             companion = self._template.companion
-            self.api.create([companion(self._names[node], self.nodes[node], own) for node, (_, own) in planned.items()])
+            self.api.create(
+                [companion(self._names[node], self.nodes[node], own) for node, (__, own) in planned.items()]
+            )
 
         def is_done(node: str, waited: float) -> bool:
             pod, companion = self._pods.get(node), self._companions.get(node)

@@ -81,7 +81,7 @@ def results(pod: Object) -> dict[str, str] | None:
     lines = _container(pod, PROBE).get("state", {}).get("terminated", {}).get("message", "").splitlines()
     if lines[-1:] != ["end"]:
         return None
-    return {key: said for key, _, said in (line.partition(" ") for line in lines[:-1])}
+    return {key: said for key, __, said in (line.partition(" ") for line in lines[:-1])}
 
 
 def sandbox_failures(events: Sequence[Object]) -> list[Object]:

@@ -6,8 +6,9 @@ import posixpath
 from collections import Counter
 from dataclasses import dataclass, replace
 
+from ...module_utils._node.redaction import without_credentials
 from .._core.commands import playbook
-from .._core.findings import CheckError, without_credentials
+from .._core.findings import CheckError
 from .._core.inputs import Inputs
 from .._core.versions import dotted, numbers
 from . import codes, variables

@@ -169,7 +169,7 @@ def refuse_harmful_rollback(host: Host, foreseen_dirs: Sequence[str] = ()) -> No
 def _refuse_to_break_pods(host: Host, change: Change, node: NodePlugins, needs: Requirements) -> None:
     # After failed canaries, site undoes its own run. Real pods have shown that the earlier state was the better one.
     is_guarded = node.is_running and host.inputs[RUN] != host.run_id
-    names = node.needed_now | ({use.plugin for _, use in node.uses} | needs.ours_to_supply() if is_guarded else set())
+    names = node.needed_now | ({use.plugin for __, use in node.uses} | needs.ours_to_supply() if is_guarded else set())
     broken = dict(losses(change, node, {name: plugin_checks.reason_for(node, needs, name) for name in names}))
     if is_guarded and change.steps and not broken:
         for name, _code in sorted(new_failures(host, node, needs, change)):

@@ -11,10 +11,10 @@ from .._core.commands import playbook
 from .._core.findings import Finding, Severity
 from .._model.codes import NETWORK_INVALID
 from .._model.network.attachments import Attachment
-from .._model.network.conflist import NETWORK_NAME, Config, asks_for, is_meta
+from .._model.network.conflist import NETWORK_NAME, asks_for, is_meta
 from .._model.network.loading import Network
 from .._model.providers import META_PLUGINS, PROVIDERS, of_plugin, own_plugins
-from .._model.providers.base import Provider
+from .._model.providers.base import Config, Provider
 from .._model.providers.requirements import Choice, Placement
 from .._model.runtime.model import DEFAULT_BIN_DIR, DEFAULT_CONF_DIR
 from . import codes

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Set
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Literal
 
-from ...module_utils._node.redaction import without_credentials as without_credentials
+from ...module_utils._node.redaction import without_credentials
 from .commands import commands_in
 from .places import NOWHERE, Place
 from .symptoms import PER_PLUGIN, Symptom

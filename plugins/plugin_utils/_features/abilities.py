@@ -8,7 +8,6 @@ from dataclasses import dataclass, field, replace
 from ...module_utils._facts.kubelet.survey import Kernel
 from .._model.cluster import nodes
 from .._model.cluster.node_pools import PossibleLabels
-from .._model.cluster.nodes import is_node as is_node
 from .._model.cluster.placement import Taint
 from .._model.kubelet.gates import Gates
 from .._run.facts import Boot

@@ -145,7 +145,7 @@ def examine_nodes(host: Host, names: Mapping[str, str]) -> dict[str, Outcome]:
     for found in filter(None, map(cluster.node, names)):
         node = replace(booted.from_object(found, boots), host=names[found.name])
         kubelet, set_gates = node.abilities.kubelet, dict(found.kubelet.set_gates if found.kubelet else ())
-        runtime, _, release = found.runtime_name.partition(" ")
+        runtime, __, release = found.runtime_name.partition(" ")
         handlers = {name: ["user_namespaces"] if has else [] for name, has in found.handlers}
         facts = NodeFacts(
             kubelet_version=str(kubelet.version) if kubelet else None,

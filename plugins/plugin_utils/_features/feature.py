@@ -62,7 +62,7 @@ class RuntimeFeatures:
     @property
     def has_user_namespaces(self) -> bool | None:
         """Whether its release supports user namespaces, given a runc that does."""
-        name, _, release = self.name.partition(" ")
+        name, __, release = self.name.partition(" ")
         first = KINDS[name].user_namespaces_since if name in KINDS else None
         return numbers(release) >= first if first and numbers(release) else None
 
@@ -137,7 +137,7 @@ def runtime_reports(name: str, since: str, first: Mapping[str, Minor]) -> Condit
         runtime = kubelet.runtime
         reason = f"{runtime.name} does not report {name}, which takes {since}"
         lack = Gap(reason, f"Install {since}, and restart the kubelet.")
-        kind, _, release = runtime.name.partition(" ")
+        kind, __, release = runtime.name.partition(" ")
         if runtime.features is None and not () < numbers(release) < first.get(kind, ()):
             fix = "Start the runtime, or set node_features_runtime_features."
             deduced = replace(lack, reason=f"its gate is on, so {reason}")

@@ -129,11 +129,11 @@ def _clusters(seen: Sequence[Member]) -> Iterable[tuple[Stated, list[Member]]]:
         gates = {setting.name: setting.value for setting in member.control_plane.settings}
         by_statement[member.control_plane.version, frozenset(gates.items())].append(member)
     clusters = [(members[0].control_plane, members) for members in by_statement.values()]
-    versions = {version for version, _ in by_statement if version}
-    gate_sets = {gate_set for _, gate_set in by_statement if gate_set}
+    versions = {version for version, __ in by_statement if version}
+    gate_sets = {gate_set for __, gate_set in by_statement if gate_set}
     if not clusters or len(versions) > 1 or len(gate_sets) > 1:
         return clusters
-    return [(reduce(Stated.over, (stated for stated, _ in clusters)), list(seen))]
+    return [(reduce(Stated.over, (stated for stated, __ in clusters)), list(seen))]
 
 
 def _pools(

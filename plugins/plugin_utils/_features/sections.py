@@ -94,8 +94,8 @@ def workload_section(fleet: Fleet[KubeletFacts]) -> WorkloadMatrix | None:
         alike.setdefault(repr((workload.requires, workload.verdicts)), []).append(workload)
     judged = [(workloads, _fits(workloads[0], fleet)) for workloads in alike.values()]
 
-    seen = set().union(*(fits for _, fits in judged))
-    groups = fold(filter(seen.__contains__, fleet.statuses), lambda name: tuple(fits.get(name) for _, fits in judged))
+    seen = set().union(*(fits for __, fits in judged))
+    groups = fold(filter(seen.__contains__, fleet.statuses), lambda name: tuple(fits.get(name) for __, fits in judged))
     columns = sorted(groups, key=len, reverse=True)
     if len(columns) > MOST_COLUMNS:
         columns[MOST_COLUMNS - 1 :] = [[name for group in columns[MOST_COLUMNS - 1 :] for name in group]]

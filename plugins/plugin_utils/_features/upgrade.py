@@ -11,7 +11,7 @@ from typing import Literal, NamedTuple
 from .._core.findings import CheckError, Finding, Severity
 from .._core.text import fold, some
 from .._core.versions import Version, dotted
-from .._model.cluster.nodes import KUBELET_KEY, RunningKubelet
+from .._model.cluster.nodes import KUBELET_KEY, RunningKubelet, is_node
 from .._model.installers import is_bundled_runtime, read_plans
 from .._model.kubelet.gates import Gates, has_vendor
 from .._model.kubelet.planned import KUBELET, Planned
@@ -23,7 +23,7 @@ from .._sources.documents import Document, name_of, place_in
 from .._sources.part import Part
 from .._sources.reading import Manifests
 from . import codes, registry, variables
-from .abilities import RUNNING_KUBELET, is_node
+from .abilities import RUNNING_KUBELET
 from .control_plane import read_stated
 from .upgrade_facts import (
     ANSWERS,
@@ -135,7 +135,7 @@ class _Node(NamedTuple):
         return cls(version, runtime) if version else None
 
     def setup(self) -> Setup:
-        name, _, release = self.runtime.partition("://")
+        name, __, release = self.runtime.partition("://")
         # An installer upgrades the runtime that it bundles.
         machine = Machine() if is_bundled_runtime(release) else Machine(runtime=name, runtime_release=release)
         if self.set_gates is None:

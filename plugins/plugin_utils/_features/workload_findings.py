@@ -92,7 +92,7 @@ class Judgement:
     def _explain(self, verdicts: Verdicts) -> str:
         ordered = sorted(verdicts.items(), key=lambda item: (item[0].kind == "excluded", -item[1].bit_count()))
         parts = [f"On {self._names(nodes)}: {each.reason}." for each, nodes in ordered[:_MAX_REASONS]]
-        if rest := sum(nodes.bit_count() for _, nodes in ordered[_MAX_REASONS:]):
+        if rest := sum(nodes.bit_count() for __, nodes in ordered[_MAX_REASONS:]):
             parts.append(f"The report has the reasons of {rest:,} more.")
         return " ".join(parts)
 

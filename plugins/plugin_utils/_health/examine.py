@@ -11,6 +11,7 @@ from ...module_utils._facts.survey import Parts
 from ...module_utils._facts.traffic.survey import Request
 from .._core.findings import CheckError, Finding
 from .._core.symptoms import Symptom
+from .._model.network.node_network import WANTED
 from .._model.providers import SERVICE_PROXY_SIGNS
 from .._run.facts import stage_of
 from .._run.host import Host, absent_root, survey
@@ -44,7 +45,7 @@ from . import (
 )
 from .checks import Check, Setting, checks_in
 from .cluster_services import check_network
-from .node import WANTED, SurveyedNode, is_starting, kubelet_fault
+from .node import SurveyedNode, is_starting, kubelet_fault
 from .report import Addresses, HealthFacts, Span, Traffic
 from .settings import settings_of
 from .variables import TRAFFIC

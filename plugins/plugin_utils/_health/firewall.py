@@ -10,10 +10,10 @@ from ...module_utils._facts.host.firewall import Table
 from ...module_utils._facts.host.machine import BGP
 from .._core.findings import Code, Finding, Severity
 from .._core.symptoms import Symptom
+from .._model.description import Subnet
 from .._model.network.pod_link import lies_in
 from .._model.providers import PROVIDERS
 from .._model.providers.base import Provider
-from .._model.providers.requirements import Subnet
 from . import codes
 from .checks import Evidence, Setting, decides
 from .node import SurveyedNode
@@ -167,7 +167,7 @@ def _forwarded(node: SurveyedNode, table: Table, side: PodSide) -> Iterator[Find
     certain = node.for_network if side.is_range else "warning"
     packets: list[tuple[Packet, str, Severity]] = [(received, "to", certain)]
     # That plugin lets each pod's own packets through as the pod starts.
-    if table.program == "nft" or table.name != "filter" or all(use.plugin != "firewall" for _, use in node.uses):
+    if table.program == "nft" or table.name != "filter" or all(use.plugin != "firewall" for __, use in node.uses):
         packets += [(sent | {"state": "established"}, "from", certain), (sent | {"state": "new"}, "from", "warning")]
     for packet, way, severity in packets:
         if drop := drops(table, "FORWARD", packet):
@@ -217,7 +217,7 @@ def _pod_network(node: SurveyedNode, side: PodSide) -> Subnet | None:
         return named
     usual = own.supernet(new_prefix=min(_USUAL_POD_PREFIX, own.prefixlen))
     peers = [
-        each for each, _ in paths.routes if each != own and each.prefixlen == own.prefixlen and lies_in(each, usual)
+        each for each, __ in paths.routes if each != own and each.prefixlen == own.prefixlen and lies_in(each, usual)
     ]
     cover = _private_cover([own, *peers]) if peers else []
     held = (ip_interface(address) for link in paths.links.values() for address in link.addresses)

@@ -81,7 +81,7 @@ def _sample(pattern: str) -> str:
 
 
 def _excuses(spec: str, link: str) -> bool:
-    kind, _, pattern = spec.rpartition(":")
+    kind, __, pattern = spec.rpartition(":")
     return (kind in ("", "interface-name") and fnmatchcase(link, pattern.lstrip("~="))) or spec in (
         "type:veth",
         "driver:veth",

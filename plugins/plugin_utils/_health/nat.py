@@ -13,7 +13,7 @@ from .._core.commands import join, quote
 from .._core.findings import Finding
 from .._core.symptoms import Symptom
 from .._core.text import some
-from .._model.network.conflist import Config
+from .._model.providers.base import Config
 from . import codes
 from .checks import Setting, decides
 from .node import SurveyedNode

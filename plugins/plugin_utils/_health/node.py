@@ -15,7 +15,6 @@ from .._core.findings import Severity
 from .._model.installers import about
 from .._model.installers.model import Installer
 from .._model.kubelet.configuration import KubeletConfig
-from .._model.network.node_network import WANTED as WANTED
 from .._model.network.node_network import NodeNetwork
 from .._model.network.pod_link import Address
 

@@ -82,7 +82,7 @@ def _is_in(field: str, value: str, wanted: str) -> bool:
             raise ValueError(wanted)
         return ours.overlaps(theirs)
     if field == "port":
-        low, _, high = wanted.partition("-")
+        low, __, high = wanted.partition("-")
         return int(low) <= int(value) <= int(high or low)
     if field == "state":
         return wanted.lower() in value.split(",")

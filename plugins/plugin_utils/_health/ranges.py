@@ -8,9 +8,9 @@ from ipaddress import ip_address, ip_interface, ip_network
 
 from ...module_utils._facts.host.routes import TABLE_NAMES
 from .._core.findings import Finding
+from .._model.description import Subnet
 from .._model.network.pod_link import lies_in
 from .._model.providers import PROVIDERS
-from .._model.providers.requirements import Subnet
 from . import codes
 from .checks import Setting, decides
 from .dns import cluster_dns

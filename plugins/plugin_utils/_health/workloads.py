@@ -11,18 +11,12 @@ from .._core.findings import CheckError, Finding, Severity
 from .._core.places import NOWHERE, Place
 from .._model.cluster.nodes import NodeObject
 from .._model.cluster.placement import PLACEMENT, Placement, pod_template
+from .._model.description import Subnet
 from .._model.kubelet.types import quantity
 from .._model.network.conflist import asks_for
 from .._model.network.pod_link import lies_in
 from .._model.providers import META_PLUGINS, PROVIDERS
-from .._model.providers.requirements import (
-    Choice,
-    Need,
-    NetworkRequirement,
-    NetworkSettings,
-    Subnet,
-    subnets,
-)
+from .._model.providers.requirements import Choice, Need, NetworkRequirement, NetworkSettings, subnets
 from .._model.runtime.model import kind_of
 from .._run.own_node import OwnNode
 from .._sources.documents import Document, name_of, namespace_of, source
@@ -124,7 +118,7 @@ def _networks(annotation: str, namespace: str) -> Iterator[tuple[str, str]]:
             ]
     elif not set("${") & set(annotation):
         for entry in filter(None, map(str.strip, annotation.split(","))):
-            own, _, name = entry.partition("@")[0].rpartition("/")
+            own, __, name = entry.partition("@")[0].rpartition("/")
             yield own.strip() or namespace, name.strip()
 
 

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from .._core.findings import without_credentials
+from ...module_utils._node.redaction import without_credentials
 from .._report.inputs import Input
 from .._report.text import visible
 from .._run.facts import Facts

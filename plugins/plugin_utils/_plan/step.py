@@ -7,7 +7,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import replace
 from typing import Any
 
-from .._bottlerocket.check import has_variables
+from .._bottlerocket.compose import has_variables
 from .._cni import variables as cni_variables
 from .._cni.needs import Requirements, combine
 from .._core import variables

@@ -7,9 +7,10 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
+from ...module_utils._node.redaction import without_credentials
 from .._core import variables
 from .._core.codes import PROVIDER_UNKNOWN, SEVERAL_CLUSTERS
-from .._core.findings import CheckError, Finding, without_credentials
+from .._core.findings import CheckError, Finding
 from .._core.text import counted, some
 from .._model.cluster.nodes import is_node
 from .._model.live.state import state_of

@@ -14,7 +14,7 @@ import jinja2
 from markupsafe import Markup
 
 from .._core import commands
-from .._core.text import without_host
+from .._core.text import counted, some, without_host
 from . import text
 from .comparison import compare
 from .machines import described
@@ -75,7 +75,7 @@ def _with_code(words: str) -> Markup:
 def _ranges(names: Iterable[str], positions: Mapping[str, int]) -> str:
     """Nodes by position, as in "0-499,700", so that the page need not repeat their names."""
     numbers = sorted(positions[name] for name in names)
-    runs = [[number for _, number in run] for _, run in groupby(enumerate(numbers), lambda pair: pair[1] - pair[0])]
+    runs = [[number for __, number in run] for __, run in groupby(enumerate(numbers), lambda pair: pair[1] - pair[0])]
     return ",".join(f"{run[0]}-{run[-1]}" if len(run) > 1 else str(run[0]) for run in runs)
 
 
@@ -106,8 +106,8 @@ def render(report: Report) -> str:
         lstrip_blocks=True,
     )
     environment.filters |= {
-        "counted": text.counted,
-        "some": text.some,
+        "counted": counted,
+        "some": some,
         "machines": described,
         "with_code": _with_code,
         "thousands": "{:,}".format,

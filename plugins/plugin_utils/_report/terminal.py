@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from .._core import commands
-from .._core.text import fold
+from .._core.text import counted, fold, some
 from . import text
 from .comparison import Comparison, compare
 from .machines import described
@@ -45,7 +45,7 @@ def _command(command: str) -> str:
 
 
 def _fix(problem: Problem) -> list[str]:
-    label = f"Fix for {text.some(problem.nodes_of_fix)}" if problem.own_fixes else "Fix"
+    label = f"Fix for {some(problem.nodes_of_fix)}" if problem.own_fixes else "Fix"
     lines = []
     for at, piece in enumerate(commands.split(f"{label}: {problem.finding.fix}")):
         lines += [_command(piece)] if at % 2 else _wrapped(re.sub(r"^[.,:;)]+(?!\S)|\($", "", piece).strip())
@@ -59,18 +59,18 @@ def _headline(report: Report) -> str:
     if not report.nodes:
         return headline
     counts = ", ".join(f"{count:,} {status}" for status, count in report.node_counts.items() if count)
-    return f"{headline}\n{text.counted(len(report.nodes), 'node')}: {counts}; {text.changes(report)}"
+    return f"{headline}\n{counted(len(report.nodes), 'node')}: {counts}; {text.changes(report)}"
 
 
 def _nodes(names: list[str]) -> str:
     """As many names as fit on a line."""
-    lines = (f"Nodes: {text.some(names, most)}" for most in range(min(len(names), 12), 1, -1))
-    return next((line for line in lines if len(_INDENT + line) <= WIDTH), f"Nodes: {text.some(names, 1)}")
+    lines = (f"Nodes: {some(names, most)}" for most in range(min(len(names), 12), 1, -1))
+    return next((line for line in lines if len(_INDENT + line) <= WIDTH), f"Nodes: {some(names, 1)}")
 
 
 def _problem(problem: Problem, machines: str) -> list[str]:
     finding = problem.finding
-    where = f" on {text.counted(len(problem.nodes), 'node')}" if problem.nodes else ""
+    where = f" on {counted(len(problem.nodes), 'node')}" if problem.nodes else ""
     example = " (as on the first node)" if problem.varies else ""
     effects = list(dict.fromkeys(code for code, _subject in problem.consequences))
     return [
@@ -80,7 +80,7 @@ def _problem(problem: Problem, machines: str) -> list[str]:
         *_wrapped(finding.message + example, 4),
         *(_wrapped(_nodes(problem.nodes), 2) if problem.nodes else []),
         *(_wrapped(f"Machines: {machines}", 2) if machines else []),
-        *(_wrapped(f"This also causes: {text.some(effects)}", 1) if effects else []),
+        *(_wrapped(f"This also causes: {some(effects)}", 1) if effects else []),
         *(line for each in finding.differences[:_MOST_DIFFERENCES] for line in _wrapped(f"Differs: {each}", 2)),
         *_fix(problem),
     ]
@@ -93,7 +93,7 @@ def _since(comparison: Comparison) -> list[str]:
     for word, problems in (("NEW", comparison.new_problems), ("RESOLVED", comparison.resolved_problems)):
         for problem in kinds_first(problems)[:_MOST_SINCE]:
             finding = problem.finding
-            where = f"in {text.position(finding)}" if finding.file else f"on {text.some(problem.nodes) or 'the fleet'}"
+            where = f"in {text.position(finding)}" if finding.file else f"on {some(problem.nodes) or 'the fleet'}"
             lines += _wrapped(f"{word} {problem.label} {finding.code} {where}: {finding.subject}", 1)
         if len(problems) > _MOST_SINCE:
             lines.append(f"{_INDENT}{word}: {len(problems) - _MOST_SINCE:,} more in the report")
@@ -124,7 +124,7 @@ def _changes(report: Report) -> list[str]:
     lines = ["Would change:" if report.run.dry_run else "Changed:"]
     commonest_first = sorted(nodes_by_change.items(), key=lambda item: -len(item[1]))
     for change, nodes in commonest_first[:_MOST_CHANGES]:
-        lines += _wrapped(f"{change}, on {text.some(nodes, 2)}", 2)
+        lines += _wrapped(f"{change}, on {some(nodes, 2)}", 2)
     if more := len(commonest_first[_MOST_CHANGES:]):
         lines.append(f"{_INDENT}and {more:,} more in the report")
     return lines
@@ -173,7 +173,7 @@ def render(report: Report, directory: Path | None) -> str:
     if unshown.total():
         lines.append("More in the report: " + ", ".join(f"{count:,} {label}" for label, count in (+unshown).items()))
     if unnamed:
-        lines += _wrapped(f"Also failing: {text.some(list(unnamed))}", 1, indent="")
+        lines += _wrapped(f"Also failing: {some(list(unnamed))}", 1, indent="")
     lines += ending
     if withheld and any(line.lstrip().startswith("ansible-playbook ") for line in lines):
         lines.append(text.visible(f"These commands show no value that may be a secret: {', '.join(withheld)}."))

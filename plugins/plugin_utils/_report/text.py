@@ -6,8 +6,7 @@ from collections.abc import Iterable
 
 from .._core.codes import RUN_UNDONE
 from .._core.findings import Finding
-from .._core.text import counted as counted
-from .._core.text import some as some
+from .._core.text import counted, some
 from .._core.variables import HOSTS
 from .comparison import Comparison
 from .model import Report

@@ -11,6 +11,7 @@ from .._core import convert
 from .._core.codes import NODE_FAILED
 from .._core.findings import CheckError, Finding, Ignore, Policy
 from .._core.symptoms import Symptom
+from .._core.text import counted, some
 from .._run.domain import Domain
 from .._run.facts import EVIDENCE, Status, shown_fields
 from .._run.outcome import HostLog, Outcome
@@ -21,7 +22,6 @@ from .known_codes import code_names
 from .machines import on_machine
 from .model import NodeResult, Report, Run
 from .registry import DOMAINS, roles_of
-from .text import counted, some
 
 
 def causes_among(findings: Sequence[Finding]) -> dict[Finding, Finding]:

@@ -28,7 +28,7 @@ class Assembled(Part):
         return cls(value, place.origin, place.path, place=place.place, parts=parts)
 
     def below(self, path: str, value: object = None) -> Any:
-        key, _, rest = path.partition(".")
+        key, __, rest = path.partition(".")
         if key not in self.parts:
             return super().below(path, value)
         return self.parts[key].below(rest, value) if rest else self.parts[key]

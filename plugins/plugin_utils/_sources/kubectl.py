@@ -173,7 +173,7 @@ class Kubectl:
         """The context's name and server. Asks no server. With none, kubectl would try localhost:8080."""
         shown = "--output=jsonpath={.clusters[0].cluster.server} {.current-context}"
         try:
-            server, _, name = self.run("config", "view", "--minify", shown).partition(" ")
+            server, __, name = self.run("config", "view", "--minify", shown).partition(" ")
         except KubectlError as error:
             if "current-context must exist" not in error.cause:
                 raise
@@ -204,7 +204,7 @@ class Kubectl:
 
     def prepared(self) -> Self:
         """Learn now what would otherwise cost each fork that gets this object a run of kubectl."""
-        _ = self._raw_root, self._kuberc
+        __ = self._raw_root, self._kuberc
         return self
 
     def run(self, *arguments: str, stdin: str = "", timeout: float = TIMEOUT_SECONDS) -> str:

@@ -10,13 +10,12 @@ import pytest
 import yaml
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._bottlerocket import merge_patch
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._bottlerocket.filters import toml_text
-from ansible_collections.nodeready.k8s.plugins.plugin_utils._bottlerocket.layers import merge
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._bottlerocket.render import errors
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._bottlerocket.settings.values import differing
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._bottlerocket.sources.selection import find_candidates
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._core.inputs import Inputs
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._core.yaml_reader import parse_yaml
-from ansible_collections.nodeready.k8s.plugins.plugin_utils._sources.documents import SOURCE_KEY
+from ansible_collections.nodeready.k8s.plugins.plugin_utils._sources.documents import SOURCE_KEY, merge
 from hypothesis import given, settings
 from hypothesis import strategies as st
 

@@ -1,11 +1,8 @@
 import pytest
+from ansible_collections.nodeready.k8s.plugins.module_utils._node.redaction import without_credentials
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._cni import variables as cni
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._core import variables as core
-from ansible_collections.nodeready.k8s.plugins.plugin_utils._core.findings import (
-    CheckError,
-    Ignore,
-    without_credentials,
-)
+from ansible_collections.nodeready.k8s.plugins.plugin_utils._core.findings import CheckError, Ignore
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._core.inputs import Inputs
 
 

@@ -162,8 +162,8 @@ def _certificate_in(root: Root, path: str) -> Credential:
 def _certificate(text: str, file: str) -> Credential:
     """The dates and the node's name in the first certificate of a PEM text."""
     try:
-        ((_, whole),) = _elements(base64.b64decode(_CERTIFICATE.findall(text)[0]))
-        (_, signed), *_signature = _elements(whole)
+        ((__, whole),) = _elements(base64.b64decode(_CERTIFICATE.findall(text)[0]))
+        (__, signed), *_signature = _elements(whole)
         validity, subject = [value for tag, value in _elements(signed) if tag != _VERSION_TAG][3:5]
         begins, ends = (_time(*each) for each in _elements(validity))
     except (ValueError, LookupError):

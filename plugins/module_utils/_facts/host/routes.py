@@ -93,7 +93,7 @@ def _from_proc(row: list[str]) -> Route:
 
 def _from_netlink(names: Mapping[int, str]) -> Iterator[Route]:
     for header, values in netlink.dump(netlink.ROUTE, _GET_ROUTES, bytes(_HEADER.size)):
-        family, length, _, _, table, protocol, _, kind, flags = _HEADER.unpack(header)
+        family, length, __, __, table, protocol, __, kind, flags = _HEADER.unpack(header)
         if family not in _VERSIONS or table != MAIN or flags & _IS_CLONED or kind not in (_UNICAST, *_DROPS):
             continue
         if hops := values.get(_MULTIPATH):
@@ -120,7 +120,7 @@ def rules() -> list[RoutingRule]:
 
 
 def _rule(header: bytes, values: Mapping[int, bytes]) -> RoutingRule:
-    family, to_length, from_length, _, _, _, _, action, flags = _HEADER.unpack(header)
+    family, to_length, from_length, __, __, __, __, action, flags = _HEADER.unpack(header)
     version, numbers = _VERSIONS[family], {kind: netlink.number(value) for kind, value in values.items()}
     source = _prefix(version, values.get(_SOURCE), from_length) if from_length else None
     destination = _prefix(version, values.get(_DESTINATION), to_length) if to_length else None

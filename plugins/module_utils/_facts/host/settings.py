@@ -65,8 +65,8 @@ def _text(path: str) -> str | None:
 def _sysctls(of_pods: Collection[str]) -> Settings:
     """A link's own value is given only where it is not the default."""
     for directory, below, names in os.walk(_SYSCTLS):
-        family, _, rest = os.path.relpath(directory, _SYSCTLS).partition("/")
-        kind, _, link = rest.partition("/")
+        family, __, rest = os.path.relpath(directory, _SYSCTLS).partition("/")
+        kind, __, link = rest.partition("/")
         if kind in ("conf", "neigh") and not link:
             others = [name for name in below if name not in of_pods and (kind == "conf" or name == "default")]
             below[:] = [*others, *([name for name in below if name in of_pods][:1] if kind == "conf" else ())]

@@ -29,7 +29,7 @@ def wildcards(domains: Sequence[str], server: tuple[str, int]) -> dict[str, bool
         client.connect(server)
         for token, domain in asked.items():
             client.send(question(token, f"{_NO_SUCH_NAME}.{domain}"))
-        for reply in (client.recv(512) for _ in asked):
+        for reply in (client.recv(512) for __ in asked):
             if reply[:2] in asked and len(reply) >= 8:
                 found[asked[reply[:2]]] = not reply[3] & 0xF and any(reply[6:8])
     return found

@@ -80,7 +80,7 @@ def ipvs_services(table: str) -> Iterator[Service]:
     """From /proc/net/ip_vs, which has no names."""
 
     def place(text: str) -> tuple[str, int]:
-        address, _, port = text.rpartition(":")
+        address, __, port = text.rpartition(":")
         packed = bytes.fromhex(re.sub(r"\W", "", address))
         return socket.inet_ntop(socket.AF_INET6 if "[" in address else socket.AF_INET, packed), int(port, 16)
 

@@ -48,7 +48,8 @@ def lockdown(variant: str, settings: Table) -> Iterator[SettingFault]:
 
 
 def _entries(settings: Table, section: str) -> Iterator[tuple[KeyPath, Table]]:
-    return (((section, str(name)), item) for name, item in table_at(settings, section).items() if type(item) is dict)
+    entries = table_at(settings, section).items()
+    return (((section, str(name)), item) for name, item in entries if isinstance(item, dict))
 
 
 def is_default_image(source: object) -> bool:

@@ -58,7 +58,7 @@ def _check(rule: Rule, value: Any, path: KeyPath, target: Target) -> Iterator[Se
 def _availability(rule: Rule, value: object, path: KeyPath, target: Target) -> Iterator[SettingFault]:
     if target.platform and rule.platforms and target.platform not in rule.platforms:
         cause = f"exists only on {' and '.join(rule.platforms)}, not on {target.platform}"
-        yield from (SettingFault(codes.KEY_UNAVAILABLE, leaf, cause, waivable=True) for leaf, _ in leaves(value, path))
+        yield from (SettingFault(codes.KEY_UNAVAILABLE, leaf, cause, waivable=True) for leaf, __ in leaves(value, path))
     elif lacking := next(filter(target.image.lacks, rule.variants), None):
         cause = f"exists only on the {_TRAITS[lacking]} variants, and the image is of another"
         fix = "Remove it, or choose an image of such a variant."

@@ -9,10 +9,10 @@ from typing import Any
 
 from ..._core import convert
 from ..._core.findings import CheckError, Finding
-from ..._sources.documents import SOURCE_KEY, Document
+from ..._sources.documents import SOURCE_KEY, Document, merge
 from ..._sources.part import EVERY_KEY, Part
 from .. import codes
-from ..layers import Layer, merge
+from ..layers import Layer
 from ..render import Review
 from ..settings.model import KeyPath, Table, did_you_mean
 from ..settings.target import Image

@@ -10,7 +10,7 @@ from typing import Any
 
 from ..._core import data_files
 from ..._core.findings import Finding
-from ..._sources.documents import Document, group_and_kind, name_of, source
+from ..._sources.documents import Document, group_and_kind, merge, name_of, source
 from ..._sources.part import Part
 from ..._sources.user_data import NODE_CLASS_LABEL
 from .. import codes, layers
@@ -208,7 +208,7 @@ def _kubelet(given: Part, origin: str) -> Layer:
     for name, value in (values | {"clusterDNS": addresses[0]}).items():
         key = kubelet_key(name)
         setting = candidate.fitted("text", value) if key.endswith("-percent") else value
-        layer.settings = layers.merge([layer.settings, nested(f"kubernetes.{key}", setting)])
+        layer.settings = merge([layer.settings, nested(f"kubernetes.{key}", setting)])
     return layer
 
 

@@ -19,7 +19,8 @@ from ....module_utils._cni.proof.protocol import (
     with_options,
 )
 from ....module_utils._facts.runtime.config_files import POD_CIDR
-from ..._model.network.conflist import Config, asks_for
+from ..._model.network.conflist import asks_for
+from ..._model.providers.base import Config
 
 ARGUMENTS: dict[str, object] = {
     "portMappings": [{"hostPort": HOST_PORT, "containerPort": POD_PORT, "protocol": "tcp"}],

@@ -22,8 +22,8 @@ from ....module_utils._cni.proof.protocol import (
 from ....module_utils._facts.runtime.masking import MASK
 from ..._core.findings import Finding, Severity
 from ..._model.network.attachments import Attachment
-from ..._model.network.conflist import Config
 from ..._model.providers import PROVIDERS, of_plugin
+from ..._model.providers.base import Config
 from ..._model.runtime.model import NodeFiles, Runtime
 from ..releases import STANDARD
 from . import codes

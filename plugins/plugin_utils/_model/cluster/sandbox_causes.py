@@ -130,7 +130,7 @@ def _without_suffixes(name: str) -> str:
 def cause_of(message: str, pod: str = "", stage: Stage | None = None) -> SandboxCause:
     """CRI-O and Multus name the `pod`, given as namespace/name, which would make each pod's cause another."""
     message = message.replace("\\", "")
-    namespace, _, name = pod.partition("/")
+    namespace, __, name = pod.partition("/")
     if name:
         forms = [pod, f"{name}_{namespace}", f"{namespace}_{name}", f'pod "{name}"', f'pods "{name}"']
         forms += [f"={name}", f"={namespace}", *([name] if _without_suffixes(name) != name else [])]

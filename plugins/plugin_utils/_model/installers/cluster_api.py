@@ -74,7 +74,7 @@ def _patches(cluster_class: Part, cluster: Part | None) -> Iterator[tuple[Part, 
 
 
 def _variable(name: str, variables: dict[str, Part]) -> Part:
-    first, _, rest = name.partition(".")
+    first, __, rest = name.partition(".")
     found = variables.get(first, Part(None, ""))
     return found.peek(rest) if rest else found
 

@@ -48,7 +48,7 @@ def has_vendor(version: Version) -> bool:
 def parse_flag(value: str, origin: str) -> Iterator[Setting]:
     """The settings in one --feature-gates."""
     for pair in filter(None, value.split(",")):
-        name, _, word = pair.partition("=")
+        name, __, word = pair.partition("=")
         yield Setting(name.strip(), GO_BOOLEANS.get(word.strip()), further(origin, Mention(name.strip())), is_flag=True)
 
 

@@ -108,7 +108,9 @@ def flags_of(arguments: Iterable[str], origin: str) -> Iterator[Flag]:
         elif flag.name == "node-labels":
             labels = (pair.partition("=") for pair in flag.value.split(","))
             known = (
-                f"{key}={'' if WITHHELD in value else value}" for key, _, value in labels if key and WITHHELD not in key
+                f"{key}={'' if WITHHELD in value else value}"
+                for key, __, value in labels
+                if key and WITHHELD not in key
             )
             yield flag._replace(value=",".join(known))
         elif WITHHELD not in (flag.name or flag.value):

@@ -240,7 +240,7 @@ def _reservations(settings: Settings) -> Iterator[StartupError]:
 
 def _static_memory(settings: Settings) -> Iterator[StartupError]:
     names = ("memoryManagerPolicy", "reservedMemory", *_RESERVED, "evictionHard")
-    reserved = sum(amount for _, resource, amount in _limits(settings) if resource == "memory")
+    reserved = sum(amount for __, resource, amount in _limits(settings) if resource == "memory")
     merged = "100Mi" if settings["mergeDefaultEvictionSettings"] else "0"
     threshold = settings["evictionHard"].get("memory.available", merged)
     is_ignored = threshold in TURNED_OFF or settings["--experimental-allocatable-ignore-eviction"]

@@ -108,9 +108,9 @@ def from_flag(text: str, kind: Any, separator: str = "=") -> Any:
         return text.split(",") if text else []
     if isinstance(kind, dict) or kind == "labels":
         pairs = [pair.partition(separator) for pair in text.split(",") if pair]
-        if not all(found for _, found, _ in pairs) and kind != "labels":
+        if not all(found for __, found, __ in pairs) and kind != "labels":
             raise ValueError(f"pairs such as name{separator}value, between commas")
-        return {key.strip(): value.strip() for key, _, value in pairs}
+        return {key.strip(): value.strip() for key, __, value in pairs}
     if kind == "taints":
         taints = [_taint(each) for each in text.split(",") if text]
         if len({(taint["key"], taint["effect"]) for taint in taints}) < len(taints):

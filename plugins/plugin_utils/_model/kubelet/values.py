@@ -158,9 +158,9 @@ def _faults(value: Any, check: tables.Entry, kind: Any) -> Iterator[tuple[str, s
     bounds = [(words, holds, check[key]) for key, (words, holds) in _BOUNDS.items() if key in check]
     is_excused = check.get("or_zero") and not _comparable(value, kind)
     if not is_excused and not all(
-        holds(_comparable(value, kind), _comparable(bound, kind)) for _, holds, bound in bounds
+        holds(_comparable(value, kind), _comparable(bound, kind)) for __, holds, bound in bounds
     ):
-        wanted = " and ".join(f"{words} {bound}" for words, _, bound in bounds)
+        wanted = " and ".join(f"{words} {bound}" for words, __, bound in bounds)
         yield f"is {shown(value)}, but must be {wanted}", f"Make it {wanted}."
     if "keys" in check:
         for key in (key for key in value if key not in check["keys"]):

@@ -38,7 +38,7 @@ def agent_named(daemon_set: str) -> Agent | None:
 
 def agent_of_pod(pod: str) -> Agent | None:
     """The agent that a pod's namespace/name suggests. A static kube-proxy is named after its node."""
-    namespace, _, name = pod.partition("/")
+    namespace, __, name = pod.partition("/")
     is_proxy = namespace == "kube-system" and name.startswith(f"{KUBE_PROXY.name}-")
     return KUBE_PROXY if is_proxy else agent_named(name.rpartition("-")[0])
 

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
+from ..providers.base import Config
 from ..runtime.model import Runtime
 from . import conflist
-from .conflist import Config
 from .loading import Network
 
 

@@ -12,7 +12,7 @@ from ....module_utils._cni.proof.protocol import option, with_options
 from ..._core.convert import describe
 from ..._core.parsing import ParseError, parse_json
 from ..providers import of_plugin
-from ..providers.base import Config as Config
+from ..providers.base import Config
 from ..runtime.model import NodeFiles, Runtime
 
 _KNOWN_SPECS = ("0.1.0", "0.2.0", "0.3.0", "0.3.1", "0.4.0", "1.0.0", "1.1.0")

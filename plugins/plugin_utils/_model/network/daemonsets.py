@@ -21,7 +21,7 @@ def _in_pod(document: Document, *keys: str) -> list[Part]:
 
 def _host_path(document: Document, place: str | None) -> str | None:
     """`place` is a volume's name, and after a slash the directory within it."""
-    name, _, within = (place or "").partition("/")
+    name, __, within = (place or "").partition("/")
     for volume in _in_pod(document, "volumes"):
         path = volume.peek("hostPath.path").value
         if volume["name"].value == name and isinstance(path, str):

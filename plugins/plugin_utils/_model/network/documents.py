@@ -28,6 +28,7 @@ from ..._sources.values import ChartValues, Values
 from ..._sources.wrappers.kubespray import KIND as KUBESPRAY
 from ..._sources.wrappers.kubespray import PLUGIN, is_from_inventory
 from ..providers import BY_CONFIGMAP, BY_RESOURCE, PROVIDERS, with_parts
+from ..providers.base import Config
 from ..providers.requirements import (
     Choice,
     EmbeddedNetwork,
@@ -292,7 +293,7 @@ def _embedded(document: Document, key: str, text: str, place: Place) -> Iterator
             yield from _network(document, config, Origin.at(f"{source(document)} ({where})", place))
 
 
-def _network(document: Document, config: conflist.Config, origin: str) -> list[NetworkRequirement]:
+def _network(document: Document, config: Config, origin: str) -> list[NetworkRequirement]:
     try:
         return needs.of_uses(conflist.uses(config), origin)
     except conflist.InvalidNetwork as cause:

@@ -13,9 +13,10 @@ from ..._core.parsing import ParseError
 from .. import codes
 from ..codes import RUNTIME_UNCHECKED
 from ..providers import NETWORK_DIRS, of_plugin
+from ..providers.base import Config
 from ..runtime.model import DEFAULT_CONF_DIR, NodeFiles, Runtime
 from . import conflist
-from .conflist import Config, InvalidNetwork, Use
+from .conflist import InvalidNetwork, Use
 
 
 @dataclass(frozen=True)

@@ -11,12 +11,12 @@ from ....module_utils._facts.runtime.survey import RuntimeSurvey
 from ....module_utils._facts.survey import Parts, Survey
 from ..._core.findings import Severity
 from ..providers import BY_BINARY, NETWORK_DIRS, PROVIDERS, STATE_DIRS, of_plugin
-from ..providers.base import Delegation, Provider
+from ..providers.base import Config, Delegation, Provider
 from ..providers.requirements import Choice, NetworkRequirement, NetworkSettings
 from ..runtime import detect
 from ..runtime.model import DEFAULT_CONF_DIR, NodeFiles, Runtime
 from . import attachments, conflist, loading, prerequisites
-from .conflist import Config, InvalidNetwork, Use
+from .conflist import InvalidNetwork, Use
 from .pod_link import PodLink, pod_link
 
 _NEEDS = (*prerequisites.OF_PLUGIN.values(), *(each.needs for each in PROVIDERS.values()))

@@ -10,11 +10,12 @@ from dataclasses import dataclass, field
 
 from ....module_utils._cni.proof.protocol import LINKS, option
 from ....module_utils._facts.host.health import LEASES_DIR
+from ..description import Subnet
 from ..providers import of_plugin
-from ..providers.requirements import Subnet, subnets
+from ..providers.base import Config
+from ..providers.requirements import subnets
 from ..runtime.model import NodeFiles
 from .attachments import Attachment
-from .conflist import Config
 
 Address = ipaddress.IPv4Address | ipaddress.IPv6Address
 

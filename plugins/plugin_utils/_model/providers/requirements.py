@@ -12,7 +12,7 @@ from ..._core.findings import Finding
 from ..._core.places import NOWHERE, Place
 from ..._sources.part import Part
 from ..._sources.values import Values
-from ..description import Subnet as Subnet
+from ..description import Subnet
 
 
 @dataclass(frozen=True)
