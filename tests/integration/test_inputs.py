@@ -44,7 +44,5 @@ def test_a_kubespray_inventory_that_leaves_its_cluster_group_to_kubespray(tmp_pa
     run = ansible.playbook(tmp_path, "site")
     assert (run.report["verdict"], run.codes("store")) == ("passed", {"node-runs-no-kubelet"}), run.output
     assert [(tmp_path / name / "opt/cni/bin/portmap").exists() for name in ("worker", "store")] == [True, False]
-    assert (
-        "(cilium_enable_portmap) sets"
-        in ansible.playbook(tmp_path, "plan", "-lworker", "-ecni_plugins_source=release").output
-    )
+    planned = ansible.playbook(tmp_path, "plan", "-lworker", "-ecni_plugins_source=release").report["plan"]
+    assert "(cilium_enable_portmap) sets" in planned["plugins"]["portmap"][0]
