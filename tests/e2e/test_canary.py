@@ -220,7 +220,8 @@ def test_an_image_a_quota_a_policy_and_missing_rights_are_no_nodes_fault(world, 
     namespace = world.namespace("quota", ("v1", "ResourceQuota", quota))
     wait_until(lambda: world.cluster.get("quota", "strict", "-n", namespace)["status"].get("used"), "the quota")
     run, found = unchecked(canary_namespace=namespace)
-    assert found == {"canary-refused": 1} and "exceeded quota" in run.report["problems"][0]["message"]
+    assert found == {"canary-refused": 1, "canary-traffic-untested": 2}, "it has no room for the companions either"
+    assert any("exceeded quota" in each["message"] for each in run.report["problems"])
     assert statuses(run) == ["ready", "ready", "not-run"]
 
     # The lab's network enforces no policy, so the router stands in.
