@@ -21,7 +21,7 @@ from .measure import MB, BenchError, PeakMemory, Sample, Verdict, forks_of, medi
 
 NODES, PODS, WORKLOADS = 100, 500, 25
 """Those of a usual cluster. The large one has ten such parts."""
-FAILING, UNSCHEDULABLE = 10, 40
+FAILING, UNSCHEDULABLE = 20, 40
 """Of a part's pods. The first make the audit list the running ones too, which is its dearest way."""
 
 
