@@ -23,7 +23,8 @@ def timed(directory, playbook, *arguments, env=None):
 
 def plan(directory, documents):
     given = f"-enodeready_manifests={manifests.write(directory / 'manifests', documents)}"
-    return partial(timed, directory, ansible.REPO / "plan.yml", given, "-enodeready_ignore=kops-hook-missing")
+    accepted = json.dumps({"nodeready_ignore": [{"code": "kops-hook-missing", "reason": "No node is to come."}]})
+    return partial(timed, directory, ansible.REPO / "plan.yml", given, f"-e{accepted}")
 
 
 def canary(directory, nodes):
