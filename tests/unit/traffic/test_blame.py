@@ -118,3 +118,14 @@ def test_a_failure_that_a_policy_may_cause_needs_the_same_workload_to_pass_elsew
 def test_each_host_port_must_answer():
     ports = [attempt("host-port", True, ""), attempt("host-port", False, "", "10.0.0.2")]
     assert (parties({"a": ports[:1]}), parties({"a": ports})) == ({}, {"a": "node"})
+
+
+def test_blame_that_spreads_round_a_large_ring_leaves_out_the_nodes_that_reach_all():
+    size, healthy = 2000, 4
+
+    def sent(node):
+        steps = ring_steps(size)
+        return [attempt("other-nodes", node < healthy or step > 2, peer=str((node + step) % size)) for step in steps]
+
+    assert {"0", "1", "2", "3"}.isdisjoint(blamed := parties({str(node): sent(node) for node in range(size)}))
+    assert all(str(node) in blamed for node in range(2 * healthy, size - healthy))

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import product
 from typing import NamedTuple
 
 from ....module_utils._facts.traffic.trials import Kind
@@ -95,6 +96,9 @@ def blame(
 
 _Found = tuple[str, Party, list[Sighting], bool]
 _Link = tuple[str, str]
+_End = tuple[int, str]
+"""A node as a link's sender, 0, or as its receiver, 1."""
+_Guilt = tuple[bool, bool, float]
 
 
 def _passes(sightings: Iterable[Sighting]) -> bool:
@@ -155,20 +159,36 @@ def _culprits(failed: Collection[_Link], working: Collection[_Link], suspects: C
     """Of a failed link's two ends, the one that fares worse is at fault. The worst go first, and clear their peers."""
     passes = Counter(end for link in working for end in enumerate(link))
     witnesses = {node for link in working for node in link}
+    failing_with: defaultdict[_End, set[_End]] = defaultdict(set)
+    for sender, receiver in map(enumerate, failed):
+        failing_with[sender].add(receiver)
+        failing_with[receiver].add(sender)
+
+    def guilt(end: _End) -> _Guilt:
+        # One failed link says nothing of either of its ends.
+        count = len(failing_with[end])
+        share = count / (count + passes[end]) if count > 1 else 0
+        return share == 1, end[1] in suspects, share
+
+    def is_worse(end: _End) -> bool:
+        others = failing_with[end]
+        return any(end[1] in suspects or (other[1] in witnesses and guilt(end) > guilt(other)) for other in others)
+
     culprits: set[str] = set()
+    worse: defaultdict[_Guilt, set[_End]] = defaultdict(set)
+    # Blame may go round the ring a node at a time, so each pass weighs only the ends that the last one has changed.
+    changed = set(failing_with)
     while True:
-        links = [tuple(enumerate(link)) for link in failed if culprits.isdisjoint(link)]
-        failures = Counter(end for link in links for end in link)
-        # An end is a node as a sender, or as a receiver. One failed link says nothing of either of its ends.
-        shares = {end: count / (count + passes[end]) * (count > 1) for end, count in failures.items()}
-        guilt = {end: (share == 1, end[1] in suspects, share) for end, share in shares.items()}
-        worse = {
-            end
-            for link in links
-            for end, other in (link, link[::-1])
-            if end[1] in suspects or (other[1] in witnesses and guilt[end] > guilt[other])
-        }
-        if not worse:
+        for ends in worse.values():
+            ends -= changed
+        for end in filter(is_worse, changed):
+            worse[guilt(end)].add(end)
+        if not any(worse.values()):
             return culprits
-        worst = max(guilt[end] for end in worse)
-        culprits |= {end[1] for end in worse if guilt[end] == worst}
+        worst = {node for __, node in worse[max(filter(worse.get, worse))]}
+        culprits |= worst
+        changed = set(product((0, 1), worst))
+        for end in list(changed):
+            for other in failing_with.pop(end, ()):
+                failing_with[other].discard(end)
+                changed |= {other, *failing_with[other]}
