@@ -26,26 +26,25 @@ from . import (
     node_health_info,
 )
 
-_TASKS: dict[str, list[tuple[Any, dict[str, object]]]] = {
-    # The plugins come first, so that the runtime is sent only to a directory that is filled and proven.
-    "site": [
-        (cni_plugins, {}),
-        (node_config, {}),
-        (bottlerocket_user_data, {}),
-        (node_features_info, {}),
-        (node_health_info, {}),
-    ],
-    "audit": [
-        (cni_check, {}),
-        (node_config_check, {}),
-        (bottlerocket_user_data, {"audit": True}),
-        (node_features_info, {}),
-        (node_health_info, {}),
-    ],
-    # The configuration comes first, so that the runtime leaves a directory before that is emptied.
-    "rollback": [(node_config, {"state": "rollback"}), (cni_plugins, {"state": "rollback"})],
+_ROLLBACK = {"state": "rollback"}
+_OPTIONS: dict[str, dict[Any, dict[str, Any]]] = {
+    "site": {
+        cni_plugins: {},
+        node_config: {},
+        bottlerocket_user_data: {},
+        node_features_info: {},
+        node_health_info: {},
+    },
+    "audit": {
+        cni_check: {},
+        node_config_check: {},
+        bottlerocket_user_data: {"audit": True},
+        node_features_info: {},
+        node_health_info: {},
+    },
+    "rollback": {cni_plugins: _ROLLBACK, node_config: _ROLLBACK},
 }
-"""By playbook: the action of each role's one task, with its options."""
+"""By playbook: the action of each role's one task, with its options. The registry gives their order."""
 
 
 class ActionModule(HostAction):
@@ -54,8 +53,7 @@ class ActionModule(HostAction):
         playbook, enforce = str(self._task.args["playbook"]), not report_will_judge(task_vars)
         left_out, results = self._roles_left_out(playbook, task_vars), {}
         with self._logged_host(task_vars) as shared:
-            for action, options in _TASKS[playbook]:
-                step = action.ActionModule.step
+            for step, options in _steps(playbook):
                 if step.role in left_out or shared.log.unreachable:
                     continue
                 later = wanted_after(step.role, {*roles_of(playbook)} - {*left_out}, shared)
@@ -71,6 +69,11 @@ class ActionModule(HostAction):
         tags, skip_tags = set(task_vars["ansible_run_tags"]), set(task_vars["ansible_skip_tags"])
         inherited = {tag for tag in plain(self._task.tags) if isinstance(tag, str)} - {*roles_of(playbook)}
         return roles_left_out(playbook, {"all"} if inherited & {*tags, "always"} else tags, skip_tags)
+
+
+def _steps(playbook: str) -> list[tuple[Step, dict[str, Any]]]:
+    steps = ((action.ActionModule.step, options) for action, options in _OPTIONS[playbook].items())
+    return sorted(steps, key=lambda each: roles_of(playbook).index(each[0].role))
 
 
 def _run(step: Step, host: Host) -> Outcome:

@@ -82,8 +82,8 @@ def test_domains_are_known_only_through_their_records(package):
 
 def test_the_registry_and_the_playbooks_name_the_same_roles():
     assert [domain.role for domain in registry.DOMAINS] == list(DOMAINS)
-    for playbook, tasks in _roles._TASKS.items():
-        assert tuple(action.ActionModule.step.role for action, _options in tasks) == registry.roles_of(playbook)
+    for playbook, actions in _roles._OPTIONS.items():
+        assert {action.ActionModule.step.role for action in actions} == set(registry.roles_of(playbook))
         (tags,) = re.findall(r"\{\{ (\[.*\]) \|", (REPO / f"playbooks/{playbook}.yml").read_text())
         assert tuple(ast.literal_eval(tags)) == registry.roles_of(playbook)
 

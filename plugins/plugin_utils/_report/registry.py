@@ -21,6 +21,7 @@ from .._run.facts import Boots
 from .._run.host import Host
 
 DOMAINS: tuple[Domain[Any], ...] = (CNI, CONFIG, BOTTLEROCKET, FEATURES, HEALTH, CANARY)
+"""The plugins come first, so that the runtime is sent only to a directory that is filled and proven."""
 
 data_files.load_all(kubelet.__file__)  # two roles read them for every node
 
@@ -30,7 +31,7 @@ def read_boots(host: Host) -> Boots:
 
 
 def roles_of(playbook: str | None) -> tuple[str, ...]:
-    """A rollback undoes in the reverse order."""
+    """A rollback undoes in the reverse order, so that the runtime leaves a directory before that is emptied."""
     roles = tuple(domain.role for domain in DOMAINS if playbook in domain.playbooks)
     return roles[::-1] if playbook == "rollback" else roles
 
