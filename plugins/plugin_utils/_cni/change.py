@@ -12,7 +12,7 @@ from ...module_utils._cni.apply import FileChange, Request
 from ...module_utils._cni.binaries import Directory, PluginFile
 from ...module_utils._cni.record import KEPT_DIR
 from ...module_utils._facts import survey
-from ...module_utils._node.files import same_content
+from ...module_utils._node.files import same_content, short_digests
 from ...module_utils._node.journal import RunStamp
 from .._core.findings import Finding
 from . import codes
@@ -79,8 +79,12 @@ class Change:
         )
 
     def diff(self, node: NodePlugins) -> dict[str, str] | None:
-        before = [_line(step.path, getattr(node.binary(step.path), "state", None)) for step in self.steps]
-        after = [_line(step.path, step.after) for step in self.steps]
+        before, after = [], []
+        for step in self.steps:
+            old, new = getattr(node.binary(step.path), "state", None) or {}, step.after or {}
+            old_digest, new_digest = short_digests(old.get("sha256", ""), new.get("sha256", ""))
+            before.append(_line(step.path, old, old_digest))
+            after.append(_line(step.path, new, new_digest))
         if self.chown:
             before.append(f"{self.chown} owner {node.seen.directories[self.chown].uid}\n")
             after.append(f"{self.chown} owner 0\n")
@@ -108,12 +112,12 @@ class Change:
         return NodePlugins(replace(node.survey, plugins=seen), node.request, node.bin_dir, node.foreseen_dirs)
 
 
-def _line(path: str, state: dict[str, Any] | None) -> str:
+def _line(path: str, state: dict[str, Any], digest: str) -> str:
     if not state:
         return ""
     if "link" in state:
         return f"{path} -> {state['link']}\n"
-    return f"{path} {state['mode']:04o} {state['uid']}:{state['gid']} sha256:{state['sha256'][:12]}\n"
+    return f"{path} {state['mode']:04o} {state['uid']}:{state['gid']} sha256:{digest}\n"
 
 
 State = dict[str, Any] | None
