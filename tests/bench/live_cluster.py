@@ -36,7 +36,7 @@ class Storage(Cluster):
         self.kubectl("create", "serviceaccount", "default")
         self.socket = self.directory / "proxy.sock"
         proxy = [self.directory / "kubectl", "--kubeconfig", self.kubeconfig, "proxy", f"--unix-socket={self.socket}"]
-        detach(proxy, self.directory, self.directory / "proxy.log")
+        detach([*self.lab.enter_hub, *proxy], self.directory, self.directory / "proxy.log")
         wait_until(self.socket.exists, "kubectl proxy")
 
     def send(self, method, path, body):
