@@ -288,9 +288,7 @@ class _CanaryPods:
                 if each.kind != "remote-host-port":
                     self.round.attempts[node].append(each)
                 elif each.result != "not-tried":
-                    # A firewall at either end may close the port, so a control must come from the same node.
-                    received = replace(each, peer="", may_be_policy=True, workloads=(node,))
-                    self.round.at_host_ports.setdefault(each.peer, []).append(received)
+                    self.round.at_host_ports.setdefault(each.peer, []).append(each.as_received(node))
         for node in filter(self._host_address, self.round.running):
             is_local = status.answers_locally(self._pods[node])
             asked = self.round.at_host_ports.get(node)

@@ -25,8 +25,6 @@ from . import codes
 from .node import SurveyedNode
 from .report import HealthFacts, Traffic
 
-_NEEDS_ITS_CONTROL = KINDS.keys() - {"own-pods", "other-nodes", "services", "dns"}
-"""Where the control fails too, the trial's own subject was not tested."""
 _MOST_REMOTE_HOST_PORTS = 10
 _TRY_CANARIES = f"To try traffic from a new pod, run the canary playbook: {playbook('canary')}."
 
@@ -61,7 +59,7 @@ def attempt_of(trial: Trial, enforces_policy: bool) -> Attempt:
     result, detail = probe.result, probe.detail
     pods = [pod for pod in (probe.sender, trial.receiver) if pod]
     may_be_policy = enforces_policy or any(pod.may_have_policy for pod in pods)
-    if result == "failed" and trial.kind in _NEEDS_ITS_CONTROL and control.result != "passed":
+    if result == "failed" and not KINDS[trial.kind].is_plain and control.result != "passed":
         result, detail = "not-tried", f"a plainer try at {control.address} failed too"
     elif trial.kind in ("services", "dns"):
         # No policy applies to the node's own network.
@@ -119,14 +117,13 @@ def _is_for_its_peer(attempt: Attempt) -> bool:
 
 def _with_remote_host_ports(traffic: Mapping[str, Traffic]) -> dict[str, Traffic]:
     """An attempt at another node's hostPort tells of that node, and counts only if the port answers the node itself."""
-    # The sender's firewall may be what closes the port, so a control must come from the same node.
     remote = ((name, each) for name, own in traffic.items() for each in own.attempts if _is_for_its_peer(each))
-    sent = grouped((replace(each, workloads=(name, *each.workloads)) for name, each in remote), lambda each: each.peer)
+    sent = grouped(remote, lambda each: each[1].peer)
     moved = {}
     for name, own in traffic.items():
         answering = {each.place for each in having("passed", own.attempts) if each.kind == "host-port"}
         kept = (each for each in own.attempts if not (_is_for_its_peer(each) and each.peer in traffic))
-        received = (replace(each, peer="") for each in sent.get(name, ()) if each.place in answering)
+        received = (each.as_received(sender) for sender, each in sent.get(name, ()) if each.place in answering)
         moved[name] = replace(own, attempts=[*kept, *received])
     return moved
 
@@ -222,7 +219,7 @@ def _untried(own: Traffic) -> Iterator[Finding]:
     of_pods = [each for each in own.attempts if each.source]
     hidden = untried_codes(own.attempts)
     # A trial that needs its control is often not made on a healthy node, as where echoes are filtered.
-    by_kind = grouped((each for each in of_pods if each.kind not in _NEEDS_ITS_CONTROL), lambda each: each.kind)
+    by_kind = grouped((each for each in of_pods if KINDS[each.kind].is_plain), lambda each: each.kind)
     lacking = [alike[0] for kind, alike in by_kind.items() if KINDS[kind].code in hidden]
     if own.unsent:
         fix = "Run the whole role or playbook."

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ....module_utils._facts.traffic.trials import Kind, Result, family_of
 from ..._core.findings import Code
@@ -25,6 +25,8 @@ class TrialKind:
     """Its packets pass through no other node."""
     is_optional: bool = False
     """A whole cluster may be meant to do without it."""
+    is_plain: bool = False
+    """It asks for no more than a connection. Any other trial says nothing where its plainer control fails too."""
 
     @property
     def symptom(self) -> Symptom:
@@ -32,16 +34,20 @@ class TrialKind:
 
 
 KINDS: dict[Kind, TrialKind] = {
-    "own-pods": TrialKind(codes.OWN_PODS, "Own pods", "are not reached from their own node", is_local=True),
-    "other-nodes": TrialKind(codes.OTHER_NODES, "Other nodes", "do not get through", is_between_nodes=True),
+    "own-pods": TrialKind(
+        codes.OWN_PODS, "Own pods", "are not reached from their own node", is_local=True, is_plain=True
+    ),
+    "other-nodes": TrialKind(
+        codes.OTHER_NODES, "Other nodes", "do not get through", is_between_nodes=True, is_plain=True
+    ),
     "full-size": TrialKind(codes.FULL_SIZE, "Full size", "lose full-size packets", is_between_nodes=True),
     "udp": TrialKind(codes.UDP, "Other nodes", "lose UDP packets", is_between_nodes=True, is_optional=True),
-    "services": TrialKind(codes.SERVICES, "Services", "do not reach Services", is_shared=True),
+    "services": TrialKind(codes.SERVICES, "Services", "do not reach Services", is_shared=True, is_plain=True),
     "local-service": TrialKind(
         codes.LOCAL_SERVICE, "Services", "do not reach a Service whose backend is on their node", is_local=True
     ),
     "hairpin": TrialKind(codes.HAIRPIN, "Services", "do not reach themselves through their Service", is_local=True),
-    "dns": TrialKind(codes.DNS, "DNS", "cannot resolve Services' names", is_shared=True),
+    "dns": TrialKind(codes.DNS, "DNS", "cannot resolve Services' names", is_shared=True, is_plain=True),
     "dns-tcp": TrialKind(
         codes.DNS_TCP, "DNS", "do not reach the cluster's DNS over TCP", is_shared=True, is_optional=True
     ),
@@ -85,6 +91,13 @@ class Attempt:
     def place(self) -> str:
         address = f"[{self.address}]" if self.family == 6 and self.port else self.address
         return f"{address}:{self.port}" if self.port else address
+
+    def as_received(self, sender: str) -> Attempt:
+        """This attempt at a peer's hostPort, as one of that peer's own. `sender` is the node that made it.
+
+        A firewall at either end may close the port, so its control must come from the same sender.
+        """
+        return replace(self, peer="", may_be_policy=True, workloads=(sender, *self.workloads))
 
     def stored(self) -> dict[str, str]:
         stored = {"trial": self.kind, "from": self.source or "the node", "to": self.target, "address": self.place}
