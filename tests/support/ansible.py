@@ -47,6 +47,8 @@ def environment(directory, **extra):
         "ANSIBLE_PIPELINING": "1",
         "XDG_CACHE_HOME": str(directory / ".cache"),
         "LC_ALL": "C.UTF-8",
+        # With this set, a local host's Python reads each pipelined module a byte at a time.
+        "PYTHONUNBUFFERED": "",
         **extra,
     }
 
