@@ -15,7 +15,7 @@ from .._node.files import State, sha256_of, stamp_of, state_of
 from .._node.journal import place
 from .._node.mounts import mount_point
 from .._node.selinux import Label, Policy
-from .archive import identify
+from .programs import identify
 from .record import Record
 
 VERSION_TIMEOUT = 10

@@ -6,7 +6,8 @@ import re
 import urllib.parse
 from collections.abc import Callable
 
-from ...module_utils._cni.archive import ARCHITECTURES, PLUGIN_NAME, go_architecture
+from ...module_utils._cni.archive import PLUGIN_NAME
+from ...module_utils._cni.programs import ARCHITECTURES, go_architecture
 from .._core import convert
 from .._core import variables as core
 from .._core.convert import BadValue

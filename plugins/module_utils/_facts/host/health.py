@@ -23,7 +23,7 @@ from ..runtime import cri
 from ..runtime.config_files import ConfigFiles
 from ..runtime.cri import HostPort
 from ..runtime.survey import RuntimeReader
-from . import boot_firewall, daemons, firewall, kernel, links, logins, logs, machine, managers, resolver, routes
+from . import daemons, firewall, kernel, links, logins, logs, machine, managers, resolver, routes
 from .commands import GapKind, Gaps, Part
 from .links import Link
 from .managers import Managers
@@ -280,6 +280,8 @@ def survey_health(
         if path:
             _add_runtime_answers(found.live, look, config, path, gaps)
     else:
+        from . import boot_firewall  # A running node need not compile it, nor an XML parser.
+
         found.boot_firewall = boot_firewall.tables(root, gaps)
     return found
 
