@@ -16,7 +16,7 @@ from ..plugin_utils._core.findings import CheckError
 from ..plugin_utils._core.inputs import Inputs
 from ..plugin_utils._core.text import utc_now
 from ..plugin_utils._core.variables import BASELINE, RUN
-from ..plugin_utils._pods.namespace import remove_pods
+from ..plugin_utils._pods.broker import remove_pods
 from ..plugin_utils._report import baseline, conclusion
 from ..plugin_utils._report.live_nodes import LiveNodes
 from ..plugin_utils._report.model import Run

@@ -36,7 +36,8 @@ from ..plugin_utils._ansible.failures import ExplainedFailure
 from ..plugin_utils._ansible.values import plain, run_store
 from ..plugin_utils._core.findings import CheckError, Unreachable
 from ..plugin_utils._core.inputs import Inputs
-from ..plugin_utils._pods.shell import PodShell, Result
+from ..plugin_utils._pods.broker import NodePod
+from ..plugin_utils._pods.shell import Result
 
 
 class Connection(ConnectionBase):
@@ -45,7 +46,7 @@ class Connection(ConnectionBase):
     always_pipeline_modules = True
     allow_executable = False
     default_user = "root"  # so that `become` asks for no sudo
-    _pod: PodShell | None = None
+    _pod: NodePod | None = None
 
     def _connect(self) -> Connection:
         return self
@@ -59,7 +60,7 @@ class Connection(ConnectionBase):
                 options = {name: plain(self.get_option(name)) for name in ("pod_image", "pod_namespace")}
                 inputs = Inputs({f"nodeready_{name}": value for name, value in options.items()})
                 # Each task runs in a fork of the controller.
-                self._pod = PodShell.of(plain(self.get_option("target")), inputs, run_store(), os.getppid())
+                self._pod = NodePod.of(plain(self.get_option("target")), inputs, run_store(), os.getppid())
                 self._connected = True
             return self._pod.run(cmd, in_data or b"")
         except (CheckError, Unreachable) as error:
@@ -74,6 +75,4 @@ class Connection(ConnectionBase):
         raise AnsibleError("Files cannot be fetched through the pod. Use ansible.builtin.slurp.")
 
     def close(self) -> None:
-        if self._pod:
-            self._pod.close()
         self._pod, self._connected = None, False

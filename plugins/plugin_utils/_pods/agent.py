@@ -56,6 +56,7 @@ def _is_running(status_file: str) -> bool:
 
 
 def serve(directory: str) -> None:
+    _load_the_images_libraries()
     with open(os.dup(0), "rb") as requests:
         signal.signal(signal.SIGALRM, lambda _number, _frame: os.write(1, b"\n"))
         answered = ""
@@ -129,7 +130,7 @@ def _run_program(words: list[str], data: bytes, directory: str) -> None:
 
 
 def _run_python(arguments: list[str], environment: dict[str, str], script: bytes) -> None:
-    _keep_the_images_libraries()
+    _keep_the_images_modules()
     _enter_the_node()
     _leave_the_pods_cpu_share()
     os.environ.clear()
@@ -144,8 +145,8 @@ def _run_python(arguments: list[str], environment: dict[str, str], script: bytes
     exec(compile(script, sys.argv[0] or "<stdin>", "exec"), {"__name__": "__main__"})
 
 
-def _keep_the_images_libraries() -> None:
-    """Once the node's files are /, the loader and the import system would search those."""
+def _load_the_images_libraries() -> None:
+    """Once the node's files are /, the loader would search those."""
     extensions = next(path for path in sys.path if path.endswith("lib-dynload"))
     for library in [*(f"{extensions}/{name}" for name in os.listdir(extensions)), "libselinux.so.1", "libgcc_s.so.1"]:
         with suppress(OSError):
@@ -154,6 +155,10 @@ def _keep_the_images_libraries() -> None:
     with suppress(AttributeError):
         for database, sources in ((b"passwd", b"files"), (b"group", b"files"), (b"hosts", b"files dns")):
             ctypes.CDLL(None)["__nss_configure_lookup"](database, sources)
+
+
+def _keep_the_images_modules() -> None:
+    """So would the import system."""
     # Unlike /proc/PID/root, this path also works in the CNI proof's namespaces, which have a /proc of their own.
     image = f"/proc/self/fd/{os.open('/', os.O_PATH)}"
     packages = {id(path): path for module in list(sys.modules.values()) if (path := vars(module).get("__path__"))}

@@ -86,3 +86,9 @@ def cut(said: str, is_in_doubt: bool) -> Unreachable:
         message += ". A command was under way, and may or may not have finished"
         fix += " Then run again, which completes or undoes an interrupted change."
     return _unreachable(message, fix)
+
+
+def no_broker(error: Exception) -> Unreachable:
+    message = f"The controller's process that holds our pods does not answer: {error}"
+    fix = "Run again. If the path is too long, set TMPDIR to a shorter one; otherwise see whether memory ran out."
+    return _unreachable(message, fix)

@@ -306,10 +306,14 @@ def _started(
         try:
             yield process
         finally:
-            if process.returncode is None:
-                # The process group includes the credential plugin, which may be what hangs.
-                with suppress(ProcessLookupError):
-                    os.killpg(process.pid, signal.SIGKILL)
+            _kill(process)
+
+
+def _kill(process: subprocess.Popen[str]) -> None:
+    if process.returncode is None:
+        # The process group includes the credential plugin, which may be what hangs.
+        with suppress(ProcessLookupError):
+            os.killpg(process.pid, signal.SIGKILL)
 
 
 def _execute(command: list[str], stdin: str, timeout: float, **variables: str) -> str:
@@ -349,6 +353,10 @@ class Stream:
             if len(data := self.output.read(size)) == size:
                 return data
         return self._end()
+
+    def stop(self) -> None:
+        """For a thread other than the reader, whose read then fails."""
+        _kill(self.process)
 
     @contextmanager
     def _waiting(self) -> Iterator[None]:
