@@ -59,12 +59,6 @@ class Namespace:
     def _path(self, resource: str) -> str:
         return f"/api/v1/namespaces/{self.name}/{resource}"
 
-    def _send(self, pods: Sequence[Object], *command: str) -> None:
-        """kubectl goes on after a pod that is refused. Its own validation would download the API's whole schema."""
-        flags = f"--namespace={self.name}", "--validate=false", "--output=name", "--filename=-"
-        listed = json.dumps({"apiVersion": "v1", "kind": "List", "items": pods})
-        self.kubectl.run(*command, *flags, stdin=listed, timeout=TIMEOUT_SECONDS + len(pods))
-
     def create_dry_run(self, pod: Object) -> Object:
         """Send a pod through all of admission, without storing it."""
         return self._post(f"{self._path('pods')}?dryRun=All", pod)
@@ -82,10 +76,10 @@ class Namespace:
             self.kubectl.run("delete", f"--raw={self._path('services')}/{name}")
 
     def create(self, pods: Sequence[Object]) -> None:
-        self._send(pods, "create")
+        self.kubectl.send(self.name, pods, "create")
 
     def apply(self, parts: Sequence[Object]) -> None:
-        self._send(parts, "apply", "--server-side", f"--field-manager={NAME}")
+        self.kubectl.send(self.name, parts, "apply", "--server-side", f"--field-manager={NAME}")
 
     def pods(self, round_: str) -> dict[str, Object]:
         found = self.kubectl.items(self._path("pods"), labelSelector=_of_rounds([round_]))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Sequence
 from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass
 from typing import Any
@@ -31,9 +32,20 @@ class Namespace:
     def _of_the_run(self) -> str:
         return f"{manifest.RUN_LABEL}={self.run}"
 
-    def create(self, name: str, node: str, image: str) -> None:
-        pod = manifest.pod(name, node, image, self.run)
-        self.kubectl.run("create", f"--raw={self._path('pods')}", "--filename=-", stdin=json.dumps(pod))
+    def create(self, pod: causes.Pod) -> None:
+        try:
+            self.kubectl.run("create", f"--raw={self._path('pods')}", "--filename=-", stdin=json.dumps(pod))
+        except KubectlError as error:
+            if error.reason != "AlreadyExists":
+                raise
+
+    def create_all(self, pods: Sequence[causes.Pod]) -> list[str]:
+        """The names of those that kubectl says it has made."""
+        try:
+            made = self.kubectl.send(self.name, pods, "create")
+        except KubectlError as error:
+            made = error.stdout
+        return [line.removeprefix("pod/") for line in made.split()]
 
     def pod(self, name: str) -> dict[str, Any]:
         return self.kubectl.get(self._path(f"pods/{name}"))

@@ -1,4 +1,4 @@
-"""Starting pods. One watch serves them all, since each run of kubectl may also run a slow credential plugin."""
+"""Starting pods with few runs of kubectl, since each may also run a slow credential plugin."""
 
 from __future__ import annotations
 
@@ -6,12 +6,13 @@ import json
 import secrets
 import threading
 import time
+from collections import deque
 from concurrent.futures import Future
 from contextlib import ExitStack, suppress
 
 from ...module_utils._node.own_pod import NAME
 from .._sources.kubectl import KubectlError, Stream, foreign_answer
-from . import causes
+from . import causes, manifest
 from .namespace import Namespace, has_ended, is_running
 
 _ANSWER_SECONDS = 30
@@ -25,13 +26,16 @@ class Starter:
         self._namespace, self._lock, self._is_closed = namespace, threading.Lock(), False
         self._watch: Stream | None = None
         self._awaited: dict[str, Future[causes.Pod | None]] = {}
+        self._creating = threading.Lock()
+        self._unsent: deque[causes.Pod] = deque()
+        self._made: set[str] = set()
 
     def start(self, node: str, image: str) -> str:
         """The name of a new pod that runs on the node. Raises Unreachable."""
         name = f"{NAME}-{secrets.token_hex(8)}"
         try:
             news = self._expect(name)
-            self._namespace.create(name, node, image)
+            self._create(manifest.pod(name, node, image, self._namespace.run))
             pod = self._settled(name, news)
         except KubectlError as error:
             raise causes.refused("start a pod", error, name, self._namespace.name) from None
@@ -42,6 +46,22 @@ class Starter:
         with suppress(KubectlError):
             self._namespace.remove_at_once(name)
         raise cause
+
+    def _create(self, pod: causes.Pod) -> None:
+        """The pods that are asked for while one request is under way go together in the next."""
+        self._unsent.append(pod)
+        with self._creating:
+            pods = [self._unsent.popleft() for __ in range(len(self._unsent))]
+            if pods and not self._is_closed:
+                self._made.update(self._namespace.create_all(pods))
+        self._check_open()
+        # Sent alone, a pod that is refused gets a reason of its own.
+        if pod["metadata"]["name"] not in self._made:
+            self._namespace.create(pod)
+
+    def _check_open(self) -> None:
+        if self._is_closed:
+            raise causes.cut("the run has ended", is_in_doubt=False)
 
     def _settled(self, name: str, news: Future[causes.Pod | None]) -> causes.Pod:
         """The pod once it runs or has ended. Only one that is being created without a complaint gets a long time."""
@@ -63,8 +83,7 @@ class Starter:
     def _expect(self, name: str) -> Future[causes.Pod | None]:
         """The pod when it next shows as settled, or None if the watch ends first."""
         with self._lock:
-            if self._is_closed:
-                raise causes.cut("the run has ended", is_in_doubt=False)
+            self._check_open()
             if not self._watch:
                 opened = ExitStack()
                 self._watch = opened.enter_context(self._namespace.watch())

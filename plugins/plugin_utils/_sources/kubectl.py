@@ -212,6 +212,12 @@ class Kubectl:
         with self._invocation(arguments) as (command, environment):
             return _execute(command, stdin, timeout, **environment)
 
+    def send(self, namespace: str, objects: Sequence[Mapping[str, Any]], *command: str) -> str:
+        """kubectl goes on after an object that is refused. Its own validation would download the API's whole schema."""
+        flags = f"--namespace={namespace}", "--validate=false", "--output=name", "--filename=-"
+        listed = json.dumps({"apiVersion": "v1", "kind": "List", "items": objects})
+        return self.run(*command, *flags, stdin=listed, timeout=TIMEOUT_SECONDS + len(objects))
+
     @contextmanager
     def stream(self, *arguments: str, timeout: float) -> Iterator[Stream]:
         """A kubectl that runs until the block ends. `timeout` is the longest silence."""

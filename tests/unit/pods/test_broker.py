@@ -18,10 +18,15 @@ cd {directory}; echo "$*" >>calls; touch events
 [ ! -e "refused-$1" ] || {{ echo 'Error from server (Forbidden): no' >&2; exit 1; }}
 case $1 in
 config) printf 'https://cluster.invalid lab' ;;
-create) sed 's/^/{{"object": /; s/}}$/, "status": {{"phase": "Running"}}}}}}\\n/' >>events ;;
+create) exec {python} -I -S create.py ;;
 get) exec tail -n +1 -f events ;;
 exec) exec {python} -I -S {agent} serve {directory} ;;
 esac
+"""
+CREATE = """import json, sys
+for pod in json.load(sys.stdin)["items"]:
+    print(json.dumps({"object": pod | {"status": {"phase": "Running"}}}), file=open("events", "a"), flush=True)
+    print("pod/" + pod["metadata"]["name"])
 """
 
 
@@ -29,6 +34,7 @@ esac
 def run(tmp_path, monkeypatch):
     """A run whose controller is a process that ends when its input is closed."""
     (tmp_path / "kubectl").write_text(KUBECTL.format(directory=tmp_path, python=sys.executable, agent=agent.__file__))
+    (tmp_path / "create.py").write_text(CREATE)
     (tmp_path / "kubectl").chmod(0o755)
     monkeypatch.setenv("PATH", f"{tmp_path}:{os.environ['PATH']}")
     monkeypatch.setattr(broker, "_STRAGGLER_SECONDS", 0)

@@ -7,16 +7,18 @@ from contextlib import contextmanager
 import pytest
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._core.findings import Unreachable
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._pods import starter
-from ansible_collections.nodeready.k8s.plugins.plugin_utils._sources.kubectl import Kubectl
+from ansible_collections.nodeready.k8s.plugins.plugin_utils._sources.kubectl import Kubectl, explain
+
+from ...lab.processes import wait_until
 
 
 class Cluster:
     """Stands for the namespace. A pod takes the phase that its node is named for. `cat` is a watch that tells all."""
 
-    name = "ours"
+    name, run = "ours", "1"
 
     def __init__(self, script="cat"):
-        self.script, self.pods, self.watches, self.removed = script, {}, [], []
+        self.script, self.pods, self.watches, self.removed, self.batches = script, {}, [], [], []
         self.starter = starter.Starter(self)
 
     @contextmanager
@@ -29,10 +31,17 @@ class Cluster:
             self.watches.append(stream)
             yield stream
 
-    def create(self, name, node, _image):
-        self.pods[name] = {"kind": "Pod", "metadata": {"name": name}, "status": {"phase": node}}
-        if self.script == "cat":
-            self.watches[-1].write(json.dumps({"object": self.pods[name]}).encode() + b"\n")
+    def create_all(self, pods):
+        self.batches.append(len(pods))
+        admitted = [pod for pod in pods if pod["spec"]["nodeName"] != "Refused"]
+        for pod in admitted:
+            self.pods[pod["metadata"]["name"]] = stored = pod | {"status": {"phase": pod["spec"]["nodeName"]}}
+            if self.script == "cat":
+                self.watches[-1].write(json.dumps({"object": stored}).encode() + b"\n")
+        return [pod["metadata"]["name"] for pod in admitted]
+
+    def create(self, pod):
+        raise explain(f'Error from server (Forbidden): pods "{pod["metadata"]["name"]}" is forbidden: exceeded quota')
 
     def pod(self, name):
         return self.pods[name]
@@ -55,6 +64,19 @@ def test_one_watch_serves_all_pods_and_ends_with_the_run():
     with pytest.raises(Unreachable, match="the run has ended"):
         cluster.starter.start("Running", "image")
     assert len(cluster.pods) == 20
+
+
+def test_pods_that_wait_are_made_together_and_only_the_refused_one_fails():
+    cluster = Cluster()
+    with ThreadPoolExecutor(3) as threads:
+        with cluster.starter._creating:
+            starts = [
+                threads.submit(cluster.starter.start, node, "image") for node in ("Running", "Refused", "Running")
+            ]
+            wait_until(lambda: len(cluster.starter._unsent) == 3, "the three requests")
+        assert "ResourceQuota" in starts.pop(1).exception().findings[0].fix
+        assert {each.result() for each in starts} == set(cluster.pods) and cluster.batches == [3]
+    cluster.starter.close()
 
 
 @pytest.mark.parametrize("script", ["true", "cat >/dev/null"], ids=["ends", "stays silent"])
