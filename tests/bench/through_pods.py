@@ -4,14 +4,14 @@ from ..e2e.through_pods import INVENTORY, ThroughPods
 from ..lab.lab import Lab
 from ..lab.processes import wait_until
 from ..lab.production import ProductionCluster
-from .measure import SITE, Controller, Verdict, medians
+from .measure import SITE, Controller, Verdict, beside_the_floor
 
 AUDIT = SITE.with_name("audit.yml")
 SSH_ARGUMENTS = "-o ControlMaster=auto -o ControlPersist=60s"
 
 
 def audit(directory, options):
-    print(f"Audit of {options.members} nodes of the production-like cluster, with traffic from a pod on each")
+    print(f"Audit of {options.members} nodes of the production-like cluster, with traffic; the floor is over SSH")
     with Lab.start(options.members) as lab:
         pods = ThroughPods(ProductionCluster.start(lab), lab.nodes, directory / "pods")
         # Both read the cluster. Neither finds its connections open, as in a nightly run.
@@ -30,6 +30,5 @@ def audit(directory, options):
             wait_until(lambda: not pods.pods(), "the removal of our pods", 120, pause=1)
             return sample
 
-        took = medians(options.rounds, {"over SSH": over_ssh, "through pods": through_pods})
-    ratio = took["through pods"].seconds / took["over SSH"].seconds
-    yield Verdict("Audit through pods", ratio, "× the time over SSH", at_most=1.5)
+        (pairs,) = beside_the_floor(options.rounds, over_ssh, {"through pods": through_pods}).values()
+    yield Verdict("Audit through pods", [pair.time_ratio for pair in pairs], "× the time over SSH", at_most=1.5)
