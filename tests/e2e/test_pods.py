@@ -105,7 +105,7 @@ def test_a_controller_that_is_ended_leaves_no_pod(fleet, number):
     )
     (pods.directory / "play.yml").write_text(f"- {{hosts: {fleet.plain.name}, gather_facts: false, tasks: {steps}}}")
     command = [BIN / "ansible-playbook", "-i", INVENTORY, "play.yml"]
-    settings = {"cwd": pods.directory, "env": environment(pods.directory, **pods.environment)}
+    settings = {"cwd": pods.directory, "env": environment(pods.directory, PYTHONUNBUFFERED="1", **pods.environment)}
     with subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, text=True, **settings) as run:
         assert any("Pausing" in line for line in run.stdout)
         [pod] = pods.pods()
