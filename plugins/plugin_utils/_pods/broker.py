@@ -178,7 +178,7 @@ def _serve(server: _Server, shells: PodShells, namespace: Namespace, record: int
             os.kill(controller, 0)
             server.handle_request()
     shells.close()
-    # A request to create a pod may still be on its way.
+    # A request that timed out may still make its pod.
     for pause in (0, _STRAGGLER_SECONDS) if os.fstat(record).st_size else ():
         time.sleep(pause)
         with suppress(KubectlError):

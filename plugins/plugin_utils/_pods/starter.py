@@ -105,9 +105,9 @@ class Starter:
             news.set_exception(failure) if failure else news.set_result(None)
 
     def close(self) -> None:
-        """No pod starts after this."""
-        with self._lock:
-            self._is_closed = True
+        """No pod starts after this. It waits for those that are on their way, so that a removal finds them."""
+        self._is_closed = True
+        with self._creating, self._lock:
             if self._watch:
                 self._watch.stop()
 
