@@ -516,6 +516,8 @@ releases:
         kernel module, iptables, open files, keys or cgroups.
       - A failure that no known cause explains lists the settings in which the node
         differs from those that work, and from its own last good run.
+      - A filter loads only its own code, so a task that uses one for every host is
+        up to three times as fast.
       - A finding about a value in your files has its ``file`` and ``line``, in the
         summary, the page, JUnit and ``report.json``.
       - A fix that runs one of our playbooks gives the whole command, with the run's

@@ -60,9 +60,9 @@ class LookupModule(LookupBase):
         if terms[0] == "has_traffic":
             return [has_senders(ResultStore(run_store()).read(str(variables["inventory_hostname"])).last(HEALTH.role))]
         if terms[0] == "batch_failed":
-            results, batch = ResultStore(run_store()), set(variables["ansible_play_batch"])
+            batch = set(variables["ansible_play_batch"])
             earlier = takewhile(lambda name: name not in batch, variables["ansible_play_hosts_all"])
-            return [any(results.read(str(name)).stops_the_run for name in earlier)]
+            return [ResultStore(run_store()).stops_the_run(map(str, earlier))]
         is_limited = bool(variables.get("ansible_limit") and variables["groups"]["all"])
         if terms[0] == "first_hosts":
             if variables.get("ansible_limit") and not is_limited:

@@ -108,7 +108,8 @@ class TemplatedVariables(Mapping[str, Any]):
             templar = internals.with_variables(templar, {**variables, "inventory_dir": str(beside[0])})
         self._variables = variables
         self._templar = templar
-        self._read: dict[str, Any] = {}
+        # Host names hold no templates, and each host would pay for looking through the whole fleet's.
+        self._read: dict[str, Any] = {"groups": variables["groups"]} if "groups" in variables else {}
 
     def __getitem__(self, name: str) -> Any:
         if name not in self._read:

@@ -109,7 +109,7 @@ class Host:
 
     def group(self, name: str) -> list[str]:
         """The hosts of a group of the inventory."""
-        return list((self.inputs.foreign("groups") or {}).get(name, ()))
+        return list(map(str, (self.inputs.foreign("groups") or {}).get(name, ())))
 
     def manifests(self) -> Manifests:
         return self._manifests

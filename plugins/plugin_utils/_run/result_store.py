@@ -6,6 +6,7 @@ import pickle
 import re
 import secrets
 import shutil
+from collections.abc import Iterable
 from pathlib import Path
 
 from ...module_utils._node.journal import RunStamp
@@ -20,6 +21,7 @@ class ResultStore:
 
     def __init__(self, store: RunStore) -> None:
         self._directory = store.of_playbook.directory
+        self._stopping = self._directory / "stopping"
         self._verdict_hosts = store.directory / "verdict-hosts"
 
     def _path(self, key: object) -> Path:
@@ -47,6 +49,12 @@ class ResultStore:
     def write(self, host: str, log: HostLog) -> None:
         with replacing(self._path(host), durable=False) as file:
             pickle.dump(log, file)
+        if log.stops_the_run:
+            self._stopping.touch()
+
+    def stops_the_run(self, hosts: Iterable[str]) -> bool:
+        """Whether one of these hosts does. Each batch asks, so no log is read until some host has had such an error."""
+        return self._stopping.exists() and any(self.read(host).stops_the_run for host in hosts)
 
     def keep_verdict_hosts(self, hosts: list[str]) -> None:
         """Name the hosts of the play after the report. This outlasts `clear`."""
