@@ -26,6 +26,7 @@ class Starter:
         self._namespace, self._lock, self._is_closed = namespace, threading.Lock(), False
         self._watch: Stream | None = None
         self._awaited: dict[str, Future[causes.Pod | None]] = {}
+        """By name, the pods that are starting. One watch brings the news of them all."""
         self._creating = threading.Lock()
         self._unsent: deque[causes.Pod] = deque()
         self._made: set[str] = set()
@@ -73,9 +74,8 @@ class Starter:
             news = self._expect(name)
             pod = self._namespace.pod(name)
             is_creating = causes.state_of(pod).get("reason") == "ContainerCreating"
-            patience = (
-                _CREATING_SECONDS if is_creating and not self._namespace.sandbox_failure(name) else _ANSWER_SECONDS
-            )
+            may_yet_start = is_creating and not self._namespace.sandbox_failure(name)
+            patience = _CREATING_SECONDS if may_yet_start else _ANSWER_SECONDS
             if _is_settled(pod) or time.monotonic() >= began + patience:
                 return pod
             time.sleep(_PAUSE_SECONDS)
@@ -102,7 +102,10 @@ class Starter:
         with self._lock:
             awaited, self._awaited, self._watch = self._awaited, {}, None
         for news in awaited.values():
-            news.set_exception(failure) if failure else news.set_result(None)
+            if failure:
+                news.set_exception(failure)
+            else:
+                news.set_result(None)
 
     def close(self) -> None:
         """No pod starts after this. It waits for those that are on their way, so that a removal finds them."""
