@@ -62,6 +62,16 @@ def test_the_stats_can_be_the_next_job_s_variables():
     assert list(Inputs(stats).misspelt(variables.VARIABLES)) == []
 
 
+def test_only_an_error_that_still_stands_on_an_earlier_host_stops_a_batch(tmp_path):
+    results = ResultStore(RunStore(tmp_path))
+    results.write("a", log_of({"cni_plugins": Outcome()}))
+    assert not results.stops_the_run(map(pytest.fail, ["A healthy fleet's logs were read."]))
+    results.write("b", log_of({"cni_plugins": Outcome([NO_PORTMAP])}))
+    assert (results.stops_the_run("a"), results.stops_the_run("ab")) == (False, True)
+    results.write("b", log_of({"cni_plugins": Outcome()}))
+    assert not results.stops_the_run("ab")
+
+
 def test_a_host_that_another_task_failed_is_not_called_ready(tmp_path):
     ledger = ResultStore(RunStore(tmp_path))
     for name, findings in {"fine": [], "theirs": [], "ours": [NO_PORTMAP]}.items():
