@@ -111,7 +111,8 @@ def remove_pods(store: RunStore) -> Iterator[Finding]:
         except KubectlError as error:
             if _may_have_pods(broker):
                 message = f"Could not remove our pods from the namespace {broker.namespace.name}: {error.cause}"
-                fix = f"They end by themselves. To remove them now, run `{broker.namespace.removal_command()}`."
+                command = broker.namespace.removal_command()
+                fix = f"They end by themselves. To remove them now, use a login that may delete pods: `{command}`."
                 yield codes.PODS_LEFT(broker.namespace.name, message, fix)
         else:
             record.write_bytes(b"")  # This ends the broker.
