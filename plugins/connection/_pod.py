@@ -52,9 +52,19 @@ class Connection(ConnectionBase):
         return self
 
     def is_pipelining_enabled(self, wrap_async: bool = False) -> bool:
-        return not wrap_async
+        """Ansible's wrapper for async needs the node's own Python. Without it a task would run, and lose its result."""
+        if wrap_async:
+            raise AnsibleError("A task cannot run with async through the pod. Remove async: no cut loses a result.")
+        return True
+
+    @property
+    def has_native_async(self) -> bool:  # type: ignore[override]
+        """Before 2.19, this is all that Ansible asks for a task with async, and only for such a task."""
+        return self.is_pipelining_enabled(wrap_async=True)
 
     def exec_command(self, cmd: str, in_data: bytes | None = None, sudoable: bool = True) -> Result:
+        if (user := self._play_context.become_user) not in (None, "root"):
+            raise AnsibleError(f"Through the pod every task runs as root, and not as {user}. Remove become_user.")
         try:
             if not self._pod:
                 options = {name: plain(self.get_option(name)) for name in ("pod_image", "pod_namespace")}

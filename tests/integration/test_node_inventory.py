@@ -68,3 +68,13 @@ def test_a_node_whose_pod_is_refused_still_has_what_the_api_server_shows(tmp_pat
     assert "Could not start a pod" in found["node-unreachable"]["message"] and "SSH" not in str(
         found["node-unreachable"]
     )
+
+
+def test_a_task_that_the_pod_cannot_run_as_written_is_refused_before_it_runs(tmp_path, server):
+    write(tmp_path)
+    keywords = [{"async": 30}, {"become": True, "become_user": "nobody"}, {"become": True, "become_user": "root"}]
+    goes_on = {"ansible.builtin.command": "true", "ignore_errors": True, "ignore_unreachable": True}
+    run = ansible.tasks(tmp_path, [goes_on | each for each in keywords], "-l", "a", inventory=INVENTORY, env=server.env)
+    with_async, as_nobody, as_root = run.output.split("TASK [")[1:]
+    assert "Remove async" in with_async and "not as nobody" in as_nobody, run.output
+    assert "Could not start a pod" in as_root and "Could not start a pod" not in with_async + as_nobody, run.output
