@@ -10,7 +10,9 @@ from pathlib import Path
 import pytest
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._core.findings import Unreachable
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._pods import agent, shell
-from ansible_collections.nodeready.k8s.plugins.plugin_utils._sources.kubectl import Kubectl, explain
+from ansible_collections.nodeready.k8s.plugins.plugin_utils._sources.kubectl import explain
+
+from .local import stream_of
 
 AGENT = Path(agent.__file__)
 
@@ -49,11 +51,7 @@ class Cluster:
             raise explain("error: cannot exec into a container in a completed pod")
         script = fault.format(f"{sys.executable} -I -S {AGENT} serve {self.directory / pod}")
 
-        class Local(Kubectl):
-            command = property(lambda _self: ["sh", "-c", script])
-            _kuberc = None
-
-        with Local(None).stream(timeout=60) as stream:
+        with stream_of(script) as stream:
             self.streams.append(stream)
             yield stream
 

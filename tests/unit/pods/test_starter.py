@@ -7,9 +7,10 @@ from contextlib import contextmanager
 import pytest
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._core.findings import Unreachable
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._pods import starter
-from ansible_collections.nodeready.k8s.plugins.plugin_utils._sources.kubectl import Kubectl, explain
+from ansible_collections.nodeready.k8s.plugins.plugin_utils._sources.kubectl import explain
 
 from ...lab.processes import wait_until
+from .local import stream_of
 
 
 class Cluster:
@@ -23,11 +24,7 @@ class Cluster:
 
     @contextmanager
     def watch(self):
-        class Local(Kubectl):
-            command = property(lambda _self: ["sh", "-c", self.script])
-            _kuberc = None
-
-        with Local(None).stream(timeout=60) as stream:
+        with stream_of(self.script) as stream:
             self.watches.append(stream)
             yield stream
 
