@@ -73,7 +73,8 @@ class ActionModule(HostAction):
 
 def _steps(playbook: str) -> list[tuple[Step, dict[str, Any]]]:
     steps = ((action.ActionModule.step, options) for action, options in _OPTIONS[playbook].items())
-    return sorted(steps, key=lambda each: roles_of(playbook).index(each[0].role))
+    by_role = {step.role: (step, options) for step, options in steps}
+    return [by_role[role] for role in roles_of(playbook)]
 
 
 def _run(step: Step, host: Host) -> Outcome:

@@ -158,7 +158,7 @@ def _load_the_images_libraries() -> None:
 
 
 def _keep_the_images_modules() -> None:
-    """So would the import system."""
+    """Once the node's files are /, the import system would search those."""
     # Unlike /proc/PID/root, this path also works in the CNI proof's namespaces, which have a /proc of their own.
     image = f"/proc/self/fd/{os.open('/', os.O_PATH)}"
     packages = {id(path): path for module in list(sys.modules.values()) if (path := vars(module).get("__path__"))}

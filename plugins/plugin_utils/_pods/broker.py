@@ -179,8 +179,10 @@ def _serve(server: _Server, shells: PodShells, namespace: Namespace, record: int
             os.kill(controller, 0)
             server.handle_request()
     shells.close()
+    if not os.fstat(record).st_size:
+        return  # The report has removed the pods.
     # A request that timed out may still make its pod.
-    for pause in (0, _STRAGGLER_SECONDS) if os.fstat(record).st_size else ():
+    for pause in (0, _STRAGGLER_SECONDS):
         time.sleep(pause)
         with suppress(KubectlError):
             namespace.remove_pods()

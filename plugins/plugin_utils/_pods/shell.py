@@ -19,7 +19,7 @@ from .namespace import Namespace
 from .starter import Starter
 
 _MOST_IDLE_EXECS = 25
-"""Each is a kubectl, which holds about 15 MB of the controller's memory."""
+"""Each is a kubectl that stays in the controller's memory."""
 _FIRST_CONTACT_SECONDS = 20
 _RESTART_SECONDS = 600
 """The longest that a command may keep the kubelet or the runtime down, with the undoing of its change."""
