@@ -11,7 +11,7 @@ from pathlib import Path
 REPO = Path(__file__).resolve().parents[1]
 sys.path.insert(0, str(REPO / "collections"))
 
-from ansible_collections.nodeready.k8s.plugins.module_utils._cni.programs import ARCHITECTURES  # noqa: E402
+from ansible_collections.nodeready.k8s.plugins.module_utils._cni.binaries import ARCHITECTURES  # noqa: E402
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._cni.releases import Release, numbers  # noqa: E402
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._core.files import write  # noqa: E402
 

@@ -7,7 +7,7 @@ from pathlib import Path
 REPO = Path(__file__).resolve().parents[1]
 sys.path.insert(0, str(REPO / "collections"))
 
-from ansible_collections.nodeready.k8s.plugins.plugin_utils._report.known_codes import codes_by_topic  # noqa: E402
+from ansible_collections.nodeready.k8s.plugins.plugin_utils._report.registry import codes_by_topic  # noqa: E402
 
 PAGE = REPO / "docs/findings.md"
 

@@ -9,8 +9,7 @@ from ansible.plugins.action import ActionBase
 from ..plugin_utils._ansible.failures import explain
 from ..plugin_utils._ansible.step_action import report_will_judge
 from ..plugin_utils._ansible.values import run_store
-from ..plugin_utils._run.outcome import Outcome
-from ..plugin_utils._run.result_store import ResultStore
+from ..plugin_utils._run.outcome import Outcome, ResultStore
 
 
 class ActionModule(ActionBase):

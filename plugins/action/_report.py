@@ -7,8 +7,7 @@ from itertools import islice
 from typing import Any
 
 from ..plugin_utils._ansible import internals
-from ..plugin_utils._ansible.command_line import invocation
-from ..plugin_utils._ansible.play_hosts import has_no_inventory, matching, play_settings
+from ..plugin_utils._ansible.play import has_no_inventory, invocation, matching, play_settings
 from ..plugin_utils._ansible.screen import show_verdict
 from ..plugin_utils._ansible.step_action import HostAction
 from ..plugin_utils._ansible.values import plain, task_result
@@ -21,9 +20,8 @@ from ..plugin_utils._report import baseline, conclusion
 from ..plugin_utils._report.live_nodes import LiveNodes
 from ..plugin_utils._report.model import Run
 from ..plugin_utils._report.registry import read_boots, roles_of
-from ..plugin_utils._run.outcome import Outcome
+from ..plugin_utils._run.outcome import Outcome, ResultStore
 from ..plugin_utils._run.playbooks import batch_sizes, host_pattern
-from ..plugin_utils._run.result_store import ResultStore
 
 
 class ActionModule(HostAction):

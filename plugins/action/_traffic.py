@@ -8,7 +8,7 @@ from typing import Any
 from ..plugin_utils._ansible.step_action import HostAction, report_will_judge
 from ..plugin_utils._ansible.values import task_result
 from ..plugin_utils._health.domain import HEALTH
-from ..plugin_utils._health.send import send
+from ..plugin_utils._health.traffic import send
 
 
 class ActionModule(HostAction):

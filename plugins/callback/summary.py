@@ -26,7 +26,7 @@ from typing import Any
 from ansible.plugins.callback.default import CallbackModule as DefaultCallback
 
 from ..plugin_utils._ansible import internals
-from ..plugin_utils._ansible.progress import ProgressLine
+from ..plugin_utils._ansible.screen import ProgressLine
 from ..plugin_utils._ansible.values import is_written_by_us
 from ..plugin_utils._core.text import counted
 

@@ -41,14 +41,14 @@ from ansible.errors import AnsibleError
 from ansible.plugins.lookup import LookupBase
 
 from ..plugin_utils._ansible.internals import lift_limit
-from ..plugin_utils._ansible.play_hosts import exact_pattern, matching, play_settings, skips_report
+from ..plugin_utils._ansible.play import exact_pattern, matching, play_settings, skips_report
 from ..plugin_utils._ansible.values import run_store
 from ..plugin_utils._core.findings import CheckError
 from ..plugin_utils._core.inputs import Inputs
 from ..plugin_utils._health.domain import HEALTH
-from ..plugin_utils._health.send import has_senders
+from ..plugin_utils._health.traffic import has_senders
+from ..plugin_utils._run.outcome import ResultStore
 from ..plugin_utils._run.playbooks import batch_sizes, host_pattern
-from ..plugin_utils._run.result_store import ResultStore
 
 _NOBODY = ["!all"]
 

@@ -29,8 +29,8 @@ EXAMPLES = r"""
 RETURN = r""""""
 
 from ansible.module_utils.basic import AnsibleModule
-from ansible_collections.nodeready.k8s.plugins.module_utils._cni.fetch import fetch
-from ansible_collections.nodeready.k8s.plugins.module_utils._node.serve import result_of
+from ansible_collections.nodeready.k8s.plugins.module_utils._cni.download import fetch
+from ansible_collections.nodeready.k8s.plugins.module_utils._node.root import result_of
 
 
 def main() -> None:

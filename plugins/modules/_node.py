@@ -113,7 +113,7 @@ def main() -> None:
     sources = {path: source for package in options["code"] for path, source in _unpacked(package).items()}
     sys.meta_path.insert(0, _Importer(sources))
     upload = binascii.a2b_base64(options["attachment"]) if "attachment" in options else options.get("upload")
-    result = _ours("_node.serve").result_of(lambda: _run(options["call"], _unpacked(options["request"]), upload))
+    result = _ours("_node.root").result_of(lambda: _run(options["call"], _unpacked(options["request"]), upload))
     print("\n" + json.dumps(result))
 
 

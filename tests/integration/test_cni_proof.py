@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._ansible.node_call import options
-from ansible_collections.nodeready.k8s.plugins.plugin_utils._cni.proof.prove import plan
+from ansible_collections.nodeready.k8s.plugins.plugin_utils._cni.proof import plan
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._core.run_store import RunStore
 
 from ..lab.processes import wait_until

@@ -6,7 +6,7 @@ import tempfile
 from dataclasses import asdict
 from pathlib import Path
 
-from ansible_collections.nodeready.k8s.plugins.module_utils._cni import fetch
+from ansible_collections.nodeready.k8s.plugins.module_utils._cni import download
 from ansible_collections.nodeready.k8s.plugins.module_utils._cni.apply import apply
 from ansible_collections.nodeready.k8s.plugins.module_utils._cni.proof import probe
 from ansible_collections.nodeready.k8s.plugins.module_utils._facts.survey import survey
@@ -25,7 +25,7 @@ from . import plugins
 MODULES = {
     "_survey": lambda request: asdict(survey(request)),
     "_cni_apply": lambda request: asdict(apply(request, request["upload"], survey)),
-    "_cni_fetch": lambda request: asdict(fetch.fetch(request, request["upload"], request["secrets"])),
+    "_cni_fetch": lambda request: asdict(download.fetch(request, request["upload"], request["secrets"])),
     "_cni_probe": lambda request: asdict(probe.handle(request)),
 }
 

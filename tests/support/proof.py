@@ -4,11 +4,11 @@ import json
 from dataclasses import asdict
 
 from ansible_collections.nodeready.k8s.plugins.module_utils._facts.runtime.config_files import SurveyedFiles
-from ansible_collections.nodeready.k8s.plugins.plugin_utils._cni.proof.mirror import ProofContext
-from ansible_collections.nodeready.k8s.plugins.plugin_utils._cni.proof.prove import Subject, prove
+from ansible_collections.nodeready.k8s.plugins.plugin_utils._cni.proof import Subject, prove
+from ansible_collections.nodeready.k8s.plugins.plugin_utils._cni.proof_chains import ProofContext
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._cni.releases import STANDARD
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._core.inputs import Inputs
-from ansible_collections.nodeready.k8s.plugins.plugin_utils._model.network.attachments import Attachment
+from ansible_collections.nodeready.k8s.plugins.plugin_utils._model.network.loading import Attachment
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._model.runtime.model import NodeFiles, Runtime
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._run.host import Host
 

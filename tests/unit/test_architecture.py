@@ -109,7 +109,7 @@ def test_only_the_download_needs_ansible_on_a_node():
     """Every other call comes with our code alone."""
     files = [*(PLUGINS / "module_utils").rglob("*.py"), PLUGINS / "modules/_node.py"]
     assert {path.name for path in files for name in imports(path) if name[0].startswith("ansible")} == {"download.py"}
-    assert {path.name for path in files for name in imports(path) if "download" in name} == {"fetch.py"}
+    assert {path.name for path in files for name in imports(path) if "download" in name} == set()
 
 
 def test_only_the_cluster_s_tests_boot_systemd_and_they_run_only_when_named(pytestconfig):

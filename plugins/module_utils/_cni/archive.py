@@ -13,7 +13,7 @@ from collections.abc import Iterable, Iterator
 from typing import IO, Any, cast
 
 from .._node.root import NodeError
-from .programs import identify
+from .binaries import identify
 
 MAX_UNPACKED_BYTES = 1 << 30
 MAX_PLUGIN_BYTES = 256 << 20

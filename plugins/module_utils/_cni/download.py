@@ -11,8 +11,9 @@ import ssl
 import tempfile
 import time
 from collections.abc import Iterator
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import IO, NamedTuple
+from typing import IO, Any, NamedTuple, TypedDict
 from urllib.error import HTTPError, URLError
 from urllib.parse import unquote, urlsplit
 
@@ -20,6 +21,7 @@ from ansible.module_utils.api import retry_with_delays_and_condition
 
 from .._node.files import CHUNK, short_digests
 from .._node.root import NodeError
+from . import archive
 from .archive import MAX_UNPACKED_BYTES
 
 MAX_PAUSE = 30
@@ -150,3 +152,30 @@ def _permanent(error: Exception, shown: str) -> NodeError | None:
         message = f"Cannot download {shown}: its certificate is not trusted ({error.reason.verify_message})"
         return NodeError(message, "Give its issuer's certificate in cni_plugins_ca_file.")
     return None
+
+
+class Request(TypedDict):
+    sha256: str
+    ca_certificates: str | None
+    retries: int
+    timeout: int
+
+
+@dataclass
+class Fetched:
+    plugins: dict[str, dict[str, Any]] = field(default_factory=dict)
+    """The archive's index."""
+    failure: str | None = None
+    fix: str | None = None
+    is_wrong_digest: bool = False
+
+
+def fetch(request: Request, upload: str, secrets: dict[str, str]) -> Fetched:
+    route = Route(secrets.get("proxy"), request["ca_certificates"], request["retries"], request["timeout"])
+    try:
+        with open(upload, "wb") as target:
+            download(secrets["url"], request["sha256"], target, route)
+    except NodeError as error:
+        return Fetched(failure=error.message, fix=error.fix, is_wrong_digest=isinstance(error, WrongDigest))
+    with archive.opened(upload) as members:
+        return Fetched(archive.index(members))

@@ -9,7 +9,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from .._facts.host import commands, complaints, logs
+from .._facts.host import commands, logs
 from .._facts.host import daemons as health
 from .._facts.kubelet.launches import KubeletCommands
 from .._facts.runtime.survey import RuntimeReader
@@ -105,7 +105,7 @@ class Daemons:
     def last_error(self, unit: str) -> str | None:
         time.sleep(1)  # the journal lags behind
         log = logs.read(None, unit, ())
-        return log and (complaints.why_without_cri(log.lines) or complaints.why_down(log.lines))
+        return log and (logs.why_without_cri(log.lines) or logs.why_down(log.lines))
 
     def read_back(self) -> Expected:
         """The kubelet's gates come from the running process's own program and command line."""

@@ -11,8 +11,7 @@ import re
 from dataclasses import asdict, dataclass
 from typing import TypedDict
 
-from .._cni.binaries import Directories, Directory
-from .._cni.programs import go_architecture, identify
+from .._cni.binaries import Directories, Directory, go_architecture, identify
 from .._cni.proof import protocol
 from .._cni.record import Record, RecordFacts
 from .._node import selinux

@@ -4,14 +4,30 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from importlib import import_module
 from typing import TYPE_CHECKING, Any, TypedDict, TypeVar
 
-from .._node.imports import IS_SENT, OnFirstUse
 from .._node.root import Root
 from .host.ruleset import Ruleset
 from .kubelet.launches import KubeletCommands
 from .runtime.config_files import NamedFile
 from .runtime.survey import RuntimeReader, RuntimeSurvey
+
+_TOP = __name__.rsplit(".", 2)[0]
+
+IS_SENT = _TOP == "nodeready"
+"""The module _node has brought this code to a node, and imports it under that name."""
+
+
+class OnFirstUse:
+    """Stands for one of module_utils."""
+
+    def __init__(self, name: str) -> None:
+        self._name = f"{_TOP}.{name}"
+
+    def __getattr__(self, attribute: str) -> Any:
+        return getattr(import_module(self._name), attribute)
+
 
 # On the controller, what is put off is done again in every fork.
 if TYPE_CHECKING or not IS_SENT:

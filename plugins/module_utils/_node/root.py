@@ -6,6 +6,9 @@ import errno
 import fnmatch
 import os
 import shlex
+from collections.abc import Callable
+from dataclasses import asdict
+from typing import Any
 
 _FIXES = {
     errno.ENOSPC: "Free some space on that file system, and run again.",
@@ -127,3 +130,13 @@ class Root:
         if len(content) > MAX_TEXT_BYTES:
             raise OSError(errno.EFBIG, f"Larger than {MAX_TEXT_BYTES >> 20} MiB", path)
         return content
+
+
+def result_of(handle: Callable[[], Any]) -> dict[str, Any]:
+    """The dataclass that `handle` gives, or the cause and the fix of its failure."""
+    try:
+        reply = handle()
+    except (NodeError, OSError) as error:
+        failure = explain(error) if isinstance(error, OSError) else error
+        return {"refusal": {"message": failure.message, "fix": failure.fix}}
+    return {"reply": asdict(reply)}

@@ -13,20 +13,20 @@ from pathlib import Path
 from typing import Any, ClassVar
 from weakref import WeakKeyDictionary
 
+import yaml
 from ansible.errors import AnsibleConnectionFailure, AnsibleError
 from ansible.plugins.action import ActionBase
+from ansible.plugins.loader import action_loader
 
 from .._core.codes import NODE_FAILED
 from .._core.findings import CheckError, Unreachable
 from .._core.inputs import Inputs
 from .._run.host import Host
-from .._run.outcome import Outcome
+from .._run.outcome import Outcome, ResultStore
 from .._run.playbooks import purpose_of
-from .._run.result_store import ResultStore
 from .._run.runner import ENFORCE, Step, root_of, run_step
-from . import action_group, failures, internals, node_call
-from .command_line import invocation
-from .play_hosts import selected_nodes, skips_report
+from . import failures, internals, node_call
+from .play import invocation, selected_nodes, skips_report
 from .values import TemplatedVariables, decrypt, plain, run_store, search_dirs, task_result
 
 PLAYBOOK = "__nodeready_playbook"
@@ -37,6 +37,9 @@ _FETCH = "_cni_fetch"
 
 _RUNS: WeakKeyDictionary[Any, str] = WeakKeyDictionary()
 """An ID for each task that this fork has run. Each loop item has a task of its own, and a retry has the same."""
+_COLLECTION = "nodeready.k8s"
+_GROUP = "nodeready"
+_RUNTIME_FILE = Path(__file__).parents[3] / "meta/runtime.yml"
 
 
 def report_will_judge(task_vars: Any) -> bool:
@@ -152,7 +155,7 @@ class StepAction(HostAction):
         return self._task_result(self._run_step(task_vars))
 
     def _run_step(self, task_vars: Any) -> dict[str, Any]:
-        arguments = action_group.own_arguments(self._task, self._templar, self.step.option_names)
+        arguments = own_arguments(self._task, self._templar, self.step.option_names)
         with self._logged_host(task_vars) as host:
             if host.purpose.has_report and host.log.unreachable:
                 return {"changed": False, "msg": "The node is unreachable."}
@@ -168,3 +171,23 @@ class StepAction(HostAction):
 
     def _step(self) -> Step:
         return self.step
+
+
+def own_arguments(task: Any, templar: Any, known: set[str]) -> dict[str, Any]:
+    """The task's arguments, without the group's defaults that are meant for other modules."""
+    foreign = set(task.args) - known
+    # A default that no module takes stays, to be refused: without a misspelt root we would change the machine itself.
+    passed_over = foreign and foreign & _group_defaults(task, templar) & _group_options()
+    return {name: value for name, value in task.args.items() if name not in passed_over}
+
+
+def _group_defaults(task: Any, templar: Any) -> set[str]:
+    by_target = {target: defaults for level in task.module_defaults or () for target, defaults in level.items()}
+    defaults = by_target.get(f"group/{_COLLECTION}.{_GROUP}") or {}
+    return set(templar.template(defaults) if isinstance(defaults, str) else defaults)
+
+
+def _group_options() -> set[str]:
+    modules = yaml.safe_load(_RUNTIME_FILE.read_text(encoding="utf-8"))["action_groups"][_GROUP]
+    actions = (action_loader.get(f"{_COLLECTION}.{module}", class_only=True) for module in modules)
+    return {variable.option for action in actions for variable in action.step.options}

@@ -8,14 +8,14 @@ from .._core.findings import CheckError, Finding
 from .._core.inputs import Inputs
 from .._sources.documents import Document, source
 from .._sources.user_data import is_terraform_output
-from . import codes, delivery, layers, variables
+from . import codes, layers, render, variables
 from .compose import Request, added_layers, as_sent, has_variables, target_of
 from .render import judge
 from .settings.target import Target
 from .sources import terraform
 from .sources.candidate import Candidate
 from .sources.selection import choose, find_candidates
-from .sources.terraform_modules import unused_settings
+from .sources.terraform import unused_settings
 
 
 def check_text(text: str, target: Target) -> list[Finding]:
@@ -24,7 +24,7 @@ def check_text(text: str, target: Target) -> list[Finding]:
     if target.platform == "aws" and not text.strip():
         return []
     layer = layers.from_toml(text, "The user data", verbatim=True)
-    too_large = delivery.check_size(text.encode(errors="replace"), [layer], target)
+    too_large = render.check_size(text.encode(errors="replace"), [layer], target)
     return [*judge([layer], target).findings, *too_large]
 
 

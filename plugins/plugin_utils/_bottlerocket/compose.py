@@ -12,11 +12,11 @@ from .._core.inputs import Inputs
 from .._core.text import some
 from .._sources.documents import merge, name_of
 from .._sources.user_data import foreign_format
-from . import codes, delivery, layers, patches, variables
-from .keyed_lists import with_whole_lists
+from . import codes, layers, patches, variables
 from .layers import SYNTAX_SUBJECT, Layer, origin_of
+from .merge_patch import with_whole_lists
 from .patches import Patch
-from .render import Rendering, Review, converted, errors, render
+from .render import SIZE_LIMITS, Rendering, Review, converted, errors, render, too_large
 from .settings import advice
 from .settings.model import KeyPath, SettingFault, Table, dotted, leaves, only, rule_at, table_at, value_at
 from .settings.target import Target
@@ -80,18 +80,18 @@ def refused_by_the_os(findings: Sequence[Finding]) -> set[str]:
 def _with_true_size(
     candidate: Candidate, stack: Sequence[Layer], rendering: Rendering, target: Target
 ) -> list[Finding]:
-    limit, findings = delivery.SIZE_LIMITS.get(target.platform), list(rendering.findings)
+    limit, findings = SIZE_LIMITS.get(target.platform), list(rendering.findings)
     others = [finding for finding in findings if finding.code != codes.TOO_LARGE.name]
     size = next((layer.sent_size for layer in stack if layer.sent_size is not None), None)
     if limit and size is not None:
         fix = "Take out comments, or move scripts and other large values into a container image."
         if size > limit:
-            others.append(delivery.too_large(stack, f"{size} bytes as it is written", limit, fix=fix))
+            others.append(too_large(stack, f"{size} bytes as it is written", limit, fix=fix))
         return others
     size = len(rendering.text.encode()) + _CLUSTER_DETAILS_BYTES
     if limit and size > limit and candidate.tool and not candidate.uses_kubeadm and others == findings:
         estimate = f"about {size} bytes once {candidate.tool} has added the cluster's certificate and address"
-        findings.append(replace(delivery.too_large(stack, estimate, limit), severity="warning"))
+        findings.append(replace(too_large(stack, estimate, limit), severity="warning"))
     return findings
 
 

@@ -1,21 +1,30 @@
-"""Compare the rendered settings with those of the running node, as apiclient printed them."""
+"""Compare the rendered settings with those of the running node, from apiclient's output or from the node itself."""
 
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
+from ...module_utils._facts.survey import Parts, Survey
 from .._core.codes import VARIABLE_INVALID
 from .._core.files import opened
 from .._core.findings import CheckError, Finding
 from .._core.parsing import ParseError, decode, parse_json
-from .._run.host import Host
+from .._run.host import Host, request_for
+from .._run.outcome import Outcome
+from .._run.own_node import own_node
 from . import codes, variables
+from .compose import Request, added_layers, target_of
 from .output import masked
+from .render import errors
 from .settings.advice import KUBEADM_PATH
 from .settings.model import KeyPath, SettingFault, Table, settings_rule, value_at
 from .settings.values import differing, with_mirror_list
+from .sources.candidate import Candidate
+from .sources.selection import choose, find_candidates
 from .toml_writer import value_text
 
 _NAME = variables.LIVE_SETTINGS.name
@@ -83,3 +92,42 @@ def _shown(settings: Table, path: KeyPath) -> str:
         return ""
     value = value_at(masked(settings_rule(), settings, settings), path)
     return "(hidden)" if value is None else value_text(value)
+
+
+def compare(host: Host, socket: str) -> Outcome:
+    """Whatever keeps the comparison from being made is no fault of the node's."""
+    inputs = host.inputs
+    inputs.check(variables.VARIABLES)
+    try:
+        candidate = choose(_candidates(host), inputs[variables.OBJECT])
+        request = Request(inputs[variables.PHASE], target_of(inputs, candidate), added_layers(inputs), [])
+        result = request.composed(candidate)
+        if unusable := errors(result.rendering.findings):
+            raise CheckError(*unusable)
+        if not result.rendering.settings:
+            return Outcome(skipped=True)
+        running = live_settings(host) if inputs.is_set(variables.LIVE_SETTINGS) else _settings(host, socket)
+    except CheckError as error:
+        unchecked = [replace(each, severity="unchecked").hiding(codes.DRIFT) for each in error.findings]
+        return Outcome(unchecked, skipped_codes=(codes.DRIFT,))
+    return Outcome(list(differences(result.rendering.settings, running, "The node's settings")))
+
+
+def _candidates(host: Host) -> Sequence[Candidate]:
+    """Unless one is named, those that the Node's labels do not rule out."""
+    found, node = host.manifests().extract(find_candidates), own_node(host).object
+    if host.inputs.is_set(variables.OBJECT) or not node:
+        return found
+    fitting = [each for each in found if dict(each.origin_labels).items() <= node.labels.items()]
+    return [each for each in fitting if each.origin_labels] or fitting
+
+
+def _settings(host: Host, socket: str) -> Table:
+    answer = host.ask(Survey, "_survey", request_for(host, Parts(os_settings=socket))).os_settings
+    with suppress(ParseError):
+        for settings in parse_json((answer and answer.text) or ""):
+            if isinstance(settings, dict):
+                return settings
+    message = f"The node's settings could not be read from {socket}: {(answer and answer.error) or 'they are no JSON'}"
+    fix = f"Give what apiclient get settings prints on the node in {variables.LIVE_SETTINGS.name}."
+    raise CheckError(codes.NOT_READ(socket, message, fix))

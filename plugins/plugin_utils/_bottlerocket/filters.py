@@ -13,8 +13,8 @@ from .._sources.documents import SOURCE_KEY, flatten, source
 from . import codes, layers, variables
 from .check import check_documents, check_text
 from .compose import Request, target_of
-from .keyed_lists import with_whole_lists
 from .layers import Layer
+from .merge_patch import with_whole_lists
 from .render import converted, errors, judge, render
 from .settings import advice
 from .settings.model import Table

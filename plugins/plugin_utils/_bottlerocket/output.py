@@ -9,7 +9,7 @@ from typing import Any
 
 from ...module_utils._node.redaction import without_credentials
 from .._core import files
-from .delivery import SUFFIXES, encoded
+from .render import SUFFIXES, encoded
 from .settings.model import Rule, Table, settings_rule, value_at
 from .toml_writer import user_data
 

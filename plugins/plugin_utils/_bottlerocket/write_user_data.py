@@ -13,13 +13,12 @@ from .._core.findings import CheckError, Code
 from .._core.inputs import checked
 from .._run.host import Host
 from .._run.outcome import Outcome
-from . import codes, delivery, drift, running_node, variables
-from .boots import boot_of
+from . import codes, drift, render, variables
 from .compose import Containers, Request, added_layers, target_of
 from .layers import Layer
 from .output import UserDataFiles, without_login
 from .render import Rendering, errors, is_read
-from .report import Container, UserDataFacts
+from .report import Container, UserDataFacts, boot_of
 from .settings.model import Table, nested, table_at
 from .settings.target import Target
 from .sources import terraform
@@ -36,7 +35,7 @@ def step(host: Host, extra_containers: Containers = ()) -> Outcome:
     # A task that names a file wants it, whatever host it runs for.
     if not host.is_bottlerocket and not inputs.is_set(variables.DEST):
         socket = host.managed_os and host.managed_os.settings_socket
-        return running_node.compare(host, socket) if socket else Outcome(skipped=True)
+        return drift.compare(host, socket) if socket else Outcome(skipped=True)
     inputs.check(variables.VARIABLES)
     host.require_readable_manifests()
     manifests = host.manifests()
@@ -44,7 +43,7 @@ def step(host: Host, extra_containers: Containers = ()) -> Outcome:
     target = target_of(inputs, candidate)
     added = added_layers(inputs, extra_containers)
     request = Request(inputs[variables.PHASE], target, added, _host_name(host, candidate))
-    guestinfo = list(delivery.check_guestinfo(target))
+    guestinfo = list(render.check_guestinfo(target))
     edits_object = inputs[variables.WRITE_BACK] and not inputs[variables.AUDIT] and not errors(guestinfo)
     edit = write_back(host, candidate, request) if edits_object else WriteBack(candidate)
     candidate = edit.candidate
@@ -136,9 +135,9 @@ def _facts(rendering: Rendering, target: Target, candidate: Candidate | None) ->
         object=candidate.label if candidate else None,
         platform=target.platform,
         encoding=target.encoding,
-        size=delivery.counted_size(rendering.text.encode(), target.encoding),
-        size_limit=delivery.SIZE_LIMITS.get(target.platform),
-        guestinfo=delivery.guestinfo(target),
+        size=render.counted_size(rendering.text.encode(), target.encoding),
+        size_limit=render.SIZE_LIMITS.get(target.platform),
+        guestinfo=render.guestinfo(target),
         bootstrap_containers=[_container(name, rendering.settings) for name in names],
     )
 

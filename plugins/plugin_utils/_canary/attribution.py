@@ -8,8 +8,7 @@ from functools import cached_property
 
 from .._core.findings import Code, Finding, Severity
 from .._core.text import grouped
-from .._model.traffic.blame import Failure, Sighting, blame
-from .._model.traffic.findings import by_finding, finding_of
+from .._model.traffic.blame import Failure, Sighting, blame, by_finding, finding_of
 from .._model.traffic.trials import KINDS, Attempt, having, untried_codes
 from . import codes
 from .report import CanaryFacts, Try

@@ -11,7 +11,7 @@ CANARY = Domain(
     role="canary",
     title="Canaries",
     variables=variables.VARIABLES,
-    codes=(codes,),
+    codes=codes,
     # site is complete without it, and runs it only under nodeready_canary.
     playbooks=("canary",),
     section=Section("canaries", Path(__file__).parent / "section.html.j2", report.build, last_lines=report.last_lines),

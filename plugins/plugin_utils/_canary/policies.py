@@ -13,7 +13,7 @@ from .._model.cluster.placement import Requirement
 from .._model.providers import POLICY_LABEL_PREFIXES, PROVIDERS
 from .._sources import codes as live_codes
 from .._sources.kubectl import Kubectl, KubectlError, foreign_answer
-from .targets import PORT
+from .manifest import PORT
 
 _AT_ONCE = 8
 _STANDARD = "/apis/networking.k8s.io/v1/namespaces/{}/networkpolicies"

@@ -12,13 +12,12 @@ from ...module_utils._facts.traffic.trials import family_of
 from .._core.findings import Finding
 from .._model.traffic.trials import Attempt, having
 from .._sources.kubectl import Kubectl, KubectlError
-from . import admission, codes, policies, status, targets
+from . import api, codes, manifest, policies, status
 from . import nodes as ring
 from .api import Namespace, Object, on_interruption
-from .manifest import Template, companion_name, with_probe_targets
+from .manifest import Target, Template, companion_name, with_probe_targets
 from .nodes import CanaryNode
 from .status import Fault
-from .targets import Target
 
 PERMISSIONS_FIX = "Give the login the permissions in the collection's examples/rbac/canary.yaml, for canary_namespace."
 _REPORT_SECONDS = 60
@@ -111,7 +110,7 @@ def run_round(
 
 def _rejection(error: KubectlError) -> Fault:
     """The fault for a request that the API server rejected. Any other error is raised again."""
-    if error.code not in admission.REJECTIONS:
+    if error.code not in api.REJECTIONS:
         raise error
     fix = PERMISSIONS_FIX if " cannot " in error.cause and " resource " in error.cause else None
     return Fault(codes.REFUSED, "admission", f"was refused: {status.without_pod_names(error.cause)}", fix)
@@ -161,7 +160,7 @@ class _CanaryPods:
 
     def check_admission(self) -> None:
         node = max(self.nodes.values(), key=lambda node: node.address is not None)
-        self._template = admission.admitted(self.api, self._template, self._names[node.name], node)
+        self._template = api.admitted(self.api, self._template, self._names[node.name], node)
         if not self._template.has_host_port:
             message = f"The namespace {self.api.name} admits the canaries only without a hostPort, so none was tried"
             self.round.notes.append(codes.HOST_PORT_UNTRIED(self.api.name, message))
@@ -214,11 +213,11 @@ class _CanaryPods:
 
         of_canary: list[Target] = []
         for peer in peers:
-            of_canary += targets.of_peer(peer, self._names[peer], usable(status.addresses(self._pods[peer])))
+            of_canary += manifest.of_peer(peer, self._names[peer], usable(status.addresses(self._pods[peer])))
             for address in usable([self._host_address(peer)]):
-                of_canary.append(targets.of_host_port(peer, self._names[peer], address, self._template.host_port))
-        of_canary += targets.of_cluster(name, usable(service))
-        return of_canary, list(targets.of_companion(name, own, usable(service), self.nodes[node].address))
+                of_canary.append(manifest.of_host_port(peer, self._names[peer], address, self._template.host_port))
+        of_canary += manifest.of_cluster(name, usable(service))
+        return of_canary, list(manifest.of_companion(name, own, usable(service), self.nodes[node].address))
 
     def probe(self) -> None:
         """Companions start only now, so that none takes the room or the address that a canary needs."""
@@ -280,8 +279,8 @@ class _CanaryPods:
                 continue
             of_companion = status.results(self._companions[node]) if node in self._companions else None
             tried = [
-                *targets.attempts(planned[node][0], results),
-                *targets.attempts(planned[node][1], of_companion or {}),
+                *manifest.attempts(planned[node][0], results),
+                *manifest.attempts(planned[node][1], of_companion or {}),
             ]
             self.round.attempts[node] = []
             for each in (each for each in tried if each.peer not in gone):

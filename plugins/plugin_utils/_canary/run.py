@@ -2,28 +2,34 @@
 
 from __future__ import annotations
 
+import pickle
+import uuid
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 
-from .._core.codes import NO_HOSTS
+from .._core import variables as core
+from .._core.codes import NO_HOSTS, VARIABLE_INVALID
 from .._core.convert import nearest
-from .._core.findings import CheckError, Finding
+from .._core.files import locked, replacing
+from .._core.findings import CheckError, Finding, Policy
+from .._core.run_store import fingerprint
 from .._core.text import some
 from .._model.cluster.lifecycle import Transition
+from .._model.cluster.nodes import HostNames
 from .._model.live.state import transition_finding
 from .._model.network.needs import needs_plugin
 from .._model.network.pools import Pool
 from .._run.host import Host
-from .._run.outcome import Outcome
+from .._run.outcome import Outcome, ResultStore
 from .._run.own_node import each_pool, pools_of_nodes
-from .._run.result_store import ResultStore
 from .._sources import codes as live_codes
 from .._sources.kubectl import Kubectl, KubectlError
-from . import codes
+from .._sources.variables import KUBECONFIG
+from . import codes, variables
 from . import nodes as ring
 from .attribution import FailureAttribution, NodeCanaryResult
-from .groups import Member
 from .nodes import CanaryNode, CanaryNodes, list_nodes
 from .round import PERMISSIONS_FIX, Round, Settings, run_round
 
@@ -190,3 +196,67 @@ def _networks(host: Host) -> tuple[dict[str, Pool], set[Pool | None]]:
         with_portmap = {each.pool for each in found if any(needs_plugin(own, "portmap") for own in each.requirements())}
         return pools_of_nodes(host), with_portmap
     return {}, set()
+
+
+@dataclass(frozen=True)
+class Member:
+    known_as: HostNames
+    is_bottlerocket: bool
+    policy: Policy
+    settings: Settings
+
+    @property
+    def name(self) -> str:
+        return self.known_as.host
+
+
+def _directory(host: Host) -> Path:
+    return host.store.of_playbook.directory / "canary"
+
+
+def _write(path: Path, value: object) -> None:
+    with replacing(path, durable=False) as file:
+        pickle.dump(value, file)
+
+
+def enrol(host: Host) -> None:
+    inputs, key = host.inputs, fingerprint(host.name)
+    (_directory(host) / "grouped" / key).unlink(missing_ok=True)
+    inputs.check([*variables.VARIABLES, core.NODE_NAME])
+    if (kubectl := Kubectl.of(inputs, host.search_dirs)) is None:
+        fix = "Set it to a kubeconfig's path, or to `default` for kubectl's own choice."
+        raise CheckError(VARIABLE_INVALID(KUBECONFIG.name, f"Canaries need {KUBECONFIG.name}, which is not set", fix))
+    settings = Settings(kubectl, inputs[variables.NAMESPACE], inputs[variables.IMAGE], inputs[variables.TIMEOUT])
+    member = Member(host.known_as, host.is_bottlerocket, core.policy(inputs), settings)
+    _write(_directory(host) / "waiting" / key, member)
+
+
+def group_of(host: Host) -> str | None:
+    """The ID of the host's group: all that have enrolled with its settings. None for a host that has not."""
+    directory, key = _directory(host), fingerprint(host.name)
+    with locked(directory / "lock"):
+        if (directory / "waiting" / key).exists():
+            waiting = {path: pickle.loads(path.read_bytes()) for path in (directory / "waiting").glob("[!.]*")}
+            settings, group = waiting[directory / "waiting" / key].settings, uuid.uuid4().hex
+            alike = {path: member for path, member in waiting.items() if member.settings == settings}
+            _write(directory / group, sorted(alike.values(), key=lambda member: member.name))
+            for path in alike:
+                _write(directory / "grouped" / path.name, group)
+                path.unlink()
+        own = directory / "grouped" / key
+        return str(pickle.loads(own.read_bytes())) if own.exists() else None
+
+
+def members_of(host: Host, group: str) -> list[Member]:
+    members: list[Member] = pickle.loads((_directory(host) / group).read_bytes())
+    return members
+
+
+def proven(host: Host) -> list[str]:
+    """Nodes whose canaries have passed in this run, and so make good peer nodes."""
+    path = _directory(host) / "proven"
+    return list(pickle.loads(path.read_bytes())) if path.exists() else []
+
+
+def note_proven(host: Host, nodes: list[str]) -> None:
+    _write(_directory(host) / "proven", [*proven(host), *nodes])

@@ -10,10 +10,9 @@ from .._core.commands import playbook
 from .._core.findings import Finding
 from .._core.text import some
 from .._run.host import Host
-from .._run.membership import not_a_node
-from .._run.outcome import Outcome, Rollout
-from .._run.result_store import ResultStore
-from . import codes, groups
+from .._run.outcome import Outcome, ResultStore, Rollout
+from .._run.own_node import not_a_node
+from . import codes, run
 from .attribution import NodeCanaryResult
 from .report import CanaryFacts
 from .round import Round
@@ -24,21 +23,21 @@ _NODE_LIST_SECONDS = 60
 
 
 def enrol(host: Host) -> Outcome:
-    groups.enrol(host)
+    run.enrol(host)
     return Outcome()
 
 
 def examine(host: Host) -> Outcome:
-    if not (group := groups.group_of(host)):
+    if not (group := run.group_of(host)):
         return Outcome()
-    of_hosts = host.store.once(("canary", group), lambda: _outcomes(host, groups.members_of(host, group)))
+    of_hosts = host.store.once(("canary", group), lambda: _outcomes(host, run.members_of(host, group)))
     outcome = of_hosts[host.name]
     if skipped := not_a_node(host):
         return replace(skipped, others=outcome.others, fleet_findings=outcome.fleet_findings)
     return outcome
 
 
-def _outcomes(host: Host, members: list[groups.Member]) -> dict[str, Outcome]:
+def _outcomes(host: Host, members: list[run.Member]) -> dict[str, Outcome]:
     """The first member's outcome also holds what concerns no host."""
     canaries = CanaryRun.plan(host, members, read_nodes(members[0].settings.kubectl))
     round_ = canaries.run(host.check_mode)
@@ -61,19 +60,19 @@ class _Comparison:
 
 
 def _before(host: Host, group: str) -> tuple[CanaryRun, Round]:
-    def run() -> tuple[CanaryRun, Round]:
-        members = groups.members_of(host, group)
+    def first_round() -> tuple[CanaryRun, Round]:
+        members = run.members_of(host, group)
         kubectl = members[0].settings.kubectl
         key = ("canary nodes", host.run_id, kubectl, time.time() // _NODE_LIST_SECONDS)
         nodes = host.store.once(key, lambda: read_nodes(kubectl))
-        canaries = CanaryRun.plan(host, members, nodes, groups.proven(host))
+        canaries = CanaryRun.plan(host, members, nodes, run.proven(host))
         return canaries, canaries.run(host.check_mode, is_patient=False)
 
-    return host.store.once(("canary before", group), run)
+    return host.store.once(("canary before", group), first_round)
 
 
 def before(host: Host) -> Outcome:
-    if group := groups.group_of(host):
+    if group := run.group_of(host):
         _before(host, group)
     return Outcome()
 
@@ -83,7 +82,7 @@ def _after(host: Host, group: str) -> _Comparison:
 
 
 def after(host: Host) -> Outcome:
-    if not (group := groups.group_of(host)):
+    if not (group := run.group_of(host)):
         message = "The run began after the canaries that precede the change, so none ran"
         finding = codes.NOT_RUN(
             "before", message, f"Run the whole playbook: {playbook('site', nodeready_canary=True)}."
@@ -94,13 +93,13 @@ def after(host: Host) -> Outcome:
 
 def must_undo(host: Host) -> bool:
     """Whether the host's change must be rolled back. `after` must have run."""
-    group = groups.group_of(host)
+    group = run.group_of(host)
     return group is not None and host.name in _after(host, group).to_undo
 
 
 def _compare(host: Host, group: str) -> _Comparison:
     canaries, first = _before(host, group)
-    members = {member.name: member for member in groups.members_of(host, group)}
+    members = {member.name: member for member in run.members_of(host, group)}
     logs = {name: ResultStore(host.store).read(name) for name in members}
     changed = [name for name, log in logs.items() if log.has_changes and not host.check_mode]
     earlier = canaries.attribute_failures(first)
@@ -115,7 +114,7 @@ def _compare(host: Host, group: str) -> _Comparison:
             comparison.outcomes[name].rollout.preexisting = errors
     if comparison.broken:
         comparison.to_undo = [name for name in changed if logs[name].can_be_undone]
-    groups.note_proven(
+    run.note_proven(
         host, [each.facts.node_name for each in results.values() if each.facts.outgoing and not each.findings]
     )
     for name, outcome in canaries.without.items():
@@ -136,7 +135,7 @@ def _compare(host: Host, group: str) -> _Comparison:
     return comparison
 
 
-def _errors(result: NodeCanaryResult, member: groups.Member) -> list[Finding]:
+def _errors(result: NodeCanaryResult, member: run.Member) -> list[Finding]:
     """The errors that nodeready_ignore does not accept."""
     return [each for each in member.policy.apply(result.findings) if each.severity == "error" and each.ignored is None]
 
@@ -147,7 +146,7 @@ def _was_missed(outcome: Outcome) -> bool:
 
 def undone(host: Host) -> Outcome:
     """The outcome of a host whose rollback has been tried."""
-    group = groups.group_of(host) or ""
+    group = run.group_of(host) or ""
     comparison, log = _after(host, group), host.log
     cause = f"Canary checks of {some(comparison.broken)} that passed before this batch's change failed after it"
     if log.can_be_undone:

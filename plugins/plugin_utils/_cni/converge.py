@@ -14,11 +14,11 @@ from .._core.findings import CheckError
 from .._core.variables import BASELINE, RUN
 from .._model.providers.requirements import NetworkRequirement
 from .._run import rollback
+from .._run.facts import RUNTIME_DIRS
 from .._run.host import Host, absent_root, request_for
-from .._run.membership import not_a_node
 from .._run.outcome import Outcome
-from .._run.plugin_directory import RUNTIME_DIRS
-from . import codes, plugin_checks, variables
+from .._run.own_node import not_a_node
+from . import codes, last_proof, plugin_checks, variables
 from .change import Change, losses, plan_removal, plan_rollback, replaced_so_far
 from .choice import is_named, source_for
 from .delivery import Supply
@@ -27,7 +27,6 @@ from .inspect import check
 from .install_plan import plan_install, wants_a_source
 from .needs import Requirements, cluster_requirements, needs_of, provider_dirs
 from .node_plugins import NodePlugins, survey_plugins
-from .proof import last_proof
 
 _MAX_ATTEMPTS = 5
 _WHAT = "the plugins"

@@ -15,9 +15,8 @@ from pathlib import Path
 from typing import IO, Any
 
 from ...module_utils._cni import archive
-from ...module_utils._cni.download import Route, WrongDigest, download
-from ...module_utils._cni.fetch import Fetched, Request
-from ...module_utils._cni.programs import identify
+from ...module_utils._cni.binaries import identify
+from ...module_utils._cni.download import Fetched, Request, Route, WrongDigest, download
 from ...module_utils._node.files import sha256_of, short_digests
 from ...module_utils._node.root import NodeError
 from .._core import files as vault

@@ -6,13 +6,12 @@ from pathlib import Path
 
 from .._run.domain import Domain, Section
 from . import codes, inspect, report, variables
-from .proof import codes as proof_codes
 
 CNI = Domain(
     role="cni_plugins",
     title="CNI plugins",
     variables=variables.VARIABLES,
-    codes=(codes, proof_codes),
+    codes=codes,
     playbooks=("site", "audit", "rollback"),
     section=Section("plugins", Path(__file__).parent / "section.html.j2", report.build),
     examine_nodes=inspect.examine_nodes,

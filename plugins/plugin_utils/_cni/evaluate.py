@@ -14,12 +14,12 @@ from .._model import codes as network_codes
 from .._run.host import Host
 from . import codes, network_checks, variables
 from .change import Change
+from .codes import OF_THE_PROOF
 from .needs import USUAL_CHAIN, Requirements
 from .node_plugins import Binary, NodePlugins
 from .plugin_checks import check_plugins, expected_plugins
-from .proof.codes import OF_THE_PROOF
-from .proof.mirror import ProofContext
-from .proof.prove import Proof, Subject, prove
+from .proof import Proof, Subject, prove
+from .proof_chains import ProofContext
 from .releases import STANDARD, WITH_KNOWN_CVES
 from .report import PluginFacts, PluginStatus
 

@@ -22,12 +22,11 @@ from .._run.outcome import Outcome
 from .._run.own_node import each_pool
 from .._sources.documents import flatten
 from .._sources.reading import with_unwrapped
-from . import codes, release_checks, variables
+from . import codes, last_proof, plugin_checks, variables
 from .choice import is_named
 from .evaluate import OF_INSTALLING, OF_UNDOING, evaluate
 from .needs import cluster_requirements, combine, needs_of, provider_dirs
 from .node_plugins import Binary, NodePlugins, survey_plugins
-from .proof import last_proof
 from .releases import Release, vulnerabilities
 
 _RUNTIME_KEYS = (
@@ -83,7 +82,7 @@ def check(host: Host) -> Outcome:
     needs = needs_of(host, cluster, node)
     evaluation = evaluate(last_proof.answering(host, node, remember=False), node, needs)
     about_root = absent_root(host, node.survey, is_audit=True)
-    findings = [*about_root, *evaluation.findings, *release_checks.behind(host, node, needs)]
+    findings = [*about_root, *evaluation.findings, *plugin_checks.behind(host, node, needs)]
     skipped = (*evaluation.skipped_codes, *OF_INSTALLING, *OF_UNDOING)
     skipped += () if is_named(host.inputs, node.arch) else (codes.BEHIND_SOURCE,)
     return Outcome(findings, facts=evaluation.facts, skipped_codes=skipped)

@@ -10,17 +10,16 @@ from ...module_utils._cni.proof.protocol import LINKS
 from .._core.commands import playbook
 from .._core.findings import Finding, Severity
 from .._model.codes import NETWORK_INVALID
-from .._model.network.attachments import Attachment
 from .._model.network.conflist import NETWORK_NAME, asks_for, is_meta
-from .._model.network.loading import Network
+from .._model.network.loading import Attachment, Network
 from .._model.providers import META_PLUGINS, PROVIDERS, of_plugin, own_plugins
 from .._model.providers.base import Config, Provider
 from .._model.providers.requirements import Choice, Placement
 from .._model.runtime.model import DEFAULT_BIN_DIR, DEFAULT_CONF_DIR
 from . import codes
+from .codes import PREREQUISITE_MISSING
 from .needs import Requirements
 from .node_plugins import NodePlugins, is_malformed, never_supported
-from .proof.codes import PREREQUISITE_MISSING
 from .releases import STANDARD, lowest_spec
 
 

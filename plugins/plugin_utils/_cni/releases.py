@@ -10,8 +10,8 @@ from dataclasses import dataclass
 
 from .._core import convert
 from .._core.codes import MANIFEST_INVALID, VARIABLE_INVALID
-from .._core.data_files import load
 from .._core.findings import CheckError, Finding
+from .._core.parsing import load
 from .._core.versions import numbers
 from .._model.providers.requirements import KopsCluster
 from . import codes

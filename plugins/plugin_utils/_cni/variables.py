@@ -7,12 +7,12 @@ import urllib.parse
 from collections.abc import Callable
 
 from ...module_utils._cni.archive import PLUGIN_NAME
-from ...module_utils._cni.programs import ARCHITECTURES, go_architecture
+from ...module_utils._cni.binaries import ARCHITECTURES, go_architecture
 from .._core import convert
 from .._core import variables as core
 from .._core.convert import BadValue
 from .._core.inputs import Group, Variable
-from .._run import plugin_directory
+from .._run import facts
 
 ANY_ARCH = "*"
 
@@ -94,7 +94,7 @@ DOWNLOAD_ON = _GROUP.choice("download_on", "controller", ("controller", "node"))
 SELECTION = _GROUP.choice("selection", "bundle", ("bundle", "minimal"))
 REPLACE = _GROUP.flag("replace", False)
 EXTRA: Variable[tuple[str, ...]] = _GROUP.add("extra", (), _plugin_names, "list")
-BIN_DIR = _GROUP.adopt(plugin_directory.BIN_DIR)
+BIN_DIR = _GROUP.adopt(facts.BIN_DIR)
 ARCH: Variable[str | None] = _GROUP.add("arch", None, architecture)
 VERIFY = _GROUP.flag("verify", True)
 FIX_OWNER = _GROUP.flag("fix_owner", False)

@@ -11,7 +11,7 @@ CONFIG = Domain(
     role="node_config",
     title="Configuration",
     variables=variables.VARIABLES,
-    codes=(codes,),
+    codes=codes,
     playbooks=("site", "audit", "rollback"),
     section=Section("configuration", Path(__file__).parent / "section.html.j2", report.rows),
 )

@@ -23,8 +23,8 @@ from .._model.kubelet.gates import Gates
 from .._model.kubelet.startup import final_gates
 from .._model.network.node_network import WANTED, NodeNetwork
 from .._model.providers.requirements import NetworkRequirement
+from .._run.facts import BIN_DIR
 from .._run.host import Host, request_for
-from .._run.plugin_directory import BIN_DIR
 from . import codes
 
 T = TypeVar("T")

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from ...module_utils._config.edits import Edit
 from .._core.findings import Finding, Severity
-from .._model.network import kernel_needs
+from .._model.network import needs
 from .._model.network.node_network import NodeNetwork
 from .._model.network.prerequisites import BRIDGE_FILTERING, FORWARDING
 from .._run.own_node import network_requirements
@@ -26,7 +26,7 @@ def plan_prerequisites(node: ConfiguredNode, plan: Plan) -> None:
     network = node.network(network_requirements(node.host))
     kernel, needed = network.seen.kernel, _modules(network)
     # A network that has started pods without a module does not need it after all.
-    started = {each.title for each in kernel_needs.needers(network) if kernel_needs.has_started(network, each.name)}
+    started = {each.title for each in needs.needers(network) if needs.has_started(network, each.name)}
     for module, (needer, severity) in needed.items():
         if kernel.modules[module] == "missing":
             message = f"{needer} needs {module}, which kernel {kernel.release} has neither built in nor as a module"
@@ -35,7 +35,7 @@ def plan_prerequisites(node: ConfiguredNode, plan: Plan) -> None:
     known = {*needed, *(node.noted("modules") or ())} & kernel.modules.keys()
     modules = sorted(module for module in known if kernel.modules[module] != "missing")
     # kubeadm joins no node that does not forward.
-    sysctls = {FORWARDING} if kernel_needs.forwarding(network) or not network.is_running else set()
+    sysctls = {FORWARDING} if needs.forwarding(network) or not network.is_running else set()
     sysctls |= {BRIDGE_FILTERING} if _BRIDGE_MODULE in modules else set()
     sysctls |= {FORWARDING, BRIDGE_FILTERING} & set(node.noted("sysctls") or ())
     names = list(map(setting_name, sorted(sysctls)))
@@ -59,7 +59,7 @@ def plan_prerequisites(node: ConfiguredNode, plan: Plan) -> None:
         message = f"We cannot tell whether another file overrides our {part} at boot: {cause}"
         finding = codes.UNCHECKED(f"{part} at boot", message, "Make that file readable, or remove it.")
         plan.findings.append(finding.hiding(codes.OVERRIDDEN))
-    if not kernel_needs.needers(network):
+    if not needs.needers(network):
         message = "The node has no network yet and the manifests name none, so no module is known to be needed"
         plan.findings.append(
             codes.UNCHECKED("modules", message, "Add the provider's files to nodeready_manifests.").hiding(
@@ -72,11 +72,11 @@ def plan_prerequisites(node: ConfiguredNode, plan: Plan) -> None:
 def _modules(network: NodeNetwork) -> dict[str, tuple[str, Severity]]:
     """The modules, each with what needs it. Those that only some pods need load on demand."""
     found: dict[str, tuple[str, Severity]] = {}
-    for needer in kernel_needs.needers(network):
-        severity = "warning" if kernel_needs.has_started(network, needer.name) else needer.severity
-        for module in (*kernel_needs.on_demand(network, needer), *kernel_needs.preloaded(network, needer)):
+    for needer in needs.needers(network):
+        severity = "warning" if needs.has_started(network, needer.name) else needer.severity
+        for module in (*needs.on_demand(network, needer), *needs.preloaded(network, needer)):
             found.setdefault(module, (needer.title, severity))
-    if kernel_needs.filters_bridge(network):
+    if needs.filters_bridge(network):
         found.setdefault(_BRIDGE_MODULE, ("A Service on a bridge", "warning"))
     return found
 

@@ -23,8 +23,8 @@ from .._model.providers import BY_BINARY, PROVIDERS
 from .._model.runtime import containerd
 from .._model.runtime.containerd import NEW_TABLE, OLD_TABLE, SHORT_NAME
 from .._model.runtime.model import DEFAULT_BIN_DIR, NodeFiles, Refused
+from .._run.facts import AS_THE_RUNTIME, BIN_DIR
 from .._run.host import Host
-from .._run.plugin_directory import AS_THE_RUNTIME, BIN_DIR
 from . import codes, gates, variables
 from .node import ConfiguredNode
 from .plan import HEADER, Plan

@@ -8,7 +8,7 @@ from .._core import convert
 from .._core import variables as core
 from .._core.convert import BadValue
 from .._core.inputs import Group, Variable
-from .._run import plugin_directory
+from .._run import facts
 
 
 def _gates(value: object) -> dict[str, bool | None]:
@@ -26,7 +26,7 @@ def _gates(value: object) -> dict[str, bool | None]:
 _GROUP = Group("node_config_")
 PREREQUISITES = _GROUP.flag("prerequisites", False)
 KUBELET_GATES: Variable[dict[str, bool | None]] = _GROUP.add("kubelet_gates", {}, _gates, "raw")
-RUNTIME_DIRS = _GROUP.adopt(plugin_directory.RUNTIME_DIRS)
+RUNTIME_DIRS = _GROUP.adopt(facts.RUNTIME_DIRS)
 RESTART = _GROUP.flag("restart", True)
 
 VARIABLES = _GROUP.variables

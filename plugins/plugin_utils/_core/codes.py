@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from .findings import Code
-from .symptoms import Symptom
+from .findings import Code, Symptom
 
 MANIFEST_NOT_FOUND = Code(
     "manifest-not-found",

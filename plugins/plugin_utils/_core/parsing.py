@@ -6,7 +6,11 @@ import json
 import re
 import tomllib
 from collections.abc import Iterable
+from functools import cache
+from pathlib import Path
 from typing import Any
+
+import yaml
 
 MAX_DEPTH = 100
 TOO_DEEP = f"it is nested more than {MAX_DEPTH} levels deep"
@@ -15,6 +19,7 @@ TOO_DEEP = f"it is nested more than {MAX_DEPTH} levels deep"
 _STRING_OR_PLACEHOLDER = re.compile(
     r'(?P<string>"(?:[^"\\\n]|\\.)*"?)|(?P<value>__[A-Z0-9_]+__|\$\{\w+\}|\{\{[^{}\n]*\}\})|@\w+'
 )
+SafeLoader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 
 
 class ParseError(Exception):
@@ -110,3 +115,27 @@ def _toml_error(message: str, text: str) -> ParseError:
     elif "Invalid value" in cause or "Expected newline" in cause:
         fix = 'Put text in straight quotes, as in period = "15s".'
     return ParseError(f"it is not valid TOML ({cause})", number, fix)
+
+
+@cache
+def load(beside: str, name: str) -> Any:
+    """From the nearest data folder at or above the file `beside`. Callers share the result, and must not change it."""
+    return _read(_folder(beside) / name)
+
+
+def load_all(beside: str) -> None:
+    """Called on import, it spares every fork the parsing."""
+    for path in _folder(beside).iterdir():
+        if path.suffix in (".yml", ".json") and not path.name.startswith("."):
+            _read(path)
+
+
+def _folder(beside: str) -> Path:
+    return next(filter(Path.is_dir, (parent / "data" for parent in Path(beside).parents)))
+
+
+@cache
+def _read(path: Path) -> Any:
+    content = path.read_bytes()
+    # YAML would read JSON too, but many times slower.
+    return json.loads(content) if path.suffix == ".json" else yaml.load(content, SafeLoader)

@@ -11,8 +11,7 @@ from typing import Any
 
 import yaml
 
-from .data_files import SafeLoader
-from .parsing import MAX_DEPTH, TOO_DEEP, ParseError
+from .parsing import MAX_DEPTH, TOO_DEEP, ParseError, SafeLoader
 
 Scalar = str | int | float | bool | None
 Starts = dict[int, tuple[int, int]]

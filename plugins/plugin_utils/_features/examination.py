@@ -15,8 +15,7 @@ from .._core.versions import Version
 from .._model.codes import KUBELET_UNREADABLE
 from .._model.kubelet.configuration import KubeletConfig
 from .._model.kubelet.gates import Gates, Setting
-from .._model.kubelet.settings import Settings
-from .._model.kubelet.setup import File, Machine, Setup
+from .._model.kubelet.settings import File, Machine, Settings, Setup
 from . import codes, variables
 from .abilities import NodeObject
 from .feature import GatePlaces, Kubelet, RuntimeFeatures

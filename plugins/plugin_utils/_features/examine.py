@@ -16,16 +16,15 @@ from .._run.facts import Boot, Boots
 from .._run.host import Host, absent_root, survey
 from .._run.outcome import Outcome, Rollout
 from .._run.own_node import own_node
-from . import booted, codes, registry, restart, variables
+from . import booted, codes, registry, variables
 from .abilities import RUNNING_KUBELET, Abilities, ClusterNode, NodeObject
 from .control_plane import USER_NAMESPACES_GATE
 from .examination import Examination
-from .facts import KubeletFacts, Member, NodeFacts, RuntimeFacts
+from .facts import Asked, KubeletFacts, Member, NodeFacts, NodeUpgrade, RuntimeFacts
 from .feature import FRAMEWORK_GATE
 from .fleet import contradicted, member_of
-from .startup import Startup
+from .startup import Startup, doubts_of_defaults, restart_findings, stale_features
 from .summary import Cluster, read_cluster
-from .upgrade_facts import Asked, NodeUpgrade
 
 WANTED = Parts(kubelet=True)
 # No change of ours causes these, so they fail their node and stop no later batch.
@@ -58,11 +57,11 @@ def examine(host: Host) -> Outcome:
         seen = survey(host, WANTED)
         node = Examination(seen.kubelet, host.inputs, found, cluster.kubelet_settings, seen.is_running)
         about_root = absent_root(host, seen, is_audit=host.purpose.audits)
-    since_start = restart.stale_features(node)
+    since_start = stale_features(node)
     listed = found.declared if found else None
     startup = Startup(node)
     fatal = startup.fatal_gaps()
-    uncertain = tuple((restart.doubts_of_defaults(node) | since_start).items())
+    uncertain = tuple((doubts_of_defaults(node) | since_start).items())
     abilities = Abilities(node.now.kubelet, node.runtime, node.kernel, listed, uncertain, fatal)
     member = ClusterNode(host.name, name, abilities, found.labels if found else None, found.taints if found else ())
     boots = host.read_boots(host) if host.is_bottlerocket or cluster.workloads_key else Boots()
@@ -75,7 +74,7 @@ def examine(host: Host) -> Outcome:
             *own.findings,
             *node.findings(),
             *startup_findings,
-            *restart.findings(node, since_start),
+            *restart_findings(node, since_start),
         ],
         rollout=Rollout([finding for finding in startup_findings if finding.code in _PREEXISTING]),
         fleet_findings=[*cluster.invalid, *contradicted(host, cluster), *_caveats(node)],

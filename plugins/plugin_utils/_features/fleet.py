@@ -19,13 +19,12 @@ from .._run.playbooks import Purpose
 from .._sources.reading import Manifests
 from . import booted, codes, registry, variables
 from .abilities import ClusterNode, NodeObject
-from .at_target import needs_at
 from .control_plane import ControlPlane, Stated
 from .facts import HostsVerdict, KubeletFacts, Member, WorkloadFacts, WorkloadFit
 from .matcher import Matcher, NodeSet, union
-from .node_classes import missing_classes
 from .summary import Cluster, read_cluster
-from .unusable_pools import unusable_pools
+from .unusable_pools import missing_classes, unusable_pools
+from .upgrade import needs_at
 from .workload_findings import Judgement, each_cause_once, why_pending
 from .workloads import Workload, read_workloads
 

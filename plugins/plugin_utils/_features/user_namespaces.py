@@ -7,8 +7,7 @@ from dataclasses import replace
 
 from ...module_utils._facts.kubelet.survey import IdRanges, Kernel
 from .._core.versions import Version, dotted
-from .._model.kubelet.settings import Settings
-from .._model.kubelet.setup import StartupError
+from .._model.kubelet.settings import Settings, StartupError
 from .control_plane import USER_NAMESPACES_GATE
 from .feature import Gap, Kubelet, RuntimeFeatures, gate_is_on
 

@@ -13,8 +13,7 @@ from ...module_utils._facts.host.kernel import Sysctl
 from ...module_utils._facts.host.links import Link, Tunnel
 from ...module_utils._facts.host.machine import BGP
 from .._core.commands import join
-from .._core.findings import Finding
-from .._core.symptoms import Symptom
+from .._core.findings import Finding, Symptom
 from .._core.text import counted
 from .._core.versions import numbers
 from .._model.network.prerequisites import RP_FILTER

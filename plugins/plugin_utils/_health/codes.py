@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 from .._core.commands import playbook
-from .._core.findings import Code
-from .._core.symptoms import Symptom
+from .._core.findings import Code, Symptom
 
 RUNTIME_DOWN = Code(
     "health-runtime-down",

@@ -9,8 +9,7 @@ from ipaddress import ip_address
 
 from ...module_utils._facts.host.resolver import DEFAULT, RESOLVED, ResolvConf
 from .._core.commands import join, quote
-from .._core.findings import Finding, Severity
-from .._core.symptoms import Symptom
+from .._core.findings import Finding, Severity, Symptom
 from . import codes
 from .checks import Setting, decides
 from .node import SurveyedNode

@@ -5,7 +5,7 @@ from __future__ import annotations
 from pathlib import Path
 
 from .._run.domain import Domain, Section
-from . import codes, path, variables
+from . import codes, report, variables
 from .addresses import check_fleet
 from .examine import check_manifests, wanted
 from .from_cluster import examine_nodes
@@ -15,9 +15,9 @@ HEALTH = Domain(
     role="node_health",
     title="Health",
     variables=variables.VARIABLES,
-    codes=(codes,),
+    codes=codes,
     playbooks=("site", "audit"),
-    section=Section("health", Path(__file__).parent / "section.html.j2", path.build),
+    section=Section("health", Path(__file__).parent / "section.html.j2", report.path_rows),
     survey=wanted,
     check_manifests=check_manifests,
     check_fleet=check_fleet,

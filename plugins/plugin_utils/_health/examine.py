@@ -9,8 +9,7 @@ from dataclasses import replace
 
 from ...module_utils._facts.survey import Parts
 from ...module_utils._facts.traffic.survey import Request
-from .._core.findings import CheckError, Finding
-from .._core.symptoms import Symptom
+from .._core.findings import CheckError, Finding, Symptom
 from .._model.network.node_network import WANTED
 from .._model.providers import SERVICE_PROXY_SIGNS
 from .._run.facts import stage_of
@@ -19,12 +18,10 @@ from .._run.outcome import Outcome, Rollout
 from .._run.own_node import each_pool, network_requirements, own_node
 from . import (
     addresses,
-    agents,
     between_nodes,
     checks,
     codes,
     credentials,
-    directories,
     dns,
     firewall,
     identity,
@@ -35,7 +32,6 @@ from . import (
     nat,
     provider,
     proxy,
-    ranges,
     routes,
     runtime,
     sandboxes,
@@ -45,14 +41,14 @@ from . import (
 )
 from .checks import Check, Setting, checks_in
 from .cluster_services import check_network
+from .identity import settings_of
 from .node import SurveyedNode, is_starting, kubelet_fault
 from .report import Addresses, HealthFacts, Span, Traffic
-from .settings import settings_of
 from .variables import TRAFFIC
 
 OF_DAEMONS = checks_in(runtime, kubelet, credentials, proxy, machine, sandboxes, services, dns)
 OF_THE_NETWORK = checks_in(
-    provider, agents, directories, addresses, ranges, routes, between_nodes, managers, kernel, firewall, nat, workloads
+    provider, provider, machine, addresses, addresses, routes, between_nodes, managers, kernel, firewall, nat, workloads
 )
 """These run a second time, on the runtime's files, if the runtime runs with other settings than those."""
 CHECKS = [*OF_DAEMONS, *OF_THE_NETWORK]

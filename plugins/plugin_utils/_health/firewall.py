@@ -8,8 +8,7 @@ from typing import NamedTuple
 
 from ...module_utils._facts.host.firewall import Table
 from ...module_utils._facts.host.machine import BGP
-from .._core.findings import Code, Finding, Severity
-from .._core.symptoms import Symptom
+from .._core.findings import Code, Finding, Severity, Symptom
 from .._model.description import Subnet
 from .._model.network.pod_link import lies_in
 from .._model.providers import PROVIDERS

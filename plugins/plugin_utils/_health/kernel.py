@@ -7,11 +7,9 @@ from collections.abc import Iterator, Sequence
 
 from ...module_utils._facts.host.kernel import BootSetting, Sysctl
 from .._core.commands import playbook, quote
-from .._core.findings import Finding, Severity
-from .._core.symptoms import Symptom
+from .._core.findings import Finding, Severity, Symptom
 from .._core.versions import numbers
-from .._model.network import kernel_needs
-from .._model.network.kernel_needs import Needer
+from .._model.network.needs import Needer, filters_bridge, forwarding, has_started, needers, on_demand, preloaded
 from .._model.network.prerequisites import (
     BRIDGE_FILTERING,
     BRIDGE_FILTERING_6,
@@ -41,7 +39,7 @@ _FROM_A_ROUTER = 9
 )
 def check_kernel(node: SurveyedNode, _setting: Setting) -> Iterator[Finding]:
     seen = set()
-    for needer in kernel_needs.needers(node):
+    for needer in needers(node):
         for finding in (*_release(node, needer), *_modules(node, needer)):
             if (finding.code, finding.subject) not in seen:
                 seen.add((finding.code, finding.subject))
@@ -57,7 +55,7 @@ def _release(node: SurveyedNode, needer: Needer) -> Iterator[Finding]:
     has = numbers(release)
     is_backported = needs.backported and re.search(r"\.el\d", release or "") and has >= numbers(needs.backported)
     if has and not is_backported and has < numbers(needs.advised or needs.kernel):
-        stops = has < numbers(needs.kernel) and not kernel_needs.has_started(node, needer.name)
+        stops = has < numbers(needs.kernel) and not has_started(node, needer.name)
         message = f"{needer.title} asks for kernel {needs.advised or needs.kernel} or later, and the node has {release}"
         yield codes.KERNEL_OLD(needer.name, message, severity=needer.severity if stops else "warning")
 
@@ -69,10 +67,10 @@ def _load(module: str) -> str:
 
 def _modules(node: SurveyedNode, needer: Needer) -> Iterator[Finding]:
     kernel, needs = node.seen.kernel, needer.needs
-    severity: Severity = "warning" if kernel_needs.has_started(node, needer.name) else needer.severity
-    wanted = dict.fromkeys(kernel_needs.on_demand(node, needer), severity)
+    severity: Severity = "warning" if has_started(node, needer.name) else needer.severity
+    wanted = dict.fromkeys(on_demand(node, needer), severity)
     wanted |= dict.fromkeys(needs.optional, "warning")
-    for module, sysctl in kernel_needs.preloaded(node, needer).items():
+    for module, sysctl in preloaded(node, needer).items():
         if sysctl in kernel.sysctls and kernel.sysctls[sysctl].value is None and kernel.modules[module] != "present":
             message = f"{module} is not loaded, and {needer.title} does not start without it"
             fix = (
@@ -133,7 +131,7 @@ def _at_boot(name: str, value: str, settings: Sequence[BootSetting]) -> Iterator
 def _forwarding(node: SurveyedNode) -> Iterator[Finding]:
     setting, link = node.seen.kernel.sysctls.get(FORWARDING), node.link
     is_routed = bool(link and link.is_routed)
-    weight = kernel_needs.forwarding(node)
+    weight = forwarding(node)
     if not (setting and weight):
         return
     if setting.value == "0":
@@ -159,7 +157,7 @@ def _forwarding(node: SurveyedNode) -> Iterator[Finding]:
 
 def _bridge_filtering(node: SurveyedNode) -> Iterator[Finding]:
     setting = node.seen.kernel.sysctls.get(BRIDGE_FILTERING)
-    if not (setting and node.is_running and kernel_needs.filters_bridge(node)):
+    if not (setting and node.is_running and filters_bridge(node)):
         return
     effect = "a Service does not answer a pod when its backend is on the same node"
     # Without kube-proxy's rules, something else serves the Services, or nothing does.
@@ -210,7 +208,7 @@ def check_ipv6(node: SurveyedNode, _setting: Setting) -> Iterator[Finding]:
 def _ipv6_forwarding(node: SurveyedNode) -> Iterator[Finding]:
     paths, link, setting = paths_of(node), node.link, node.seen.kernel.sysctls.get(FORWARDING_6)
     is_routed = bool(link and link.is_routed)
-    if not (is_routed or any(each.needs.forwards for each in kernel_needs.needers(node))):
+    if not (is_routed or any(each.needs.forwards for each in needers(node))):
         return
     defaults = (route for network, route in paths.routes if not network.prefixlen and route.protocol == _FROM_A_ROUTER)
     for name in {route.link for route in defaults if route.link in paths.links}:

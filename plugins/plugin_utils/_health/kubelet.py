@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from ...module_utils._facts.host.complaints import Complaint
 from ...module_utils._facts.host.daemons import Kubelet
+from ...module_utils._facts.host.logs import Complaint
 from .._core.findings import Finding, Severity
 from .._core.versions import numbers
 from . import addresses, codes, identity

@@ -7,8 +7,7 @@ from fnmatch import fnmatchcase
 
 from ...module_utils._facts.host.managers import NetworkFile
 from .._core.commands import join
-from .._core.findings import Finding
-from .._core.symptoms import Symptom
+from .._core.findings import Finding, Symptom
 from .._model.providers import PROVIDERS
 from .._model.providers.base import Provider
 from . import codes

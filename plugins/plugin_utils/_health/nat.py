@@ -10,8 +10,7 @@ from ...module_utils._cni.proof.protocol import option
 from ...module_utils._facts.host.firewall import Table
 from ...module_utils._facts.host.health import SandboxedPod
 from .._core.commands import join, quote
-from .._core.findings import Finding
-from .._core.symptoms import Symptom
+from .._core.findings import Finding, Symptom
 from .._core.text import some
 from .._model.providers.base import Config
 from . import codes

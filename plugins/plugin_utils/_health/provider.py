@@ -1,4 +1,4 @@
-"""Is the cluster's network on the node, and is all there that its plugins ask for?"""
+"""Is the cluster's network on the node, does its agent live, and is all there that its plugins ask for?"""
 
 from __future__ import annotations
 
@@ -7,11 +7,13 @@ from collections.abc import Iterator
 
 from .._core.commands import join, playbook
 from .._core.findings import Finding
+from .._model.live.pods import agent_of_pod
 from .._model.network import loading, prerequisites
 from .._model.network.node_network import MissingPlugin
-from .._model.providers import BY_BINARY, PROVIDERS
-from .._run.plugin_directory import BIN_DIR
-from . import agents, codes, sandboxes
+from .._model.providers import BY_BINARY, PROVIDERS, of_plugin, with_parts
+from .._model.providers.base import Provider
+from .._run.facts import BIN_DIR
+from . import codes, sandboxes
 from .checks import Setting, decides
 from .node import SurveyedNode
 from .routes import delete_if_unused
@@ -79,7 +81,7 @@ def _leftover(node: SurveyedNode) -> Iterator[Finding]:
     if identifiable:
         own = [network for network in later if _runs_any(network, identifiable)]
     else:
-        is_gone = any(agents.is_silent(node, name) for name in strangers)
+        is_gone = any(is_silent(node, name) for name in strangers)
         others = [each for each in later if each.config.get("name") not in prerequisites.SAMPLES]
         others = [each for each in others if any(use.plugin != "loopback" for use in each.uses)]
         own = [each for each in others if not _runs_any(each, strangers)] if is_sample or is_gone else []
@@ -108,10 +110,10 @@ def _leftover_meta_plugin(node: SurveyedNode) -> Iterator[Finding]:
     """A meta-plugin's file stays when its DaemonSet is deleted, while its login or its agent goes."""
     for name in sorted(node.providers - node.chosen.keys()) if node.is_running and node.attached else ():
         provider, file = PROVIDERS[name], node.attached[0].file
-        if provider.attaches_networks and agents.has_pod(node, provider) is False and file.startswith("/"):
+        if provider.attaches_networks and has_pod(node, provider) is False and file.startswith("/"):
             message = f"Every pod gets {file}, which runs {provider.title}, but the node has no pod of {provider.title}"
             fix = f"If {provider.title} was removed, run `{join('mv', '-f', file, f'{file}.disabled')}`."
-            is_certain = sandboxes.failing(node) or agents.is_silent(node, name)
+            is_certain = sandboxes.failing(node) or is_silent(node, name)
             yield codes.NETWORK_LEFTOVER(file, message, fix, "error" if is_certain else "warning")
 
 
@@ -151,3 +153,47 @@ def _unwritten_settings(node: SurveyedNode) -> Iterator[Finding]:
             restart = node.restart_provider(provider.title)
             fix = f"{provider.title} writes it when it starts. Read its log, and {restart}."
             yield codes.PROVIDER_DOWN(provider.name, message, fix, "error" if is_certain else "warning")
+
+
+def has_pod(node: SurveyedNode, provider: Provider) -> bool | None:
+    """Whether a pod of the provider is on the node. None where the node shows no pod at all."""
+    pods = node.seen.logged_pods if node.seen.pods is None else [pod.name for pod in node.seen.pods]
+    owners = (agent.name for agent in map(agent_of_pod, pods) if agent and agent.name in PROVIDERS)
+    is_known = any(part.name == provider.name for owner in owners for part in with_parts(owner))
+    # Charts and distributions give the DaemonSet names of their own.
+    return is_known or any(provider.name in pod for pod in pods) if pods else None
+
+
+def is_silent(node: SurveyedNode, name: str) -> bool:
+    """Whether nothing listens where the provider's agent does."""
+    provider, live, ports = PROVIDERS[name], node.live, node.seen.machine.listening
+    if not (live and live.is_root and node.is_running) or (
+        provider.shims and node.needed_now.isdisjoint(provider.shims)
+    ):
+        return False
+    if provider.agent_ports and (ports is None or set(ports) & set(provider.agent_ports)):
+        return False
+    return bool(provider.agent or provider.agent_ports) and not live.agents.get(provider.agent or "")
+
+
+def _files(node: SurveyedNode) -> dict[str, Provider]:
+    entries = ((of_plugin(entry["type"]), entry) for network in node.attached for entry in network.plugins)
+    return {path: provider for provider, entry in entries for path in provider.agent_files(entry)}
+
+
+@decides({codes.PROVIDER_DOWN: ("running", "network", "root", "ports")})
+def check_agents(node: SurveyedNode, _setting: Setting) -> Iterator[Finding]:
+    files = _files(node) if node.is_running else {}
+    unwritten = {provider.name: path for path, provider in files.items() if not node.files.glob(path)}
+    for name in sorted(node.providers):
+        provider = PROVIDERS[name]
+        if name in unwritten:
+            message = f"{provider.title}'s plugin fails each pod, since its agent has not written {unwritten[name]}"
+            yield codes.PROVIDER_DOWN(name, message, severity=node.once_booted)
+        elif node.live and is_silent(node, name):
+            places = [*filter(None, [provider.agent]), *(f"port {port}" for port in provider.agent_ports[:1])]
+            message = f"Each pod needs {provider.title}'s agent, and nothing answers at {' or '.join(places)}"
+            # An agent that has left no trace may be one that listens elsewhere, and a port is easily moved.
+            is_gone = provider in files.values() and has_pod(node, provider) is False
+            is_certain = is_gone or provider.agent in node.live.agents
+            yield codes.PROVIDER_DOWN(name, message, severity="error" if is_certain else "warning")

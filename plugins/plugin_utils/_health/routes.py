@@ -10,8 +10,7 @@ from ...module_utils._facts.host.health import SandboxedPod
 from ...module_utils._facts.host.links import Link
 from ...module_utils._facts.host.routes import TABLE_NAMES, Detour, Route, RoutingRule
 from .._core.commands import join, quote
-from .._core.findings import Finding
-from .._core.symptoms import Symptom
+from .._core.findings import Finding, Symptom
 from .._core.text import some
 from .._model.network.pod_link import Address, PodLink, Range
 from . import codes

@@ -6,12 +6,12 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
-from ...module_utils._facts.host.complaints import Complaint
+from ...module_utils._facts.host.logs import Complaint
 from .._core.findings import Finding
 from .._core.text import some
 from .._model.cluster.sandbox_causes import PodFailure, SandboxCause, SharedFailure, attribute_failures
 from .._model.installers.model import Installer
-from .._model.live.agents import KUBE_PROXY, agent_of_pod
+from .._model.live.pods import KUBE_PROXY, agent_of_pod
 from .._model.live.state import Agent
 from .._model.providers import of_plugin
 from .._sources import codes as live_codes

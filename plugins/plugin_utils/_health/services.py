@@ -6,9 +6,8 @@ from collections.abc import Iterator
 
 from ...module_utils._facts.traffic.proxy import Proxy
 from .._core.commands import join
-from .._core.findings import Finding
-from .._core.symptoms import Symptom
-from .._model.live.agents import KUBE_PROXY
+from .._core.findings import Finding, Symptom
+from .._model.live.pods import KUBE_PROXY
 from .._sources.codes import KUBE_PROXY_DOWN
 from .checks import Setting, decides
 from .node import SurveyedNode

@@ -13,9 +13,9 @@ import yaml
 
 from .._core import files
 from .._core.findings import CheckError, Finding
-from . import kops_hook, script
+from . import install, kops_hook
 
-_MODES = {script.NAME: 0o755, "kops.yaml": 0o644, "cloud-init.yaml": 0o644}
+_MODES = {install.NAME: 0o755, "kops.yaml": 0o644, "cloud-init.yaml": 0o644}
 
 
 class _Dumper(yaml.SafeDumper):
@@ -32,9 +32,9 @@ def _cloud_config(text: str) -> dict[str, Any]:
     return {
         # As a later part of multi-part user data, it adds to the lists of the others and runs first.
         "merge_how": "dict(no_replace,recurse_list)+list(prepend)",
-        "write_files": [{"path": script.PATH_ON_NODE, "permissions": "0755", "content": text}],
+        "write_files": [{"path": install.PATH_ON_NODE, "permissions": "0755", "content": text}],
         # All of runcmd is one script, whose status is its last command's. A node without its plugins must not join.
-        "runcmd": [f"/bin/sh {script.PATH_ON_NODE} || exit"],
+        "runcmd": [f"/bin/sh {install.PATH_ON_NODE} || exit"],
     }
 
 
@@ -42,7 +42,7 @@ def carriers(text: str, has_kops_cluster: bool) -> dict[str, str]:
     """The script and the files that carry it, by file name."""
     for_kops = _yaml("# Add these entries to the same lists in your kops Cluster.", kops_hook.fragment(text))
     return {
-        script.NAME: text,
+        install.NAME: text,
         **({"kops.yaml": for_kops} if has_kops_cluster else {}),
         "cloud-init.yaml": _yaml("#cloud-config", _cloud_config(text)),
     }
@@ -74,9 +74,9 @@ class FirstBootFiles:
 
     def diff(self) -> dict[str, str] | None:
         """The diff of the script, which the other two files only wrap."""
-        before, after = "", self.contents.get(script.NAME, "")
+        before, after = "", self.contents.get(install.NAME, "")
         with suppress(OSError):
-            before = (self.directory / script.NAME).read_text(errors="replace")
+            before = (self.directory / install.NAME).read_text(errors="replace")
         return None if before == after else {"before": before, "after": after}
 
     def write(self) -> None:

@@ -1,25 +1,37 @@
-"""Which plugins a new node gets, and what it downloads for each architecture."""
+"""What install-cni.sh gets for a new node: its plugins, and a download for each architecture."""
 
 from __future__ import annotations
 
 import re
+import shlex
 import urllib.parse
-from collections.abc import Collection, Iterator
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
 
+from ...module_utils._node.journal import STATE_DIR
+from .._bottlerocket.variables import DEST, INSTALL_CNI
+from .._bottlerocket.write_user_data import step
 from .._cni import variables
 from .._cni.choice import Source, choose_source, chosen_release
 from .._cni.codes import SOURCE_INVALID
-from .._cni.needs import Requirements
-from .._cni.releases import vulnerabilities
+from .._cni.needs import Requirements, combine
+from .._cni.releases import FOR_BOTTLEROCKET, vulnerabilities
 from .._core.findings import CheckError, Finding
 from .._core.inputs import Inputs
+from .._model.network.documents import read as read_requirements
 from .._report import plan_codes as codes
-from .script import Asset, Script
+from .._run.host import Host
+from .._run.outcome import Outcome
 
 ANY = "any"
 USUAL_ARCHITECTURES = ("amd64", "arm64")
 _SECRET_PARAMETER = re.compile(r"(^|&)[^=&]*(auth|code|credential|jwt|key|pass|pwd|secret|sig|token)[^=&]*=", re.I)
+NAME = "install-cni.sh"
+PATH_ON_NODE = f"{STATE_DIR}/{NAME}"
+CONTAINER = "nodeready-cni"
+_HOST_BIN_DIR = "/.bottlerocket/rootfs/opt/cni/bin"
+_PERSISTENT_DIR = "/.bottlerocket/bootstrap-containers/current"
 
 
 def _architectures(inputs: Inputs, needs: Requirements) -> list[str]:
@@ -130,3 +142,93 @@ def prepare(
         proxy=proxy,
     )
     return Install(script, [*dict.fromkeys(findings), *lacking])
+
+
+@dataclass(frozen=True)
+class Asset:
+    arch: str
+    """Go's name for the architecture, or `any`."""
+    version: str | None
+    url: str
+    sha256: str
+
+
+@dataclass(frozen=True)
+class Script:
+    assets: tuple[Asset, ...]
+    plugins: frozenset[str]
+    """The plugins to take from the archive; empty for all of them."""
+    required: frozenset[str]
+    provided: frozenset[str]
+    bin_dir: str
+    replace: bool
+    verify: bool
+    retries: int
+    timeout: int
+    proxy: str | None
+    state_dir: str = STATE_DIR
+    keep_archive: bool = False
+
+    def render(self, for_container: bool = False) -> str:
+        """A bootstrap container has little room, and leaves labels to the OS. New bytes in it would replace nodes."""
+        values = {name: _word(value) for name, value in vars(self).items() if name != "assets"}
+        values["archives"] = "".join(f"\n{asset.arch} {asset.sha256} {asset.url}" for asset in self.assets)
+        template = (Path(__file__).parent / NAME).read_text()
+        if for_container:
+            template = re.sub(r"(?m)^.* # SELinux\n", "", template)
+            template = re.sub(r"(?m)^ *(# .*)?\n|^ +", "", template)
+        return re.sub(r"(?m)^(\w+)=''$", lambda blank: f"{blank[1]}={_quoted(values[blank[1]])}", template)
+
+
+def plugins_of(script: str) -> list[str]:
+    """What a rendered script takes from its archive; empty for all of it."""
+    line = re.search(r"(?m)^plugins='?([^'\n]*)", script)
+    return line[1].split() if line else []
+
+
+def _word(value: object) -> str:
+    if isinstance(value, bool):
+        return str(value).lower()
+    if isinstance(value, Iterable) and not isinstance(value, str):
+        return " ".join(sorted(value))
+    return "" if value is None else str(value)
+
+
+def _quoted(text: str) -> str:
+    """Cluster API has cloud-init read user data as Jinja, so what would open a tag is split by empty quotes."""
+    return re.sub(r"\{(?=[{%#])", "{''", shlex.quote(text))
+
+
+def render_user_data(host: Host) -> Outcome:
+    """The Bottlerocket step, with our container if it is asked for."""
+    is_rendered = host.is_bottlerocket or host.inputs.is_set(DEST)
+    if not (is_rendered and host.inputs[INSTALL_CNI]):
+        host.log.needs_provider = not host.is_bottlerocket
+        return step(host)
+    # The task's option `version` is the OS's, and not the plugins'.
+    install = _pinning(host, host.inputs.with_options({}))
+    if errors := [finding for finding in install.findings if finding.severity == "error"]:
+        raise CheckError(*errors)
+    # The OS empties the plugins' overlay at each boot. A node that missed the pin must not join as if it had it.
+    container = {"name": CONTAINER, "mode": "always", "essential": True}
+    outcome = step(host, [container | {"script": install.script.render(for_container=True)}])
+    outcome.findings += install.findings
+    return outcome
+
+
+def _pinning(host: Host, inputs: Inputs) -> Install:
+    needs = combine(host.manifests().extract(read_requirements), inputs[variables.EXTRA])
+    # At boot no provider has run yet: every plugin in place is the OS's, and is to be replaced.
+    needs = replace(needs, provided=frozenset(), never_taken_over=frozenset(), release_in_use=FOR_BOTTLEROCKET)
+    everything = inputs[variables.SELECTION] == "bundle"
+    install = prepare(inputs, needs, everything, _HOST_BIN_DIR, only=USUAL_ARCHITECTURES)
+    script = replace(
+        install.script,
+        plugins=install.script.plugins if everything else install.script.plugins | {"loopback"},
+        replace=True,
+        # The container is not where the plugins will run.
+        verify=False,
+        state_dir=_PERSISTENT_DIR,
+        keep_archive=True,
+    )
+    return Install(script, install.findings)

@@ -24,8 +24,8 @@ from .._report import plan_codes as codes
 from .._run.host import Host
 from .._run.outcome import Outcome
 from .._sources.documents import Document, name_of, place_of, source
-from .._sources.kops import KopsSpec, is_kops_cluster
-from .script import PATH_ON_NODE, plugins_of
+from .._sources.fragments import KopsSpec, is_kops_cluster
+from .install import PATH_ON_NODE, plugins_of
 
 NAME = "nodeready-cni"
 _UNIT = f"{NAME}.service"

@@ -13,7 +13,7 @@ from .._report.inputs import Input
 from .._report.text import visible
 from .._run.facts import Facts
 from .changes import Setting
-from .script import Asset
+from .install import Asset
 
 
 @dataclass(frozen=True)

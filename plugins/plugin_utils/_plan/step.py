@@ -23,9 +23,8 @@ from .._run.outcome import Outcome
 from .._run.own_node import each_pool, network_requirements
 from . import changes, kops_hook, references
 from .files import FirstBootFiles, carriers
-from .install import for_linux
+from .install import Script, for_linux
 from .report import PlanFacts
-from .script import Script
 
 VARIABLES = (
     *cni_variables.VARIABLES,

@@ -1,4 +1,4 @@
-"""The requests about one run's pods."""
+"""One run's pods: their manifest, and the requests about them."""
 
 from __future__ import annotations
 
@@ -6,16 +6,23 @@ import json
 from collections.abc import Sequence
 from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 from urllib.parse import urlencode
 
-from ...module_utils._node.own_pod import NAME
+from ...module_utils._node.processes import NAME
 from .._core import commands
 from .._sources import codes
 from .._sources.kubectl import TIMEOUT_SECONDS, Kubectl, KubectlError, Stream
-from . import causes, manifest
+from . import causes
+from .agent import DEADLINE_SECONDS
 
 _WATCH_SECONDS = 600
+CONTAINER = "node"
+NAME_LABEL = "app.kubernetes.io/name"
+RUN_LABEL = "app.kubernetes.io/instance"
+_FINISHING_SECONDS = 600
+"""A deleted pod ends at once, unless a command runs. That may be a restart of both daemons, and its undoing."""
 
 
 @dataclass(frozen=True)
@@ -30,7 +37,7 @@ class Namespace:
 
     @property
     def _of_the_run(self) -> str:
-        return f"{manifest.RUN_LABEL}={self.run}"
+        return f"{RUN_LABEL}={self.run}"
 
     def create(self, pod: causes.Pod) -> None:
         try:
@@ -57,8 +64,8 @@ class Namespace:
 
     def exec(self, name: str) -> AbstractContextManager[Stream]:
         """A conversation with the pod's agent."""
-        where = f"--namespace={self.name}", f"--container={manifest.CONTAINER}", name
-        words = "exec", "--stdin", *where, "--", *manifest.agent_command("serve")
+        where = f"--namespace={self.name}", f"--container={CONTAINER}", name
+        words = "exec", "--stdin", *where, "--", *agent_command("serve")
         return self.kubectl.stream(*words, timeout=TIMEOUT_SECONDS)
 
     def sandbox_failure(self, name: str) -> str:
@@ -78,7 +85,7 @@ class Namespace:
             return error.code is codes.NOT_FOUND
 
     def _delete(self, selector: str = "", **query: object) -> None:
-        path = self._path("pods", labelSelector=f"{manifest.NAME_LABEL}={NAME}{selector}", **query)
+        path = self._path("pods", labelSelector=f"{NAME_LABEL}={NAME}{selector}", **query)
         self.kubectl.run("delete", f"--raw={path}", timeout=5 * TIMEOUT_SECONDS)
 
     def remove_at_once(self, name: str) -> None:
@@ -93,7 +100,7 @@ class Namespace:
 
     def clear_ended(self) -> None:
         """Remove what other runs have left."""
-        self._delete(f",{manifest.RUN_LABEL}!={self.run}", fieldSelector="status.phase!=Pending,status.phase!=Running")
+        self._delete(f",{RUN_LABEL}!={self.run}", fieldSelector="status.phase!=Pending,status.phase!=Running")
 
 
 def is_running(pod: causes.Pod) -> bool:
@@ -102,3 +109,38 @@ def is_running(pod: causes.Pod) -> bool:
 
 def has_ended(pod: causes.Pod) -> bool:
     return pod.get("status", {}).get("phase") in ("Succeeded", "Failed") or "exitCode" in causes.state_of(pod)
+
+
+def agent_command(mode: str) -> list[str]:
+    """The pod's /dev/shm is memory, so no result reaches the node's disk."""
+    return ["python3", "-I", "-S", "-X", "utf8", "-c", "import os; exec(os.environ['AGENT'])", mode, "/dev/shm"]
+
+
+def pod(name: str, node: str, image: str, run: str) -> dict[str, Any]:
+    """It has no priority class, since on a full node the kubelet would evict a workload for a critical pod."""
+    container = {
+        "name": CONTAINER,
+        "image": image,
+        "imagePullPolicy": "IfNotPresent",
+        "command": agent_command("wait"),
+        "env": [{"name": "AGENT", "value": Path(__file__).with_name("agent.py").read_text(encoding="utf-8")}],
+        "securityContext": {"privileged": True, "runAsUser": 0},
+    }
+    return {
+        "apiVersion": "v1",
+        "kind": "Pod",
+        "metadata": {"name": name, "labels": {NAME_LABEL: NAME, RUN_LABEL: run}},
+        "spec": {
+            "nodeName": node,
+            "hostNetwork": True,
+            "hostPID": True,
+            "dnsPolicy": "Default",
+            "restartPolicy": "Never",
+            "automountServiceAccountToken": False,
+            "enableServiceLinks": False,
+            "activeDeadlineSeconds": DEADLINE_SECONDS,
+            "terminationGracePeriodSeconds": _FINISHING_SECONDS,
+            "tolerations": [{"operator": "Exists"}],
+            "containers": [container],
+        },
+    }

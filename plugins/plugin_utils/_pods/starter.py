@@ -10,9 +10,9 @@ from collections import deque
 from concurrent.futures import Future
 from contextlib import ExitStack, suppress
 
-from ...module_utils._node.own_pod import NAME
+from ...module_utils._node.processes import NAME
 from .._sources.kubectl import KubectlError, Stream, foreign_answer
-from . import causes, manifest
+from . import causes, namespace
 from .namespace import Namespace, has_ended, is_running
 
 _ANSWER_SECONDS = 30
@@ -36,7 +36,7 @@ class Starter:
         name = f"{NAME}-{secrets.token_hex(8)}"
         try:
             news = self._expect(name)
-            self._create(manifest.pod(name, node, image, self._namespace.run))
+            self._create(namespace.pod(name, node, image, self._namespace.run))
             pod = self._settled(name, news)
         except KubectlError as error:
             raise causes.refused("start a pod", error, name, self._namespace.name) from None

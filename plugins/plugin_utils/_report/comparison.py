@@ -3,15 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any
 
 from .._core.findings import SEVERITIES, Code, Finding
-from .baseline import Baseline, Seen
-from .model import Report
-from .moves import Side, pairs
-from .problems import Problem, group
+from .baseline import Baseline, Seen, Side, pairs
+from .model import Problem, Report, group
 from .registry import DOMAINS
 
 _OF_INPUTS = ("manifest-", "cluster-")
@@ -51,9 +49,7 @@ def _problems(seen: Iterable[Seen]) -> list[Problem]:
 
 @cache
 def _role_by_code() -> dict[str, str]:
-    declared = (
-        (domain.role, value) for domain in DOMAINS for module in domain.codes for value in vars(module).values()
-    )
+    declared = ((domain.role, value) for domain in DOMAINS for value in vars(domain.codes).values())
     return {value.name: role for role, value in declared if isinstance(value, Code)}
 
 
@@ -204,3 +200,29 @@ def _resolved(report: Report, baseline: Baseline, gone: Iterable[Seen], unknown:
             continue
         if not any(one.key == each.key or _hides(one, each, usual) for one in unchecked):
             yield each
+
+
+def excusing_old(report: Report, fatal: Collection[Finding]) -> Report:
+    """A finding that kept a check from running still fails the run, since it may hide a new one."""
+    comparison = compare(report)
+    if comparison is None:
+        return report
+    new = {(each.node, each.finding) for each in comparison.new}
+    if report.run.purpose.plans and report.plan is None and not report.is_incomplete:
+        fatal = report.blocking  # The plan ended before its checks began.
+
+    def still_blocking(node: str | None, findings: list[Finding]) -> list[Finding]:
+        return [each for each in findings if (node, each) in new or each.is_incomplete or each in fatal]
+
+    nodes = {
+        name: node
+        if node.cut_short or node.status == "unreachable"
+        else replace(node, blocking=still_blocking(name, node.blocking))
+        for name, node in report.nodes.items()
+    }
+    after = replace(report, blocking=still_blocking(None, report.blocking), nodes=nodes)
+    excused = {
+        (name, each) for name in (None, *nodes) for each in set(report.failures(name)) - set(after.failures(name))
+    }
+    hiding = tuple(each for each in after.blocking if (None, each) not in new)
+    return replace(after, excused=frozenset(excused), hiding=hiding)

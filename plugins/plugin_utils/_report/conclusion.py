@@ -11,12 +11,11 @@ from .._core import variables
 from .._core.codes import NO_HOSTS, NODE_FAILED
 from .._core.findings import CheckError, Finding, Policy
 from .._run.host import Host
-from .._run.outcome import HostLog, Outcome
-from .._run.result_store import ResultStore
+from .._run.outcome import HostLog, Outcome, ResultStore
 from . import output, terminal, text
 from .codes import RUN_UNKNOWN, VARIABLE_MISPLACED
+from .comparison import excusing_old
 from .model import Report, Run
-from .only_new import excusing_old
 from .registry import DOMAINS, roles_of
 from .verdict import judge
 

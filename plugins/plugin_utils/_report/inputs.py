@@ -14,14 +14,13 @@ from .._core.findings import CheckError, Finding
 from .._core.text import counted, some
 from .._model.cluster.nodes import is_node
 from .._model.live.state import state_of
-from .._model.network import agreement, documents
+from .._model.network import documents, whole
 from .._model.network.documents import taken as taken_for_the_network
 from .._model.network.needs import names_the_provider
 from .._sources.discovery import shown
 from .._sources.documents import Document, FromCluster, file_of, label, source
-from .._sources.reading import Manifests
+from .._sources.reading import Manifests, Reading, Status
 from .._sources.references import clusters_in
-from .._sources.strays import Reading, Status
 from .registry import DOMAINS
 
 _MOST_NODES = 20
@@ -121,7 +120,7 @@ def overall_findings(several: Collection[Manifests], needing_no_provider: Collec
 
 def _of_the_provider(manifests: Manifests, is_all: bool) -> Iterator[Finding]:
     state = manifests.extract(state_of) if manifests.clusters else None
-    if state and (differs := agreement.difference(*manifests.extract(documents.by_origin))):
+    if state and (differs := whole.difference(*manifests.extract(documents.by_origin))):
         yield differs
     if not (manifests.were_given or state) or any(map(names_the_provider, manifests.extract(documents.read_pool))):
         return

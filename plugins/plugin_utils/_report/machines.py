@@ -9,7 +9,7 @@ from .._core import commands
 from .._core.findings import Finding
 from .._core.text import some
 from .._model import installers
-from .._model.cluster.machine import Machine
+from .._model.cluster.nodes import Machine
 from .._model.installers.model import ManagedOs, Topic
 from .model import NodeResult, Report
 

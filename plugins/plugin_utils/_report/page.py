@@ -18,8 +18,7 @@ from .._core.text import counted, some, without_host
 from . import text
 from .comparison import compare
 from .machines import described
-from .model import Report
-from .problems import Problem, kinds_first
+from .model import Problem, Report, kinds_first
 from .registry import DOMAINS
 
 

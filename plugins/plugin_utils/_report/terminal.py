@@ -13,8 +13,7 @@ from .._core.text import counted, fold, some
 from . import text
 from .comparison import Comparison, compare
 from .machines import described
-from .model import Report
-from .problems import Problem, kinds_first
+from .model import Problem, Report, kinds_first
 from .registry import DOMAINS
 
 WIDTH = 100

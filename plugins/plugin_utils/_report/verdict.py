@@ -9,8 +9,7 @@ from typing import Any
 from ...module_utils._node.redaction import without_credentials
 from .._core import convert
 from .._core.codes import NODE_FAILED
-from .._core.findings import CheckError, Finding, Ignore, Policy
-from .._core.symptoms import Symptom
+from .._core.findings import CheckError, Finding, Ignore, Policy, Symptom
 from .._core.text import counted, some
 from .._run.domain import Domain
 from .._run.facts import EVIDENCE, Status, shown_fields
@@ -18,10 +17,9 @@ from .._run.outcome import HostLog, Outcome
 from .codes import IGNORE_UNUSED, NO_ROLES, NOT_EXAMINED, RUN_STOPPED
 from .differences import with_differences
 from .inputs import list_inputs, overall_findings
-from .known_codes import code_names
 from .machines import on_machine
 from .model import NodeResult, Report, Run
-from .registry import DOMAINS, roles_of
+from .registry import DOMAINS, code_names, roles_of
 
 
 def causes_among(findings: Sequence[Finding]) -> dict[Finding, Finding]:

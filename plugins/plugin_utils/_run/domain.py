@@ -39,8 +39,8 @@ class Domain(Generic[F]):
     """The role's name, which is also its tag and its key in report.json."""
     title: str
     variables: tuple[Variable[Any], ...]
-    codes: tuple[ModuleType, ...]
-    """The modules that declare its finding codes."""
+    codes: ModuleType
+    """The module that declares its finding codes."""
     playbooks: tuple[str, ...]
     section: Section[F]
     more_sections: tuple[Section[F], ...] = ()

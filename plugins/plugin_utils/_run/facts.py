@@ -2,18 +2,24 @@
 
 from __future__ import annotations
 
+import posixpath
 from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, fields, is_dataclass
 from typing import Any, Generic, Literal, TypeVar
 
+from .._core import convert
+from .._core.convert import BadValue
 from .._core.findings import Finding
+from .._core.inputs import Variable
 from .._core.text import fold
+from .._model.runtime.model import DEFAULT_BIN_DIR
 from .._model.traffic.trials import Attempt
 
 # What a step found, besides findings. The page reads the fields; the stored and returned forms are made from them.
 
 
 EVIDENCE = ("files", "proof", "runtime", "kubelet", "traffic", "cluster", "canary")
+AS_THE_RUNTIME = "runtime"
 
 
 @dataclass(frozen=True)
@@ -134,3 +140,14 @@ class Boots:
         marked = (boot for boot in self.described if dict(boot.origin_labels).items() <= labels.items())
         found = {boot for boot in marked if source in (None, boot.source)}
         return found.pop() if len(found) == 1 else None
+
+
+def _bin_dir(value: object) -> str:
+    path = convert.text(value)
+    if path != AS_THE_RUNTIME and not (path.startswith("/") and path.isprintable()):
+        raise BadValue(f"is {path!r}", "Give an absolute path on the node, or runtime.")
+    return posixpath.normpath(path)
+
+
+BIN_DIR = Variable("cni_plugins_bin_dir", DEFAULT_BIN_DIR, _bin_dir, prefix="cni_plugins_")
+RUNTIME_DIRS = Variable("node_config_runtime_dirs", False, convert.boolean, "bool", prefix="node_config_")

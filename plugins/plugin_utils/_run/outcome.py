@@ -1,15 +1,23 @@
-"""What a step found and did, and the log of one host's steps."""
+"""What a step found and did, and each host's log of these, which is kept until the report."""
 
 from __future__ import annotations
 
+import pickle
+import re
+import secrets
+import shutil
 import uuid
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 
+from ...module_utils._node.journal import RunStamp
 from .._core.codes import NODE_UNREACHABLE
+from .._core.files import replacing
 from .._core.findings import CheckError, Code, Finding, Policy, Unreachable
-from .._model.cluster.machine import Machine
-from .._model.cluster.nodes import HostNames
+from .._core.run_store import RunStore, fingerprint
+from .._core.text import utc_now
+from .._model.cluster.nodes import HostNames, Machine
 from .._sources.reading import Manifests
 from .facts import Facts, Stage
 
@@ -178,3 +186,56 @@ class HostLog:
         errors = (found for found in self.findings if found.severity == "error" and found.ignored is None)
         halts = any(outcome.rollout.halts for outcome in self.outcomes.values())
         return self.failed or halts or not standing.issuperset(errors)
+
+
+class ResultStore:
+    """Outcomes stay out of Ansible's variables, which every later task of the host would pay for."""
+
+    def __init__(self, store: RunStore) -> None:
+        self._directory = store.of_playbook.directory
+        self._stopping = self._directory / "stopping"
+        self._verdict_hosts = store.directory / "verdict-hosts"
+
+    def _path(self, key: object) -> Path:
+        return self._directory / fingerprint(key)
+
+    def start(self) -> RunStamp:
+        """The run's ID sorts by time, and neither YAML nor a shell takes it for anything but text."""
+
+        def now() -> RunStamp:
+            at = utc_now()
+            return RunStamp(run_id=f"{re.sub('[-:Z]', '', at).replace('T', '-')}-{secrets.token_hex(3)}", at=at)
+
+        return RunStore(self._directory).once("start", now)
+
+    def run_id(self) -> str:
+        return self.start()["run_id"]
+
+    def read(self, host: str) -> HostLog:
+        try:
+            log: HostLog = pickle.loads(self._path(host).read_bytes())
+        except FileNotFoundError:
+            return HostLog()
+        return log
+
+    def write(self, host: str, log: HostLog) -> None:
+        with replacing(self._path(host), durable=False) as file:
+            pickle.dump(log, file)
+        if log.stops_the_run:
+            self._stopping.touch()
+
+    def stops_the_run(self, hosts: Iterable[str]) -> bool:
+        """Whether one of these hosts does. Each batch asks, so no log is read until some host has had such an error."""
+        return self._stopping.exists() and any(self.read(host).stops_the_run for host in hosts)
+
+    def keep_verdict_hosts(self, hosts: list[str]) -> None:
+        """Name the hosts of the play after the report. This outlasts `clear`."""
+        with replacing(self._verdict_hosts, durable=False) as file:
+            pickle.dump(hosts, file)
+
+    def verdict_hosts(self) -> list[str]:
+        return pickle.loads(self._verdict_hosts.read_bytes()) if self._verdict_hosts.exists() else []
+
+    def clear(self) -> None:
+        """Start afresh, so that a later playbook of the same run reports only its own work."""
+        shutil.rmtree(self._directory, ignore_errors=True)

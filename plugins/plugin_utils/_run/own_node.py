@@ -1,4 +1,4 @@
-"""What the manifests say of one host: its Node object, and its network."""
+"""What the manifests say of one host: whether it is a node, its Node object, and its network."""
 
 from __future__ import annotations
 
@@ -7,17 +7,20 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 from .._core import variables
-from .._core.codes import NODE_OBJECT_UNMATCHED, PROVIDER_UNKNOWN
+from .._core.codes import NO_KUBELET, NODE_OBJECT_UNMATCHED, PROVIDER_UNKNOWN
 from .._core.convert import nearest
 from .._core.findings import Finding
 from .._core.text import some
 from .._model.cluster.nodes import NodeObject, read_nodes
+from .._model.installers import INSTALLERS
+from .._model.installers.model import InventoryHost
 from .._model.network import documents, pools
 from .._model.providers import PROVIDERS
 from .._model.providers.requirements import NetworkRequirement, UnresolvedValue
 from .._sources.documents import Document
 from .._sources.reading import Manifests
 from .host import Host
+from .outcome import Outcome
 
 
 @dataclass(frozen=True)
@@ -110,3 +113,12 @@ def own_pool(host: Host) -> PoolManifests:
 def network_requirements(host: Host) -> list[NetworkRequirement]:
     """A plan is for a new node of any pool."""
     return host.manifests().extract(documents.read) if host.purpose.plans else own_pool(host).requirements()
+
+
+def not_a_node(host: Host) -> Outcome | None:
+    """What a step gives for a host that gets no kubelet, such as one that runs only etcd."""
+    listed = InventoryHost(host.name, frozenset(host.inputs.foreign("group_names") or ()), host.inputs.has, host.group)
+    for installer in INSTALLERS:
+        if installer.why_no_node and (reason := installer.why_no_node(listed)):
+            return Outcome([NO_KUBELET("kubelet", reason)], skipped=True)
+    return None

@@ -13,8 +13,8 @@ from .._core.findings import CheckError, Finding, Unreachable
 from .._core.inputs import Inputs, Variable
 from .._sources import variables as live
 from .host import Host
-from .membership import not_a_node
 from .outcome import Outcome
+from .own_node import not_a_node
 
 ENFORCE = Variable("enforce", False, convert.boolean, "bool")
 

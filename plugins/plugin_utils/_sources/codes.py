@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from .._core.findings import Code
-from .._core.symptoms import Symptom
+from .._core.findings import Code, Symptom
 
 NO_KUBECTL = Code(
     "cluster-no-kubectl",

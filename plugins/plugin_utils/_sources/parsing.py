@@ -10,9 +10,8 @@ from typing import Any
 
 from .._core import files
 from .._core.codes import MANIFEST_UNREADABLE
-from .._core.data_files import load
 from .._core.findings import CheckError, Finding
-from .._core.parsing import ParseError, decode, parse_json_template, parse_toml
+from .._core.parsing import ParseError, decode, load, parse_json_template, parse_toml
 from .._core.places import NOWHERE, NthDocument, Place
 from .._core.yaml_reader import Starts, parse_yaml
 from . import user_data

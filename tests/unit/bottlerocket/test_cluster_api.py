@@ -2,7 +2,7 @@ import pytest
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._bottlerocket import codes
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._bottlerocket.filters import capi_settings
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._bottlerocket.settings.model import rule_at
-from ansible_collections.nodeready.k8s.plugins.plugin_utils._core import data_files
+from ansible_collections.nodeready.k8s.plugins.plugin_utils._core import parsing
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._core.findings import CheckError
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._core.inputs import Inputs
 
@@ -140,7 +140,7 @@ def test_each_phase_reads_its_sections(kind, phase, most, labels, mirror):
 
 
 def test_each_kubelet_field_maps_to_a_setting_of_its_own():
-    keys = list(data_files.load(codes.__file__, "kubelet.yml")["fields"].values())
+    keys = list(parsing.load(codes.__file__, "kubelet.yml")["fields"].values())
     assert len(set(keys)) == len(keys)
     assert set(keys) <= set(rule_at("kubernetes").fields)
 

@@ -5,7 +5,7 @@ import copy
 import tempfile
 from pathlib import Path
 
-from ansible_collections.nodeready.k8s.plugins.plugin_utils._bottlerocket.boots import described
+from ansible_collections.nodeready.k8s.plugins.plugin_utils._bottlerocket.report import described
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._core.findings import CheckError
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._model.cluster.node_pools import read_pools
 from hypothesis import given, settings

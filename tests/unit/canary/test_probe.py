@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._canary import manifest, status
-from ansible_collections.nodeready.k8s.plugins.plugin_utils._canary.targets import LARGE_BYTES, Target, of_peer
+from ansible_collections.nodeready.k8s.plugins.plugin_utils._canary.manifest import LARGE_BYTES, Target, of_peer
 
 from ...support import tools
 from ...support.web import reply, serving

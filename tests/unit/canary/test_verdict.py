@@ -6,8 +6,7 @@ from ansible_collections.nodeready.k8s.plugins.plugin_utils._core.findings impor
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._core.inputs import Inputs
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._core.run_store import RunStore
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._run.host import Host
-from ansible_collections.nodeready.k8s.plugins.plugin_utils._run.outcome import Outcome
-from ansible_collections.nodeready.k8s.plugins.plugin_utils._run.result_store import ResultStore
+from ansible_collections.nodeready.k8s.plugins.plugin_utils._run.outcome import Outcome, ResultStore
 
 from ..live.objects import workload
 from .test_round import EVERY_PAIR, UPSTREAM, policy

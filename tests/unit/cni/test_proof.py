@@ -7,7 +7,7 @@ import shutil
 import pytest
 from ansible_collections.nodeready.k8s.plugins.module_utils._cni.proof import namespaces, probe
 from ansible_collections.nodeready.k8s.plugins.module_utils._node.root import NodeError
-from ansible_collections.nodeready.k8s.plugins.plugin_utils._cni.proof import prove as proof
+from ansible_collections.nodeready.k8s.plugins.plugin_utils._cni import proof
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._model.runtime.model import Runtime
 
 from ...support import tools

@@ -6,7 +6,7 @@ import itertools
 import pytest
 from ansible_collections.nodeready.k8s.plugins.module_utils._node import files
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._cni import evaluate
-from ansible_collections.nodeready.k8s.plugins.plugin_utils._cni.proof.prove import Proof
+from ansible_collections.nodeready.k8s.plugins.plugin_utils._cni.proof import Proof
 
 from ...support.cni_sandbox import found, words
 from ...support.plugins import BRIDGE, SPECS, script, scripts

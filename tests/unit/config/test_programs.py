@@ -14,8 +14,8 @@ from ansible_collections.nodeready.k8s.plugins.module_utils._config.pods import 
 from ansible_collections.nodeready.k8s.plugins.module_utils._facts.runtime.toml_keys import Document
 from ansible_collections.nodeready.k8s.plugins.module_utils._node.launch import Flag, KubeletCommand
 from ansible_collections.nodeready.k8s.plugins.module_utils._node.root import Root
-from ansible_collections.nodeready.k8s.plugins.plugin_utils._config import guards
-from ansible_collections.nodeready.k8s.plugins.plugin_utils._core.data_files import load
+from ansible_collections.nodeready.k8s.plugins.plugin_utils._config import proposal
+from ansible_collections.nodeready.k8s.plugins.plugin_utils._core.parsing import load
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._features import registry
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._model.kubelet.tables import existed_in
 
@@ -23,7 +23,7 @@ from ...support import tools
 
 HEADER = "apiVersion: kubelet.config.k8s.io/v1beta1\nkind: KubeletConfiguration\n"
 KUBELETS = [*(tools.LAB / "kubelets" / release for release in ("1.31.4", "1.32.3", "1.33.4")), tools.KUBELET]
-FIELDS = load(guards.__file__, "pod_fields.yml")
+FIELDS = load(proposal.__file__, "pod_fields.yml")
 
 
 @pytest.mark.long

@@ -1,7 +1,7 @@
 """A NodePool that names a class which the manifests lack."""
 
 import pytest
-from ansible_collections.nodeready.k8s.plugins.plugin_utils._features.node_classes import missing_classes
+from ansible_collections.nodeready.k8s.plugins.plugin_utils._features.unusable_pools import missing_classes
 
 from ..bottlerocket.test_sources import manifest
 

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 import pytest
-from ansible_collections.nodeready.k8s.plugins.module_utils._facts.host import complaints, daemons, logs
+from ansible_collections.nodeready.k8s.plugins.module_utils._facts.host import daemons, logs
 from ansible_collections.nodeready.k8s.plugins.module_utils._facts.runtime import cri
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._model.cluster.sandbox_causes import cause_of
 
@@ -110,7 +110,7 @@ def test_a_flag_turns_the_mapping_off_too(node, flag, is_off):
 def causes_in(name):
     lines = [logs.Line(1, text) for text in (CAPTURED / name).read_text().splitlines()]
     waiting = {text.partition('podUID="')[2].rstrip('"'): 0 for _time, text, _is_systemds in lines}
-    return sorted((each.kind, cause_of(each.text, each.pod).kind) for each in complaints.recent(lines, 0, waiting))
+    return sorted((each.kind, cause_of(each.text, each.pod).kind) for each in logs.recent(lines, 0, waiting))
 
 
 def test_the_kubelets_log_names_the_missing_conmon_and_pause_image():
@@ -119,4 +119,4 @@ def test_the_kubelets_log_names_the_missing_conmon_and_pause_image():
 
 def test_crios_log_names_the_conmon_without_which_it_does_not_start():
     lines = [logs.Line(0, text) for text in (CAPTURED / "crio-1.34.11.without-conmon.log").read_text().splitlines()]
-    assert '"conmon": executable file not found' in complaints.why_down(lines)
+    assert '"conmon": executable file not found' in logs.why_down(lines)

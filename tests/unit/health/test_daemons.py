@@ -3,9 +3,8 @@
 from dataclasses import replace
 
 import pytest
-from ansible_collections.nodeready.k8s.plugins.module_utils._facts.host.complaints import Complaint
 from ansible_collections.nodeready.k8s.plugins.module_utils._facts.host.health import SandboxedPod
-from ansible_collections.nodeready.k8s.plugins.module_utils._facts.host.logs import Unit
+from ansible_collections.nodeready.k8s.plugins.module_utils._facts.host.logs import Complaint, Unit
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._health import examine
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._run.outcome import Outcome
 

@@ -1,7 +1,7 @@
 """Installers that run the provider, the runtime or the kubelet's log in their own process."""
 
 import pytest
-from ansible_collections.nodeready.k8s.plugins.module_utils._facts.host import complaints, logs
+from ansible_collections.nodeready.k8s.plugins.module_utils._facts.host import logs
 from ansible_collections.nodeready.k8s.plugins.module_utils._facts.kubelet.launches import KubeletCommands
 from ansible_collections.nodeready.k8s.plugins.module_utils._node.root import Root
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._model.installers import for_node
@@ -97,4 +97,4 @@ def test_k0s_quotes_each_of_the_kubelets_lines_once_more():
     wrapped = f'time="2027-01-02 10:00:00" level=info msg="{quoted}" component=kubelet stream=stderr'
     plain, by_k0s = (logs.parse_journal(f"5.0 node k0s[7]: {text}") for text in (FAILURE, wrapped))
     assert by_k0s == plain
-    assert [each.pod for each in complaints.recent(by_k0s, 0, {"u1": 0})] == ["shop/web"]
+    assert [each.pod for each in logs.recent(by_k0s, 0, {"u1": 0})] == ["shop/web"]

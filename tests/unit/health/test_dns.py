@@ -6,8 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict
 
 import pytest
-from ansible_collections.nodeready.k8s.plugins.module_utils._facts.traffic.dns import wildcards
 from ansible_collections.nodeready.k8s.plugins.module_utils._facts.traffic.survey import TrafficSurvey
+from ansible_collections.nodeready.k8s.plugins.module_utils._facts.traffic.trials import wildcards
 
 from .test_fixes import paste, the_finding
 from .test_paths import kubeadm

@@ -11,8 +11,8 @@ from datetime import UTC, datetime, timedelta
 import pytest
 import yaml
 from ansible_collections.nodeready.k8s.plugins.module_utils._facts.host import logins
-from ansible_collections.nodeready.k8s.plugins.module_utils._facts.host.complaints import Complaint
 from ansible_collections.nodeready.k8s.plugins.module_utils._facts.host.health import SandboxedPod
+from ansible_collections.nodeready.k8s.plugins.module_utils._facts.host.logs import Complaint
 from ansible_collections.nodeready.k8s.plugins.module_utils._node.root import Root
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._health import proxy
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._report.verdict import causes_among

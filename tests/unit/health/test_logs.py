@@ -4,7 +4,7 @@ import time
 from pathlib import Path
 
 import pytest
-from ansible_collections.nodeready.k8s.plugins.module_utils._facts.host import complaints, logs
+from ansible_collections.nodeready.k8s.plugins.module_utils._facts.host import logs
 from ansible_collections.nodeready.k8s.plugins.module_utils._facts.host.logs import Line
 from ansible_collections.nodeready.k8s.plugins.module_utils._node.redaction import redacted
 
@@ -24,14 +24,14 @@ AS_JSON = (
 
 @pytest.mark.parametrize("text", [FAILURE, AS_JSON])
 def test_a_sandboxs_cause_is_told_without_what_differs_each_time(text):
-    (found,) = complaints.recent([Line(5, text), Line(9, text)], 0, {"u1": 0})
+    (found,) = logs.recent([Line(5, text), Line(9, text)], 0, {"u1": 0})
     assert (found.kind, found.pod, found.first, found.last) == ("sandbox", "shop/web", 5, 9)
     assert found.text == 'failed to setup network: plugin type="portmap" failed (add): no room'
 
 
 @pytest.mark.parametrize("waiting", [{}, {"u1": 6}], ids=["it runs or is gone", "it has run since"])
 def test_a_pod_that_got_past_its_failure_is_forgotten(waiting):
-    assert complaints.recent([Line(5, FAILURE)], 0, waiting) == []
+    assert logs.recent([Line(5, FAILURE)], 0, waiting) == []
 
 
 @pytest.mark.parametrize(("started_at", "kinds"), [(0.1, ["sandbox"]), (0.5, [])])
@@ -40,7 +40,7 @@ def test_a_failure_counts_in_the_second_in_which_the_kubelet_started(tmp_path, s
     stamp = time.strftime("E%m%d %H:%M:%S.297243", time.localtime(second))
     (tmp_path / "log").write_text(FAILURE.replace("E1225 22:00:43.866", stamp) + "\n")
     lines = logs.read(None, None, [str(tmp_path / "log")]).lines
-    assert [each.kind for each in complaints.recent(lines, second + started_at, {"u1": 0})] == kinds
+    assert [each.kind for each in logs.recent(lines, second + started_at, {"u1": 0})] == kinds
 
 
 def test_the_cause_is_that_of_the_last_start_that_ended():
@@ -51,8 +51,8 @@ def test_the_cause_is_that_of_the_last_start_that_ended():
     lines = start(['E1225 22:00:25.1 9 run.go:72] "command failed" err="no config"'])
     lines += start(["panic: bad gate", "goroutine 1 [running]:"])
     lines.append(Line(0, "I1225 starting again"))
-    assert complaints.why_down(lines) == "panic: bad gate"
-    assert complaints.why_down(lines + start(["out of luck"])) == "out of luck"
+    assert logs.why_down(lines) == "panic: bad gate"
+    assert logs.why_down(lines + start(["out of luck"])) == "out of luck"
 
 
 def captured(state):
@@ -74,22 +74,22 @@ ENDED = 'level=fatal msg="kubelet exited: exit status 1"'
     ],
 )
 def test_the_cause_is_not_always_the_last_line(said, cause):
-    assert cause in complaints.why_down([Line(0, text) for text in said])
+    assert cause in logs.why_down([Line(0, text) for text in said])
 
 
 def test_a_real_kubelets_expired_certificate_is_quoted():
-    assert "kubelet.conf is expired" in complaints.why_down(captured("certificate_expired_at_start"))
+    assert "kubelet.conf is expired" in logs.why_down(captured("certificate_expired_at_start"))
 
 
 def test_a_real_kubelet_behind_a_proxy_has_lost_its_api_server():
-    said = {each.kind: each.text for each in complaints.recent(captured("proxy_without_no_proxy"), 0, {})}
+    said = {each.kind: each.text for each in logs.recent(captured("proxy_without_no_proxy"), 0, {})}
     assert "proxyconnect" in said["api-server"]
 
 
 def test_what_the_stopped_daemon_last_said_is_no_cause_of_the_next_starts_failure():
     check = "kubelet.service: Control process exited, code=exited, status=1/FAILURE"
     told = ("Stopped kubelet.service.", "Starting kubelet.service...", check, "Failed with result 'exit-code'.")
-    assert complaints.why_down([Line(0, "all is well"), *(Line(0, text, True) for text in told)]) == check
+    assert logs.why_down([Line(0, "all is well"), *(Line(0, text, True) for text in told)]) == check
 
 
 @pytest.mark.parametrize(

@@ -3,8 +3,8 @@
 import pytest
 from ansible_collections.nodeready.k8s.plugins.module_utils._facts.host.links import Tunnel
 from ansible_collections.nodeready.k8s.plugins.module_utils._facts.host.routes import Detour, Route, RoutingRule
-from ansible_collections.nodeready.k8s.plugins.plugin_utils._core.symptoms import Symptom
-from ansible_collections.nodeready.k8s.plugins.plugin_utils._health import between_nodes, managers, ranges, routes
+from ansible_collections.nodeready.k8s.plugins.plugin_utils._core.findings import Symptom
+from ansible_collections.nodeready.k8s.plugins.plugin_utils._health import addresses, between_nodes, managers, routes
 
 from .node import SUBNET_FILE, bridge
 from .overlay import link
@@ -204,23 +204,23 @@ def test_udev_may_change_the_mac_that_amazons_plugin_pins(overlay):
 def test_a_range_that_covers_what_the_node_needs(overlay, nameserver, networking, told):
     overlay.node.set_kubelet("cgroupDriver: systemd\nclusterDNS: [10.96.0.10]")
     overlay.node.put("/etc/resolv.conf", f"nameserver {nameserver}\n")
-    assert overlay.told(ranges, kubeadm(**networking)) == told
+    assert overlay.told(addresses, kubeadm(**networking)) == told
 
 
 @pytest.mark.parametrize(("server", "told"), [("10.244.4.7", {"10.244.0.0/16": "error"}), ("api.example", {})])
 def test_a_range_that_covers_the_api_server(overlay, server, told):
     overlay.node.put("/etc/kubernetes/kubelet.conf", f"clusters:\n- cluster:\n    server: https://{server}:6443\n")
-    assert overlay.told(ranges) == told
+    assert overlay.told(addresses) == told
 
 
 def test_pods_that_are_meant_to_share_the_nodes_network(overlay):
     cluster = kubeadm(podSubnet="10.201.0.0/16")
     overlay.node.network(bridge(subnet="10.201.0.0/24"))
-    assert overlay.told(ranges, cluster) == {"10.201.0.0/24": "error"}
+    assert overlay.told(addresses, cluster) == {"10.201.0.0/24": "error"}
     overlay.node.network(bridge(subnet="10.201.0.0/24") | {"isGateway": False})
-    assert overlay.told(ranges, cluster) == {}
+    assert overlay.told(addresses, cluster) == {}
     overlay.use_provider("aws-cni", "eni1")
-    assert overlay.told(ranges, cluster) == {}
+    assert overlay.told(addresses, cluster) == {}
 
 
 @pytest.mark.parametrize(
@@ -230,12 +230,12 @@ def test_node_ip(overlay, address, told):
     overlay.node.put(
         "/etc/systemd/system/kubelet.service", f"[Service]\nExecStart=/usr/bin/kubelet --node-ip={address}\n"
     )
-    assert overlay.told(ranges) == told
+    assert overlay.told(addresses) == told
 
 
 def test_without_a_default_route_services_need_one_of_their_own(overlay):
     del overlay.routes[0]
     cluster = kubeadm(serviceSubnet="10.96.0.0/12")
-    assert overlay.told(ranges, cluster) == {"default route": "warning"}
+    assert overlay.told(addresses, cluster) == {"default route": "warning"}
     overlay.routes.append(Route("10.96.0.0/12", "dummy0", 0))
-    assert overlay.told(ranges, cluster) == {}
+    assert overlay.told(addresses, cluster) == {}

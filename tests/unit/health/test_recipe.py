@@ -2,8 +2,7 @@
 
 import runpy
 
-from ansible_collections.nodeready.k8s.plugins.plugin_utils._core.findings import Code
-from ansible_collections.nodeready.k8s.plugins.plugin_utils._core.symptoms import Symptom
+from ansible_collections.nodeready.k8s.plugins.plugin_utils._core.findings import Code, Symptom
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._health import codes, examine, routes
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._health.checks import decides
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._report.verdict import causes_among

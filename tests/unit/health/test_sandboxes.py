@@ -4,9 +4,8 @@ import json
 import subprocess
 
 import pytest
-from ansible_collections.nodeready.k8s.plugins.module_utils._facts.host import complaints
 from ansible_collections.nodeready.k8s.plugins.module_utils._facts.host.health import SandboxedPod
-from ansible_collections.nodeready.k8s.plugins.module_utils._facts.host.logs import Line
+from ansible_collections.nodeready.k8s.plugins.module_utils._facts.host.logs import Complaint, Line, recent, why_down
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._model.cluster.sandbox_causes import cause_of
 
 from .node import NOW
@@ -30,7 +29,7 @@ def logs(pods, message, since, reason="CreatePodSandboxError", until=None):
         times = NOW - since, seen.live.now if until is None else NOW - until
         lines = [line(pod, reason, message, at) for at in times for pod in pods]
         waiting = dict.fromkeys(pods if reason == "CreatePodSandboxError" else (), 0)
-        seen.live.kubelet.complaints += complaints.recent(lines, 0, waiting)
+        seen.live.kubelet.complaints += recent(lines, 0, waiting)
         seen.pods += [SandboxedPod(pod, pod, "s", NOW - 900, [], []) for pod in pods if pod not in waiting]
 
     return change
@@ -135,14 +134,14 @@ def test_an_agent_in_a_crash_loop(node, pod, pause, until, codes):
 def test_no_stuck_pod_is_left_out():
     pods = [f"shop/web-{number}" for number in range(1100)]
     lines = [line(pod, "CreatePodSandboxError", "no IP", 5) for pod in pods]
-    assert len(complaints.recent(lines, 0, dict.fromkeys(pods, 0))) == len(pods)
+    assert len(recent(lines, 0, dict.fromkeys(pods, 0))) == len(pods)
 
 
 @pytest.mark.parametrize("escape", [r"\UFFFFFFFF", r"\ud800", r"\xZZ", "\\"])
 def test_an_escape_in_a_log_is_never_decoded(escape):
     text = line("shop/web", "CreatePodSandboxError", "bad HERE name", 5).text.replace("HERE", escape)
-    [found] = complaints.recent([Line(5, text)], 0, {"shop/web": 0})
-    assert escape in found.text and escape in complaints.why_down([Line(5, text)])
+    [found] = recent([Line(5, text)], 0, {"shop/web": 0})
+    assert escape in found.text and escape in why_down([Line(5, text)])
 
 
 def test_an_empty_record_is_named_and_its_fix_removes_nothing_else(node):
@@ -152,7 +151,7 @@ def test_an_empty_record_is_named_and_its_fix_removes_nothing_else(node):
     assert node.verdict() == []
     node.put(f"/var/lib/cni/flannel/{'b' * 64}", "")
     assert node.verdict() == [("record-empty", "warning")]
-    stuck = complaints.Complaint("teardown", "failed to parse netconf", NOW - 100, NOW, "shop/web")
+    stuck = Complaint("teardown", "failed to parse netconf", NOW - 100, NOW, "shop/web")
     node.come_alive(lambda seen: seen.live.kubelet.complaints.append(stuck))
     assert ("record-empty", "error") in node.verdict()
     (command,) = (command for each in node.examine().findings for command in each.commands)

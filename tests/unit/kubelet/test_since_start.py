@@ -4,8 +4,8 @@ import subprocess
 import time
 
 import pytest
-from ansible_collections.nodeready.k8s.plugins.module_utils._config.pending import edited_files
 from ansible_collections.nodeready.k8s.plugins.module_utils._config.record import Record
+from ansible_collections.nodeready.k8s.plugins.module_utils._config.survey import edited_files
 from ansible_collections.nodeready.k8s.plugins.module_utils._facts.runtime.config_files import ConfigFiles
 from ansible_collections.nodeready.k8s.plugins.module_utils._node.files import sha256_of
 from ansible_collections.nodeready.k8s.plugins.module_utils._node.root import Root

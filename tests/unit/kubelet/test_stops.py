@@ -4,10 +4,10 @@ import pytest
 from ansible_collections.nodeready.k8s.plugins.module_utils._facts.kubelet import description
 from ansible_collections.nodeready.k8s.plugins.module_utils._facts.kubelet.survey import SYSCTLS
 from ansible_collections.nodeready.k8s.plugins.module_utils._node.launch import Word, parse_flags
-from ansible_collections.nodeready.k8s.plugins.plugin_utils._core.data_files import load
+from ansible_collections.nodeready.k8s.plugins.plugin_utils._core.parsing import load
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._core.versions import Version, dotted
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._model.kubelet import tables
-from ansible_collections.nodeready.k8s.plugins.plugin_utils._model.kubelet.setup import File, Machine, Setup
+from ansible_collections.nodeready.k8s.plugins.plugin_utils._model.kubelet.settings import File, Machine, Setup
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._model.kubelet.startup import startup_errors
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._model.kubelet.tables import existed_in, known_minors
 from hypothesis import given

@@ -13,7 +13,7 @@ from ansible_collections.nodeready.k8s.plugins.module_utils._node import systemd
 from ansible_collections.nodeready.k8s.plugins.module_utils._node.excerpts import Malformed, scalars
 from ansible_collections.nodeready.k8s.plugins.module_utils._node.launch import Word
 from ansible_collections.nodeready.k8s.plugins.module_utils._node.root import Root
-from ansible_collections.nodeready.k8s.plugins.plugin_utils._model.kubelet.persistence import persistent_location
+from ansible_collections.nodeready.k8s.plugins.plugin_utils._model.kubelet.configuration import persistent_location
 
 from ..features.sandbox import CONFIG, HEADER, HEADER_TEXT, codes, only
 

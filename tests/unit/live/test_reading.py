@@ -7,7 +7,7 @@ import yaml
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._model import installers
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._model.live import reader
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._model.providers import OPERATOR_CONFIGMAPS, PROVIDERS
-from ansible_collections.nodeready.k8s.plugins.plugin_utils._run.result_store import ResultStore
+from ansible_collections.nodeready.k8s.plugins.plugin_utils._run.outcome import ResultStore
 
 from ...support.ansible import REPO
 from ...support.api_server import KINDS, metrics, status

@@ -43,7 +43,7 @@ SCRIPT = """
 import json, pathlib, sys
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._cni.inspect import cni_assets
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._model.cluster.sandbox_causes import cause_of
-from ansible_collections.nodeready.k8s.plugins.plugin_utils._model.live.agents import agent_named
+from ansible_collections.nodeready.k8s.plugins.plugin_utils._model.live.pods import agent_named
 from tests.unit.health.node import HealthNode
 
 values, node = {"lace": {"threads": 3}}, HealthNode(pathlib.Path(sys.argv[1]))

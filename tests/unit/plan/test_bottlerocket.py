@@ -6,7 +6,7 @@ import tomllib
 import pytest
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._cni import releases
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._core.findings import CheckError
-from ansible_collections.nodeready.k8s.plugins.plugin_utils._plan.bootstrap_container import render_user_data
+from ansible_collections.nodeready.k8s.plugins.plugin_utils._plan.install import render_user_data
 
 from ...support import plugins
 from ...support.ansible import BIN

@@ -2,10 +2,10 @@
 
 import pytest
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._health import codes
-from ansible_collections.nodeready.k8s.plugins.plugin_utils._model.cluster.machine import Machine
+from ansible_collections.nodeready.k8s.plugins.plugin_utils._model.cluster.nodes import Machine
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._report import machines
-from ansible_collections.nodeready.k8s.plugins.plugin_utils._report.known_codes import code_names
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._report.model import NodeResult
+from ansible_collections.nodeready.k8s.plugins.plugin_utils._report.registry import code_names
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._sources.kubectl import Kubectl
 
 from ..live.conftest import cluster

@@ -1,8 +1,8 @@
 from dataclasses import replace
 
 import pytest
-from ansible_collections.nodeready.k8s.plugins.plugin_utils._core.symptoms import Symptom
-from ansible_collections.nodeready.k8s.plugins.plugin_utils._report.known_codes import codes_by_topic
+from ansible_collections.nodeready.k8s.plugins.plugin_utils._core.findings import Symptom
+from ansible_collections.nodeready.k8s.plugins.plugin_utils._report.registry import codes_by_topic
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._report.verdict import causes_among
 
 from ...support.cni_sandbox import Sandbox

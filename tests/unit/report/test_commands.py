@@ -6,8 +6,8 @@ import subprocess
 
 import pytest
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._core.commands import playbook
-from ansible_collections.nodeready.k8s.plugins.plugin_utils._report import document, page, terminal
-from ansible_collections.nodeready.k8s.plugins.plugin_utils._run.invocation import Extra, Invocation
+from ansible_collections.nodeready.k8s.plugins.plugin_utils._report import output, page, terminal
+from ansible_collections.nodeready.k8s.plugins.plugin_utils._run.playbooks import Extra, Invocation
 
 from ...support.ansible import printed_commands
 from ...support.fleets import MISSING, linux, report_of
@@ -22,7 +22,7 @@ def summary(report):
 
 
 def stored(report):
-    return validated(json.loads(document.render(report)))
+    return validated(json.loads(output.as_json(report)))
 
 
 def test_each_command_is_whole_on_its_own_line_and_no_path_or_url_is_cut():
@@ -80,7 +80,7 @@ def test_a_playbook_s_command_has_the_run_s_options_and_the_problem_s_nodes():
 def test_no_command_shows_a_secret_or_runs_without_one_that_it_needs(name, value, is_needed):
     given = Invocation(("hosts.yml",), extras=(Extra(name, value),))
     report = report_of({"a": linux(BY_SITE)}, invocation=given, undo_command=given.undo_command("7"))
-    assert "hunter2" not in summary(report) + document.render(report) + page.render(report)
+    assert "hunter2" not in summary(report) + output.as_json(report) + page.render(report)
     assert f"may be a secret: {name}." in summary(report)
     for command, starts in ((*printed_commands(summary(report)), not is_needed), (report.run.undo_command, True)):
         pasted = subprocess.run(["bash", "-c", f"echo {command}"], capture_output=True, env={})

@@ -8,9 +8,8 @@ from ansible_collections.nodeready.k8s.plugins.plugin_utils._core.inputs import 
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._core.run_store import RunStore
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._report.conclusion import conclude, gather
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._run.host import Host
-from ansible_collections.nodeready.k8s.plugins.plugin_utils._run.outcome import Outcome
+from ansible_collections.nodeready.k8s.plugins.plugin_utils._run.outcome import Outcome, ResultStore
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._run.playbooks import batch_sizes
-from ansible_collections.nodeready.k8s.plugins.plugin_utils._run.result_store import ResultStore
 
 from ...support.fleets import NO_PORTMAP, SITE, broken, linux, log_of
 

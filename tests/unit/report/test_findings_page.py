@@ -1,6 +1,6 @@
 import re
 
-from ansible_collections.nodeready.k8s.plugins.plugin_utils._report.known_codes import codes_by_topic
+from ansible_collections.nodeready.k8s.plugins.plugin_utils._report.registry import codes_by_topic
 
 from tools import findings_page
 

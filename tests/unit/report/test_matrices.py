@@ -1,6 +1,6 @@
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._bottlerocket import report as user_data
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._cni import report
-from ansible_collections.nodeready.k8s.plugins.plugin_utils._features import sections
+from ansible_collections.nodeready.k8s.plugins.plugin_utils._features import domain
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._report.page import _ranges as ranges
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._report.page import node_rows
 
@@ -50,7 +50,7 @@ def test_a_plugin_that_was_not_run_is_not_shown_as_proven():
 def test_workloads_and_nodes_that_are_alike_fold():
     everywhere = [workload(name, [], fits=["a", "b", "c"]) for name in ("web", "api")]
     picky = workload("picky", ["A"], fits=["a"], missing=["b", "c"])
-    matrix = sections.workload_section(
+    matrix = domain.workload_section(
         report_of(dict.fromkeys("abc", linux()), [*everywhere, picky]).fleet("node_features")
     )
     assert matrix.columns == [["b", "c"], ["a"]]
@@ -64,7 +64,7 @@ def test_workloads_and_nodes_that_are_alike_fold():
 def test_past_the_last_column_nodes_are_counted():
     names = [f"n{number}" for number in range(10)]
     pinned = [workload(name, [], fits=[name], excluded=sorted(set(names) - {name})) for name in names]
-    matrix = sections.workload_section(report_of(dict.fromkeys(names, linux()), pinned).fleet("node_features"))
+    matrix = domain.workload_section(report_of(dict.fromkeys(names, linux()), pinned).fleet("node_features"))
     assert matrix.columns[-1] == ["n7", "n8", "n9"]
     assert [(fit.state, count) for fit, count in matrix.rows[-1].cells[-1]] == [("excluded", 2), ("fits", 1)]
 

@@ -7,16 +7,8 @@ import pytest
 import yaml
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._core.codes import MANIFEST_UNREADABLE
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._core.findings import CheckError
-from ansible_collections.nodeready.k8s.plugins.plugin_utils._report import (
-    baseline,
-    document,
-    metrics,
-    output,
-    page,
-    terminal,
-)
-from ansible_collections.nodeready.k8s.plugins.plugin_utils._report.comparison import compare
-from ansible_collections.nodeready.k8s.plugins.plugin_utils._report.only_new import excusing_old
+from ansible_collections.nodeready.k8s.plugins.plugin_utils._report import baseline, metrics, output, page, terminal
+from ansible_collections.nodeready.k8s.plugins.plugin_utils._report.comparison import compare, excusing_old
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._report.verdict import judge
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._run.outcome import HostLog, Outcome
 
@@ -39,7 +31,7 @@ def night(tmp_path):
 
     def run(logs, **asked):
         report = report_of(logs, baseline=baseline.read(path), **asked)
-        path.write_text(document.render(report))
+        path.write_text(output.as_json(report))
         since = read.validated(json.loads(path.read_text()))["since_baseline"]
         run.report = report
         return [[(each["node"], each["code"]) for each in since[key]] for key in ("new", "resolved")]

@@ -6,7 +6,7 @@ import pytest
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._core.findings import Ignore, Policy
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._core.typed import from_json
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._plan.report import PlanFacts
-from ansible_collections.nodeready.k8s.plugins.plugin_utils._report import document, junit, output, page, terminal
+from ansible_collections.nodeready.k8s.plugins.plugin_utils._report import junit, output, page, terminal
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._run.outcome import HostLog
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -20,7 +20,7 @@ OUT = Path("/out")
 
 
 def four_outputs(report):
-    return [terminal.render(report, OUT), document.render(report), junit.render(report), page.render(report)]
+    return [terminal.render(report, OUT), output.as_json(report), junit.render(report), page.render(report)]
 
 
 @pytest.fixture(scope="module")
@@ -40,7 +40,7 @@ def mixed():
 
 def test_the_json_meets_its_schema(mixed):
     Draft202012Validator.check_schema(read.SCHEMA)
-    written = read.validated(json.loads(document.render(mixed)))
+    written = read.validated(json.loads(output.as_json(mixed)))
     assert written["nodes"]["fine"]["changed"] is True
     assert written["left_out"] == {"hosts": ["other"], "roles": []}
     assert written.keys() == read.SCHEMA["properties"].keys()
@@ -109,7 +109,7 @@ def test_a_plan_in_place_of_nodes():
         "network": [{"owner": "kubeadm", "name": "pod range", "file": "k.yaml", "value": "10.1.0.0/16", "key": "a.b"}],
     }
     report = replace(report_of({}, playbook="plan"), plan=from_json(PlanFacts, plan))
-    assert read.validated(json.loads(document.render(report)))["plan"] == plan
+    assert read.validated(json.loads(output.as_json(report)))["plan"] == plan
     assert terminal.render(report, OUT).startswith("nodeready plan: PASSED\n\nReport: ")
     assert read.junit(junit.render(report)) == {"(fleet)": {"plan": "passed"}}
 

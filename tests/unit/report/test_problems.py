@@ -1,6 +1,6 @@
 import pytest
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._core.codes import NODE_UNREACHABLE
-from ansible_collections.nodeready.k8s.plugins.plugin_utils._report.problems import group, kinds_first
+from ansible_collections.nodeready.k8s.plugins.plugin_utils._report.model import group, kinds_first
 from hypothesis import given
 from hypothesis import strategies as st
 

@@ -5,11 +5,11 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
-from ansible_collections.nodeready.k8s.plugins.module_utils._facts.host import settings
-from ansible_collections.nodeready.k8s.plugins.module_utils._facts.traffic import proxy, rules
+from ansible_collections.nodeready.k8s.plugins.module_utils._facts.host import ruleset, settings
+from ansible_collections.nodeready.k8s.plugins.module_utils._facts.traffic import proxy
 from ansible_collections.nodeready.k8s.plugins.module_utils._facts.traffic.proxy import Proxy
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._health import services
-from ansible_collections.nodeready.k8s.plugins.plugin_utils._health.settings import _flat
+from ansible_collections.nodeready.k8s.plugins.plugin_utils._health.identity import _flat
 
 CAPTURED = Path(__file__).parents[1] / "health/firewalls"
 IPVS = """\
@@ -64,7 +64,7 @@ def test_ipvs_leaves_out_a_backend_that_is_draining():
 def test_which_rules_may_be_a_policys(rule, may_be_policy):
     usual = tables("kube_proxy_iptables.iptables")
     assert "10.244.1.3:81" in usual["iptables-nft nat"]
-    assert rules.may_single_out(rules.filtering(usual | {"other": rule}), ["10.244.1.3", "veth1"]) == may_be_policy
+    assert ruleset.may_single_out(ruleset.filtering(usual | {"other": rule}), ["10.244.1.3", "veth1"]) == may_be_policy
 
 
 def test_a_firewalls_settings_have_its_policies_and_rules_but_no_address_comment_or_service():

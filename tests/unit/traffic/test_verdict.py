@@ -5,11 +5,11 @@ from dataclasses import replace
 
 import pytest
 from ansible_collections.nodeready.k8s.plugins.module_utils._facts.traffic.trials import PodNetwork, Probe, Trial
-from ansible_collections.nodeready.k8s.plugins.plugin_utils._core.symptoms import Symptom
-from ansible_collections.nodeready.k8s.plugins.plugin_utils._health import codes, path
-from ansible_collections.nodeready.k8s.plugins.plugin_utils._health.report import HealthFacts, Traffic
+from ansible_collections.nodeready.k8s.plugins.plugin_utils._core.findings import Symptom
+from ansible_collections.nodeready.k8s.plugins.plugin_utils._health import codes
+from ansible_collections.nodeready.k8s.plugins.plugin_utils._health.report import HealthFacts, Traffic, path_rows
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._health.traffic import attempt_of, revise
-from ansible_collections.nodeready.k8s.plugins.plugin_utils._report import baseline, document, page, terminal
+from ansible_collections.nodeready.k8s.plugins.plugin_utils._report import baseline, output, page, terminal
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._report.comparison import compare
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._run.outcome import Outcome
 
@@ -193,7 +193,7 @@ def test_in_a_mixed_fleet_a_node_is_compared_with_the_one_most_like_it():
 
 
 def after(report, tmp_path):
-    (tmp_path / "report.json").write_text(document.render(report))
+    (tmp_path / "report.json").write_text(output.as_json(report))
     return {"baseline": baseline.read(tmp_path / "report.json")}
 
 
@@ -202,7 +202,7 @@ def test_what_changed_since_the_node_last_worked_is_told_every_night(tmp_path):
     for _night in range(2):
         report = fleet(b_is_cut_off, after(report, tmp_path), **changed)
         assert differences(report) == [("link eth0 mtu", "1400", "1500", True)]
-    assert "last_worked" not in json.loads(document.render(fleet(run=after(report, tmp_path))))["nodes"]["b"]
+    assert "last_worked" not in json.loads(output.as_json(fleet(run=after(report, tmp_path))))["nodes"]["b"]
 
 
 def test_a_failure_is_resolved_only_by_its_own_trial(tmp_path):
@@ -214,7 +214,7 @@ def test_a_failure_is_resolved_only_by_its_own_trial(tmp_path):
 def test_the_page_shows_each_step_and_no_broken_node_is_all_green():
     leak = codes.LEASE_LOST("pods", "A pod has no lease")
     report = fleet(b_is_cut_off, c={"findings": [leak]}, d={"findings": [codes.RUNTIME_PROGRAM("runc", "It is gone")]})
-    rows = {row.nodes[0]: row for row in path.build(report.fleet("node_health"))}
+    rows = {row.nodes[0]: row for row in path_rows(report.fleet("node_health"))}
     assert [rows["a"].path[step] for step in ("Runtime", "Other nodes", "DNS")] == ["passed", "passed", "not tried"]
     assert (rows["b"].path["Other nodes"], rows["d"].path["Sandbox"]) == ("failed", "failed")
     assert (rows["a"].other_errors, rows["c"].other_errors) == ((), ("health-lease-lost",))

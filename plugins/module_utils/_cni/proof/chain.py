@@ -13,8 +13,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 from . import protocol
-from .namespaces import BIN_DIR, SCRATCH
-from .pod import ProofPod
+from .namespaces import BIN_DIR, SCRATCH, ProofPod
 from .printer import printer
 from .protocol import HOST_PORT, POD_PORT, STAND_IN, STAND_IN_IPAM, Cause, Chain, Fault, option, with_options
 

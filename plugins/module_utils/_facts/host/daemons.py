@@ -19,7 +19,7 @@ from ..._node.redaction import redacted
 from ..._node.root import Root
 from ..kubelet.launches import KubeletCommands
 from ..runtime.survey import RuntimeReader
-from . import commands, complaints, logs
+from . import commands, logs
 from .commands import Gaps, Unreadable
 from .logs import Unit
 
@@ -47,7 +47,7 @@ class DaemonState:
 class Kubelet(DaemonState):
     healthz: str | None = None
     """`ok`, or what went wrong; None where it is switched off."""
-    complaints: list[complaints.Complaint] = field(default_factory=list)
+    complaints: list[logs.Complaint] = field(default_factory=list)
     is_port_closed: bool = False
 
 
@@ -81,14 +81,14 @@ def kubelet(launches: KubeletCommands, unit: Unit | None, waiting: Mapping[str, 
         found.log = log.place
         if is_up or process:
             since = max(time.time() - _COMPLAINTS_SECONDS, process.started if process else 0)
-            found.complaints = complaints.recent(log.lines, since, waiting)
+            found.complaints = logs.recent(log.lines, since, waiting)
         if not is_up and not found.is_frozen and (not unit or unit.state not in ("inactive", "masked")):
             # An earlier start's failure says nothing of a process that has lasted.
             since = process.started if process and (age or 0) > _STARTING_SECONDS else 0
-            found.why = complaints.why_down([line for line in log.lines if line.time >= since])
+            found.why = logs.why_down([line for line in log.lines if line.time >= since])
             # An installer that has failed may never have started the kubelet, whose file then tells of the past.
             if files and unit and unit.has_failed and (journal := logs.read(None, unit.name, ())):
-                found.why = complaints.why_down(sorted([*log.lines, *journal.lines])) or found.why
+                found.why = logs.why_down(sorted([*log.lines, *journal.lines])) or found.why
     return found
 
 
@@ -132,8 +132,8 @@ def runtime(root: Root, look: RuntimeReader, units: Mapping[str, Unit], shared: 
     if log := logs.read(serving.process, found.unit.name if found.unit else None, files):
         has_failed = not serving.process and (not found.unit or found.unit.has_failed)
         found.log = log.place
-        found.why = complaints.why_down(log.lines) if has_failed else None
-        found.why = complaints.why_without_cri(log.lines) if serving.process else found.why
+        found.why = logs.why_down(log.lines) if has_failed else None
+        found.why = logs.why_without_cri(log.lines) if serving.process else found.why
     return found
 
 

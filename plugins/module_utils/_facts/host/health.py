@@ -16,7 +16,7 @@ from dataclasses import dataclass, field
 from typing import TypedDict
 
 from ..._node import mounts
-from ..._node.own_pod import names_own_pod
+from ..._node.processes import names_own_pod
 from ..._node.root import Root, shown
 from ..kubelet.launches import KubeletCommands
 from ..runtime import cri

@@ -6,7 +6,7 @@ import contextlib
 import errno
 import functools
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 
 from ..._node import netlink
@@ -20,6 +20,8 @@ _HOOKS = ("PREROUTING", "INPUT", "FORWARD", "OUTPUT", "POSTROUTING")
 """In the order of the kernel's numbers."""
 _FAMILIES = {1: "inet", 2: "ip", 3: "arp", 5: "netdev", 7: "bridge", 10: "ip6"}
 _GET_CHAINS, _CHAIN_TABLE, _CHAIN_NAME, _CHAIN_HOOK, _CHAIN_TYPE, _HOOK_NUMBER = 0xA04, 1, 3, 4, 7, 1
+_SELECTS_PODS = re.compile(r"--match-set (?!KUBE-(?!SRC|DST))|NFQUEUE|\bqueue (?:num|flags|to)\b")
+"""What a policy's agent uses where its rules do not name the pod. The Service proxy's own sets do not count."""
 
 
 @dataclass
@@ -150,3 +152,16 @@ def _base_chains() -> Iterator[tuple[str, str, BaseChain]]:
         # A kernel without nftables answers with one of these.
         if error.errno not in (errno.EPROTONOSUPPORT, errno.EINVAL):
             raise
+
+
+def filtering(tables: dict[str, str]) -> str:
+    """The rules that may keep a packet from a pod. Address translation names pods too, as does a plain accept."""
+    texts = (text for name, text in tables.items() if not name.endswith((" nat", " kube-proxy")))
+    texts = (text for text in texts if "type filter" in text or "type nat" not in text)
+    return "\n".join(line for text in texts for line in text.split("\n") if not line.startswith("-A CNI-FORWARD "))
+
+
+def may_single_out(rules: str, names: Collection[str]) -> bool:
+    """Whether the filtering rules may treat the pod with these addresses and links as a policy would."""
+    named = "|".join(map(re.escape, names))
+    return bool(_SELECTS_PODS.search(rules) or re.search(rf"(?<![\w.:])(?:{named})(?![\w.:])", rules))

@@ -13,8 +13,8 @@ from functools import partial
 from ..._node import systemd
 from ..._node.excerpts import Malformed, text_of, top_level
 from ..._node.launch import Flag, KubeletCommand, UnitFacts
+from ..._node.processes import Change
 from ..._node.root import Root, shown
-from ..._node.since_start import Change
 from ..runtime.config_files import walk_order
 from .installers import Layout, layout_of
 

@@ -11,7 +11,7 @@ import time
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
-from ..._node import since_start
+from ..._node import processes
 from ..._node.excerpts import text_if_readable
 from ..._node.launch import find_program, is_the_nodes_own
 from ..._node.mounts import mount_of, read_mounts
@@ -191,7 +191,7 @@ def survey(root: Root, launches: KubeletCommands, look: RuntimeReader) -> Kubele
         running.started, running.age = process.started, time.time() - process.started
         # The description already names a directory that cannot be listed.
         with contextlib.suppress(PermissionError):
-            changed = since_start.changes(root, sources(root, process.launch), process.started)
+            changed = processes.changes(root, sources(root, process.launch), process.started)
             running.changed = {shown(path): change for path, change in changed.items()}
     if upcoming:
         program = upcoming.program and root.real(upcoming.program)

@@ -9,7 +9,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
-from ..._node import processes, since_start
+from ..._node import processes
 from ..._node.launch import is_the_nodes_own
 from ..._node.root import Root
 from ..kubelet.installers import Layout
@@ -108,7 +108,7 @@ class RuntimeReader:
         for directory in directories:
             config.collect_conflists(directory)
         status, started = self._masked(config), self._started()
-        is_edited = started is None or bool(since_start.changes(self._root, config.runtime_sources, started))
+        is_edited = started is None or bool(processes.changes(self._root, config.runtime_sources, started))
         helper_dirs = [directory for layout in self._layouts for directory in layout.helper_dirs]
         built_in = {os.path.dirname(each.network_file): each.name for each in self._layouts if each.network_file}
         self.survey = RuntimeSurvey(candidates, config.found, status, started, is_edited, helper_dirs, built_in)

@@ -18,8 +18,7 @@ from ipaddress import ip_address
 from typing import Any, TypeVar
 
 from ..._node import netlink
-from .dns import question
-from .trials import PodNetwork, Probe, Trial, family_of
+from .trials import PodNetwork, Probe, Trial, family_of, question
 
 T = TypeVar("T")
 

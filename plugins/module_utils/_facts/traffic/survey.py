@@ -11,17 +11,16 @@ from dataclasses import dataclass, field, replace
 from typing import TypedDict
 
 from ..._node.root import Root
-from ..host import settings
+from ..host import ruleset, settings
 from ..host.commands import Gaps
 from ..host.health import HealthSurvey
 from ..host.ruleset import Ruleset
 from ..kubelet.launches import KubeletCommands
 from ..runtime import cri
-from . import pods, proxy, rules
-from .dns import wildcards
+from . import pods, proxy
 from .proxy import Proxy, Service
 from .send import own_addresses, send
-from .trials import PodNetwork, Probe, Trial, family_of, to_pod
+from .trials import PodNetwork, Probe, Trial, family_of, to_pod, wildcards
 
 MOST_SENDERS = 3
 _MOST_LOOKED_AT = 12
@@ -62,7 +61,7 @@ class _Pods:
         self._seen = {pod.sandbox: pod for pod in health.pods or () if pod.addresses}
         self._processes = pods.processes_by_pod()
         self._has_nft = health.kernel.modules["nf_tables"] != "loadable"
-        self._filtering = None if tables is None else rules.filtering(tables)
+        self._filtering = None if tables is None else ruleset.filtering(tables)
         self._networks: dict[str, PodNetwork | None] = {}
         self.sandboxes = pods.preferred([each for each in sandboxes if each.id in self._seen])
         self.processes = [self._processes[each.uid] for each in self.sandboxes if each.uid in self._processes]
@@ -75,7 +74,7 @@ class _Pods:
             if pod:
                 # The first of its links may be the bridge that all pods share.
                 names = [*seen.addresses, *seen.links[-1:]]
-                is_named = self._filtering is None or rules.may_single_out(self._filtering, names)
+                is_named = self._filtering is None or ruleset.may_single_out(self._filtering, names)
                 pod.may_have_policy = pod.has_own_rules or is_named
         return self._networks[sandbox.id]
 

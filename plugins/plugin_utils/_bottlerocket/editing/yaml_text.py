@@ -12,8 +12,7 @@ from typing import Any
 
 import yaml
 
-from ..._core.data_files import SafeLoader
-from ..._core.parsing import ParseError, decode
+from ..._core.parsing import ParseError, SafeLoader, decode
 from ..._core.yaml_reader import parse_yaml, plain
 from ..toml_writer import value_text
 from . import spans

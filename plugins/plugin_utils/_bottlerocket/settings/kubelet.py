@@ -8,9 +8,9 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from ....module_utils._node.launch import Flag
-from ..._core import data_files
+from ..._core import parsing
 from ..._core.versions import Version, dotted, numbers
-from ..._model.kubelet.setup import File, Machine, Setup, StartupError
+from ..._model.kubelet.settings import File, Machine, Setup, StartupError
 from ..._model.kubelet.startup import startup_errors
 from ..._model.kubelet.tables import known_minors, newest_version
 from .. import codes
@@ -27,7 +27,7 @@ _RESERVED_MEMORY = "memory-manager-reserved-memory"
 
 
 def _template() -> dict[str, str]:
-    fields: dict[str, str] = data_files.load(__file__, "kubelet.yml")["template"]
+    fields: dict[str, str] = parsing.load(__file__, "kubelet.yml")["template"]
     return fields
 
 
@@ -62,7 +62,7 @@ class _Kubelet:
     def of(cls, settings: Table, target: Target) -> _Kubelet:
         version = _version(target.image.kubernetes) if target.image.kubernetes else newest_version()
         kubernetes = table_at(settings, "kubernetes")
-        left_out = {key for key in data_files.load(__file__, "kubelet.yml")["not_when_zero"] if not kubernetes.get(key)}
+        left_out = {key for key in parsing.load(__file__, "kubelet.yml")["not_when_zero"] if not kubernetes.get(key)}
         if kubernetes.get("standalone-mode") is True or version.minor < _AWS_PROVIDER_REMOVED:
             left_out.add("cloud-provider")
         reserving = table_at(kubernetes, _RESERVED_MEMORY)
@@ -134,7 +134,7 @@ def _with_setting_names(text: str) -> str:
 
 
 def _setup(given: Table) -> Setup:
-    content, flags = dict(data_files.load(__file__, "kubelet.yml")["constants"]), []
+    content, flags = dict(parsing.load(__file__, "kubelet.yml")["constants"]), []
     for key in dict.fromkeys(["kube-reserved", *given]):
         field, handed = _template()[key], _as_handed_over(key, given.get(key, {}))
         if field.startswith("--"):

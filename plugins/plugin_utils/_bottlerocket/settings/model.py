@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from functools import cache
 from typing import Any
 
-from ..._core import data_files
+from ..._core import parsing
 from ..._core.convert import nearest
 from ..._core.findings import Code, Finding, Severity
 from ..._sources.documents import place_in
@@ -190,7 +190,7 @@ ANY = Rule("any")
 
 
 def _rule(given: str | dict[str, Any]) -> Rule:
-    types = data_files.load(__file__, "settings.yml")["types"]
+    types = parsing.load(__file__, "settings.yml")["types"]
     spec: dict[str, Any] = {"type": given} if isinstance(given, str) else dict(given)
     while spec["type"] in types:
         spec = types[spec.pop("type")] | spec
@@ -213,7 +213,7 @@ def _attach(table: Rule, segment: str, rule: Rule) -> Rule:
 def settings_rule() -> Rule:
     root = Rule("table")
     # A table's own line is attached before its keys', wherever it stands in the file.
-    for path, spec in sorted(data_files.load(__file__, "settings.yml")["settings"].items()):
+    for path, spec in sorted(parsing.load(__file__, "settings.yml")["settings"].items()):
         *parents, last = path.split(".")
         table = root
         for segment in parents:
@@ -223,7 +223,7 @@ def settings_rule() -> Rule:
 
 
 def newest_version() -> str:
-    return str(data_files.load(__file__, "settings.yml")["newest"])
+    return str(parsing.load(__file__, "settings.yml")["newest"])
 
 
 def rule_at(*keys: str) -> Rule:

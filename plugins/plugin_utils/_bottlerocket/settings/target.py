@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 from typing import Any
 
-from ..._core import data_files
+from ..._core import parsing
 from ..._core.inputs import Inputs
 from ..._core.versions import numbers
 from .. import variables
@@ -71,7 +71,7 @@ class Image:
     def shipped(self) -> Iterator[tuple[str, str | None, str | None]]:
         """For each Kubernetes version, the kernel and the containerd of this flavour."""
         flavours = ["fips", *(["nvidia-fips"] if self.nvidia is not False else [])] if self.fips else []
-        for kubernetes, parts in data_files.load(__file__, "variants.yml").items():
+        for kubernetes, parts in parsing.load(__file__, "variants.yml").items():
             for flavour in flavours:
                 parts = parts | parts.get(flavour, {})
             yield kubernetes, parts["kernel"], parts["containerd"]

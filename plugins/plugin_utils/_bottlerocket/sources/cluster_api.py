@@ -15,7 +15,7 @@ from ..layers import Layer
 from ..settings.advice import KUBEADM_CONTAINER
 from ..settings.model import Table, nested
 from ..settings.target import Image
-from . import candidate, containers, kubeadm, origins
+from . import candidate, containers, kubeadm
 from .candidate import Candidate, gather, settings_in, stated_namespace
 
 _GROUP = "cluster.x-k8s.io"
@@ -133,18 +133,18 @@ def _read(spec: Part, secret: Reference, phase: str) -> list[Layer]:
 def _origin(spec: Part, config: Part, arguments: Part, mirror: Part) -> str:
     fields = {f"host-containers.{name}": field for name, field in IMAGE_FIELDS.items()}
     places = {
-        **origins.of_fields(config, fields | _PROXY_FIELDS | {"kubernetes.pod-infra-container-image": "pause"}),
-        **origins.of_fields(spec, {"ntp.time-servers": "ntp.servers"}),
+        **kubeadm.of_fields(config, fields | _PROXY_FIELDS | {"kubernetes.pod-infra-container-image": "pause"}),
+        **kubeadm.of_fields(spec, {"ntp.time-servers": "ntp.servers"}),
         **{f"kubernetes.{name}": arguments.place.mentioning(name) for name in ("node-labels", "provider-id")},
         **dict.fromkeys(("container-registry", f"pki.{kubeadm.MIRROR_CA}"), mirror.place),
-        **origins.of_kubelet(config.peek("bottlerocket.kubernetes")),
-        **origins.of_kernel(config.peek("bottlerocket")),
-        **origins.of_taints(spec.peek("joinConfiguration.nodeRegistration.taints")),
-        **origins.of_named("host-containers", config.peek(HOST_CONTAINERS)),
-        **origins.of_named("bootstrap-containers", config.peek(BOOTSTRAP_CONTAINERS)),
-        **origins.of_named("pki", config.peek("certBundles")),
+        **kubeadm.of_kubelet(config.peek("bottlerocket.kubernetes")),
+        **kubeadm.of_kernel(config.peek("bottlerocket")),
+        **kubeadm.of_taints(spec.peek("joinConfiguration.nodeRegistration.taints")),
+        **kubeadm.of_named("host-containers", config.peek(HOST_CONTAINERS)),
+        **kubeadm.of_named("bootstrap-containers", config.peek(BOOTSTRAP_CONTAINERS)),
+        **kubeadm.of_named("pki", config.peek("certBundles")),
     }
-    return origins.origin(spec.origin, config, places)
+    return kubeadm.origin(spec.origin, config, places)
 
 
 def _tool_errors(config: Part) -> Iterator[Finding]:
@@ -237,14 +237,14 @@ def _etcdadm_read(spec: Part, secret: Reference, _phase: str) -> list[Layer]:
     )
     objections = list(candidate.type_errors(kubeadm.knowledge()["bottlerocket"], own, _API_SERVER))
     places = {
-        **origins.of_fields(
+        **kubeadm.of_fields(
             spec, _PROXY_FIELDS | {"ntp.time-servers": "ntp.servers", "container-registry": "registryMirror"}
         ),
-        **origins.of_kernel(own),
-        **origins.of_named("bootstrap-containers", own.peek("customBootstrapContainers")),
-        **origins.of_named("pki", spec.peek("certBundles")),
+        **kubeadm.of_kernel(own),
+        **kubeadm.of_named("bootstrap-containers", own.peek("customBootstrapContainers")),
+        **kubeadm.of_named("pki", spec.peek("certBundles")),
     }
-    return [Layer(origins.origin(spec.origin, own, places), settings, findings, objections=objections)]
+    return [Layer(kubeadm.origin(spec.origin, own, places), settings, findings, objections=objections)]
 
 
 def registry(endpoint: str, secret: Reference | None) -> Table:

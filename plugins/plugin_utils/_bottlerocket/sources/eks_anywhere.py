@@ -15,7 +15,7 @@ from .. import codes
 from ..layers import Layer
 from ..settings.model import Table, nested
 from ..settings.target import Image
-from . import cluster_api, kubeadm, origins
+from . import cluster_api, kubeadm
 from .candidate import NOTHING, Candidate, gather, settings_in, stated_namespace
 
 GROUP = "anywhere.eks.amazonaws.com"
@@ -88,12 +88,12 @@ class _Nodes:
     def _from_machine(self, machine: Part) -> Layer:
         host = machine["spec.hostOSConfiguration"]
         places = {
-            **origins.of_fields(host, {"ntp.time-servers": f"{_NTP}.servers"}),
-            **origins.of_kubelet(host.peek(_KUBELET)),
-            **origins.of_kernel(host.peek("bottlerocketConfiguration")),
-            **origins.of_named("pki", host.peek(_BUNDLES)),
+            **kubeadm.of_fields(host, {"ntp.time-servers": f"{_NTP}.servers"}),
+            **kubeadm.of_kubelet(host.peek(_KUBELET)),
+            **kubeadm.of_kernel(host.peek("bottlerocketConfiguration")),
+            **kubeadm.of_named("pki", host.peek(_BUNDLES)),
         }
-        layer = Layer(origins.origin(machine.origin, host, places))
+        layer = Layer(kubeadm.origin(machine.origin, host, places))
         ignored = set(_IGNORED.get((self._kind, self._is_etcd), ()))
         for path in sorted(filter(lambda path: host[path], ignored)):
             cause = "is not applied to etcd machines" if self._is_etcd else "is not applied on Snow"
@@ -123,12 +123,12 @@ class _Nodes:
 
     def _from_cluster(self) -> Layer:
         places = {
-            **origins.of_fields(self.cluster, _CLUSTER_FIELDS),
-            **origins.of_fields(self.group, {"kubernetes.node-labels": "labels"}),
-            **origins.of_kubelet(self._group_kubelet()),
-            **origins.of_taints(self.group.peek("taints")),
+            **kubeadm.of_fields(self.cluster, _CLUSTER_FIELDS),
+            **kubeadm.of_fields(self.group, {"kubernetes.node-labels": "labels"}),
+            **kubeadm.of_kubelet(self._group_kubelet()),
+            **kubeadm.of_taints(self.group.peek("taints")),
         }
-        layer = Layer(origins.origin(self.cluster.origin or source(self.machine.get()), self.group, places))
+        layer = Layer(kubeadm.origin(self.cluster.origin or source(self.machine.get()), self.group, places))
         if self.group["kubeletConfiguration"] and not self._group_kubelet():
             cause = f"is not applied to Bottlerocket nodes of a {self._kind}"
             fix = f"Use the machine config's hostOSConfiguration.{_KUBELET}." if self._kind == _TINKERBELL else None

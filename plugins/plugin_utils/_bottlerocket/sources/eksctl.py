@@ -14,7 +14,7 @@ from .. import codes
 from ..layers import Layer
 from ..settings.model import SettingFault, Table, nested, table_at, value_at
 from ..settings.target import NVIDIA_INSTANCE, Image, version_in
-from . import candidate, kubeadm, origins, volumes
+from . import candidate, kubeadm, volumes
 from .candidate import Candidate, gather, settings_in
 
 TOOL = "eksctl"
@@ -122,7 +122,7 @@ def admin_switch(group: Part) -> Part:
 
 def _read(group: Part, cluster: Part, _phase: str) -> list[Layer]:
     origin = group["bottlerocket.settings"].as_source(f"{group.origin} (node group {group['name'].word()})")
-    fields = origins.of_fields(group, {f"kubernetes.{key}": name for key, name in GROUP_FIELDS.items()})
+    fields = kubeadm.of_fields(group, {f"kubernetes.{key}": name for key, name in GROUP_FIELDS.items()})
     settings = dict(group["bottlerocket.settings"].mapping())
     findings: list[Finding] = []
     objections = [*_group_tool_errors(group), *(fault.finding(origin) for fault in _conflicts(group, settings))]
@@ -151,7 +151,7 @@ def _read(group: Part, cluster: Part, _phase: str) -> list[Layer]:
             cluster.as_source(f"{group.origin} (metadata.name)"),
             nested("kubernetes.cluster-name", str(cluster.value or "")),
         ),
-        Layer(origins.origin(origin, group, fields | origins.of_taints(group["taints"])), derived, findings),
+        Layer(kubeadm.origin(origin, group, fields | kubeadm.of_taints(group["taints"])), derived, findings),
     ]
 
 

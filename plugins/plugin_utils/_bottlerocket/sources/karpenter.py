@@ -8,7 +8,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from ..._core import data_files
+from ..._core import parsing
 from ..._core.findings import Finding
 from ..._sources.documents import Document, group_and_kind, merge, name_of, source
 from ..._sources.part import Part
@@ -19,7 +19,7 @@ from ..settings import advice
 from ..settings.model import SettingFault, Table, did_you_mean, for_unknown_key, nested, rule_at, table_at
 from ..settings.target import NVIDIA_INSTANCE, Image, Target
 from ..settings.validate import accepts, coerce
-from . import candidate, origins, volumes
+from . import candidate, kubeadm, volumes
 from .candidate import Candidate, settings_in
 from .kubeadm import kubelet_keys
 
@@ -37,7 +37,7 @@ _EXPRESSION = re.compile(r"[*/+(?]| - |^[a-z]+(_[a-z]+)+$|^vcpus$")
 
 
 def knowledge() -> dict[str, Any]:
-    known: dict[str, Any] = data_files.load(__file__, "karpenter.yml")
+    known: dict[str, Any] = parsing.load(__file__, "karpenter.yml")
     return known
 
 
@@ -190,7 +190,7 @@ def kubelet_key(field: str) -> str:
 def _kubelet(given: Part, origin: str) -> Layer:
     applied = knowledge()["kubelet"]
     fields = {f"kubernetes.{kubelet_key(name)}": name for name in applied}
-    layer = Layer(origins.origin(origin, given, origins.of_fields(given, fields)))
+    layer = Layer(kubeadm.origin(origin, given, kubeadm.of_fields(given, fields)))
     values = {}
     for name in map(str, given.mapping()):
         if name in applied:

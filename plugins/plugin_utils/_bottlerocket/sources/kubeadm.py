@@ -8,9 +8,10 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from ..._core import data_files
+from ..._core import parsing
 from ..._core.findings import Finding
-from ..._sources.documents import Document, name_of
+from ..._core.places import Place
+from ..._sources.documents import Document, Origin, name_of
 from ..._sources.part import Part
 from ..._sources.references import Named, Reference
 from .. import codes
@@ -24,6 +25,8 @@ CONTROL_PLANE_PHASES = ("init", "join_control_plane")
 CORE_REGISTRY = "public.ecr.aws"
 CREDENTIALS_SECRET = "registry-credentials"
 MIRROR_CA = "registry-mirror-ca"
+Places = dict[str, Place]
+_CONTAINER_FIELDS = {"source": ("source", "image", "imageRepository"), "user-data": ("userData", "script")}
 
 
 def base(users: Part) -> Table:
@@ -43,13 +46,13 @@ def base(users: Part) -> Table:
 
 
 def knowledge() -> dict[str, Any]:
-    known: dict[str, Any] = data_files.load(__file__, "cluster_api.yml")
+    known: dict[str, Any] = parsing.load(__file__, "cluster_api.yml")
     return known
 
 
 def kubelet_keys() -> dict[str, str]:
     """For each of the kubelet's fields in an object, its key in settings.kubernetes."""
-    keys: dict[str, str] = data_files.load(__file__, "kubelet.yml")["fields"]
+    keys: dict[str, str] = parsing.load(__file__, "kubelet.yml")["fields"]
     return keys
 
 
@@ -155,3 +158,39 @@ def registries(mirrors: Mapping[str, Sequence[str]], secret: Reference | None) -
         hosts.append(re.sub(r"^\w+://", "", endpoints[0]).partition("/")[0])
         credentials = [{"registry": host, **login} for host in dict.fromkeys(hosts)]
     return nested("container-registry", nested("mirrors", entries) | nested("credentials", credentials))
+
+
+def origin(words: str, rest: Part, places: Places) -> Origin:
+    """`places` is by dotted path below `settings`. Any other setting points at `rest`."""
+    return Origin.at(words, rest.place.with_keys(places))
+
+
+def of_fields(part: Part, fields: dict[str, str]) -> Places:
+    return {setting: part.place.below(field) for setting, field in fields.items()}
+
+
+def of_kubelet(given: Part) -> Places:
+    fields = {f"kubernetes.{key}": name for name, key in kubelet_keys().items() if given.peek(name).value is not None}
+    return of_fields(given, fields)
+
+
+def of_kernel(given: Part) -> Places:
+    fields = {"kernel.sysctl": "kernel.sysctlSettings", "boot.kernel-parameters": "boot.bootKernelParameters"}
+    return of_fields(given, fields)
+
+
+def of_taints(given: Part) -> Places:
+    listed = {f"kubernetes.node-taints.{taint.peek('key').value}": taint.place for taint in given.only_mappings()}
+    return {"kubernetes.node-taints": given.place} | listed
+
+
+def of_named(table: str, items: Part) -> Places:
+    """The containers or certificates of a list, each of which becomes a table under its name."""
+    found: Places = {}
+    for item in reversed(items.only_mappings()):
+        path = f"{table}.{item.peek('name').value}"
+        fields = {
+            f"{path}.{key}": name for key, names in _CONTAINER_FIELDS.items() for name in names if item.peek(name)
+        }
+        found |= {path: item.place} | of_fields(item, fields)
+    return found

@@ -12,11 +12,11 @@ from typing import Any, NamedTuple, Self
 from ....module_utils._node.redaction import redacted
 from ..._core.codes import NODE_CONDITION
 from ..._core.findings import CheckError, Finding, Severity
+from ..._core.parsing import load
 from ..._core.versions import Version
 from ..._sources.documents import Document, FromCluster, api_group, name_of, source
 from ..._sources.part import EVERY_KEY, Part
 from .lifecycle import STARTUP_TAINTS, Transition
-from .machine import Machine
 from .placement import UNSCHEDULABLE, Taint
 from .sandbox_causes import cause_of
 
@@ -59,6 +59,7 @@ _FIXES = {
     "disk-pressure": "Free space or inodes where the kubelet and the runtime keep their files.",
     "pid-pressure": "Find the pod that leaks processes, and set the kubelet's podPidsLimit.",
 }
+_LABELLED = ("instance_type", "zone", "pool")
 
 
 @dataclass(frozen=True)
@@ -275,3 +276,26 @@ def read_nodes(documents: Iterable[Document]) -> NodeList:
                     names.append(node.name)
     nodes.by_short_name = _by_short_name(frozenset(nodes.packed))
     return nodes
+
+
+@dataclass(frozen=True)
+class Machine:
+    os_image: str | None = None
+    instance_type: str | None = None
+    zone: str | None = None
+    pool: str | None = None
+    runs_our_pod: bool = True
+
+    @classmethod
+    def read(cls, labels: Mapping[str, str], os_image: object) -> Self:
+        known = load(__file__, "machine_labels.yml")
+        traits = {name: next(filter(None, map(labels.get, known[name])), None) for name in _LABELLED}
+        is_linux = labels.get("kubernetes.io/os", "linux") == "linux"
+        is_real = known["virtual"].items().isdisjoint(labels.items())
+        return cls(str(os_image) if os_image else None, runs_our_pod=is_linux and is_real, **traits)
+
+    @property
+    def traits(self) -> dict[str, str]:
+        """What is known of it, as a report shows that."""
+        traits = {"os": self.os_image} | {name: getattr(self, name) for name in _LABELLED}
+        return {name: value for name, value in traits.items() if value}

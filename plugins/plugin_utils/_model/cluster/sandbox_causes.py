@@ -10,8 +10,8 @@ from functools import lru_cache
 from typing import Literal
 
 from ....module_utils._node.redaction import redacted
-from ..._core.data_files import load
 from ..._core.findings import Severity
+from ..._core.parsing import load
 from ..providers import AGENT_DOWN_PATTERN
 
 EVENT_REASONS = ("FailedCreatePodSandBox", "NetworkNotReady")

@@ -9,8 +9,7 @@ from dataclasses import replace
 
 from ....module_utils._facts.kubelet.description import WITHHELD
 from ....module_utils._facts.kubelet.installers import Layout
-from ..._core.data_files import load
-from ..._core.parsing import ParseError
+from ..._core.parsing import ParseError, load
 from ..._core.versions import Version
 from ..._core.yaml_reader import parse_yaml
 from ..._sources.documents import Document, group_and_kind
@@ -19,7 +18,7 @@ from ..._sources.wrappers.layers import from_text
 from .. import value_rules
 from ..description import Description, Subnet, Topic, parse_ranges
 from ..kubelet.planned import Others, Planned, file_of, flags_of, place, version_in
-from ..kubelet.setup import File, Setup
+from ..kubelet.settings import File, Setup
 from .model import ClusterSettings, Installer, Snippet, Writer
 
 NODE_CONFIG = ("node.eks.aws", "NodeConfig")

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from ....module_utils._facts.kubelet.installers import Layout
-from ..._core.data_files import load
+from ..._core.parsing import load
 from ..._sources.documents import group_and_kind
 from ..._sources.part import Part
 from .. import value_rules

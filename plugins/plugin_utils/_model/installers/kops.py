@@ -10,17 +10,17 @@ from dataclasses import replace
 from ....module_utils._facts.kubelet.installers import Layout
 from ....module_utils._node.launch import Flag
 from ..._core.codes import MANIFEST_INVALID
-from ..._core.data_files import load
 from ..._core.findings import Finding
+from ..._core.parsing import load
 from ..._core.versions import Version
 from ..._sources.documents import Document, name_of
-from ..._sources.kops import GROUPS
+from ..._sources.fragments import GROUPS
 from ..._sources.part import Part
 from .. import codes, value_rules
 from ..description import CLOUD_IPAM, Conflict, Description, Topic, parse_ranges, why_unknown
 from ..kubelet.gates import Setting, parse_flag
 from ..kubelet.planned import Others, Planned, as_text, file_of, flags_of, place, version_in
-from ..kubelet.setup import File, Setup
+from ..kubelet.settings import File, Setup
 from ..providers import BY_KOPS_KEY, PROVIDERS
 from .model import ClusterSettings, Installer, Snippet
 

@@ -15,7 +15,7 @@ from ..._sources.wrappers.kubespray import is_from_inventory
 from ..description import DEFAULT_DOMAIN, Description, Topic, argument, why_unknown
 from ..kubelet.gates import Setting, parse_flag
 from ..kubelet.planned import Others, Planned, arguments_of, component_with, file_of, place, version_in
-from ..kubelet.setup import Setup
+from ..kubelet.settings import Setup
 from .model import ClusterSettings, Installer
 
 CONFIGURATION = ("kubelet.config.k8s.io", "KubeletConfiguration")

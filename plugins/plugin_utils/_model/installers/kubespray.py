@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from ....module_utils._facts.kubelet.installers import Layout
 from ..._core import convert
-from ..._core.data_files import load
+from ..._core.parsing import load
 from ..._core.places import Implied
 from ..._core.versions import Version
 from ..._sources.documents import Document
@@ -17,7 +17,7 @@ from ..._sources.wrappers.kubespray import EXTRA, HOSTS, KIND, KUBELET_FIELDS, O
 from .. import value_rules
 from ..description import Description, Topic, why_unknown
 from ..kubelet.planned import Others, Planned, file_of, flags_of, place
-from ..kubelet.setup import Setup
+from ..kubelet.settings import Setup
 from ..providers import PROVIDERS
 from .model import Installer, InventoryHost, Snippet
 

@@ -9,7 +9,7 @@ from typing import Any
 
 from ....module_utils._facts.kubelet.installers import Layout
 from ..._core import convert
-from ..._core.data_files import load
+from ..._core.parsing import load
 from ..._core.versions import Version
 from ..._sources.fragments import GROUP, Assembled, Fragment
 from ..._sources.part import Part
@@ -17,7 +17,7 @@ from ..._sources.wrappers import rancher as wrapper
 from .. import value_rules
 from ..description import DEFAULT_DOMAIN, Description, Topic, why_unknown
 from ..kubelet.planned import Others, Planned, arguments_of, as_text, component_with, flags_of, place
-from ..kubelet.setup import Setup
+from ..kubelet.settings import Setup
 from .model import ClusterSettings, Installer, Snippet, Writer
 
 _RANCHER = Writer(

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from ....module_utils._facts.kubelet.installers import Layout
-from ..._core.data_files import load
+from ..._core.parsing import load
 from ..._core.versions import Version
 from ..._sources.fragments import GROUP, Fragment
 from ..._sources.part import Part
@@ -14,7 +14,7 @@ from ..._sources.wrappers.talos import MACHINE, TALHELPER
 from .. import value_rules
 from ..description import DEFAULT_DOMAIN, Description, Topic, why_unknown
 from ..kubelet.planned import Others, Planned, arguments_of, component_with, file_of, place, version_in
-from ..kubelet.setup import Setup
+from ..kubelet.settings import Setup
 from .model import ClusterSettings, Installer, ManagedOs, Snippet
 
 _KINDS = [(GROUP, MACHINE), (GROUP, TALHELPER)]

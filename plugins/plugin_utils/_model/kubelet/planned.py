@@ -18,7 +18,7 @@ from ..._sources.documents import Document, further, group_and_kind, namespace_o
 from ..._sources.fragments import Fragment
 from ..._sources.part import Part
 from ..._sources.templates import MARK
-from .setup import File, Setup
+from .settings import File, Setup
 
 T = TypeVar("T")
 

@@ -11,8 +11,7 @@ from ..._core.versions import dotted
 from ..._sources.documents import further
 from . import tables
 from .gates import Gates
-from .settings import Settings
-from .setup import StartupError
+from .settings import Settings, StartupError
 from .types import GO_BOOLEANS, duration, is_address, quantity
 from .values import TURNED_OFF, choose, gate_needed, is_label_name, is_label_value
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
-from ..._core.data_files import load
+from ..._core.parsing import load
 from ..._core.versions import Minor, Version
 
 

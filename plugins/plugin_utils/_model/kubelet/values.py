@@ -12,8 +12,7 @@ from typing import Any
 from ..._core.convert import nearest
 from . import tables
 from .gates import Gates
-from .settings import Settings, shown
-from .setup import StartupError
+from .settings import Settings, StartupError, shown
 from .types import duration, quantity
 
 _NAME = r"[A-Za-z0-9](?:[-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?"

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-from ....module_utils._facts.host.complaints import CONTAINER_ERRORS
+from ....module_utils._facts.host.logs import CONTAINER_ERRORS
 from ..providers import AGENT_FLAGS, AGENT_VARIABLES, BY_DAEMONSET
 
 Shape = Mapping[str, Any]

@@ -12,7 +12,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
-from ....module_utils._node.own_pod import names_own_pod
+from ....module_utils._node.processes import names_own_pod
 from ..._core.findings import Finding, Severity
 from ..._core.inputs import Inputs
 from ..._core.run_store import RunStore
@@ -21,13 +21,13 @@ from ..._sources import codes, variables
 from ..._sources.documents import SOURCE_KEY, Document, FromCluster, name_of, namespace_of
 from ..._sources.kubectl import Keep, Kubectl, KubectlError, foreign_answer
 from ..._sources.part import Part
-from ..._sources.strays import Reading
+from ..._sources.reading import Reading
 from .. import installers
 from ..cluster.lifecycle import condition, transition_of
 from ..cluster.nodes import KUBELET_KEY, TRANSITION_KEY, RunningKubelet
 from ..cluster.placement import pod_template
 from ..providers import BY_DAEMONSET, OPERATOR_CONFIGMAPS, PROVIDERS
-from . import agents, fields, pods
+from . import fields, pods
 from .state import ClusterState, PodEvent, StateDocument
 
 T = TypeVar("T")
@@ -224,7 +224,7 @@ class _Reader:
         pending = self._list("pods", fields.of_pod, "status.phase=Pending")
         state.pending = [pod for pod in pending if "deletionTimestamp" not in pod["metadata"]]
         daemon_sets = lists["daemonsets"].result()
-        namespaces = {"kube-system", *(namespace for namespace, _name in agents.among(daemon_sets))}
+        namespaces = {"kube-system", *(namespace for namespace, _name in pods.among(daemon_sets))}
         nodes = {each.node for each in (*failures, *deaths, *errors) if each.node}
         started = self._started_pods(nodes, namespaces)
         listed = list({pods.full_name(pod): pod for pod in (*pending, *started)}.values())
@@ -246,14 +246,14 @@ class _Reader:
     ) -> None:
         """A rolling update leaves a node without a pod for a moment, so a pod must be missing from two lists."""
         state = self._state
-        faults = list(agents.faults(listed, daemon_sets, nodes, state.read_at))
+        faults = list(pods.faults(listed, daemon_sets, nodes, state.read_at))
         if "pods" not in state.unread and any(each.trouble and not each.pod for each in faults):
             time.sleep(_REPLACEMENT_SECONDS)
             seen = {pods.full_name(pod): pod for pod in listed}
             for namespace in sorted(namespaces):
                 again = self._list("pods", fields.of_pod, f"metadata.namespace={namespace}")
                 seen |= {pods.full_name(pod): pod for pod in again}
-            faults = list(agents.faults(seen.values(), daemon_sets, nodes, state.read_at))
+            faults = list(pods.faults(seen.values(), daemon_sets, nodes, state.read_at))
         for fault in faults:
             if fault.pod or "pods" not in state.unread:
                 state.agents.setdefault(fault.node, []).append(fault)

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
+from ..._core.convert import nearest
 from ..._core.findings import CheckError, Finding
 from ..._core.parsing import ParseError, decode, parse_json_template
 from ..._core.places import Place
@@ -22,12 +23,12 @@ from ..._sources.documents import (
     place_of,
     source,
 )
-from ..._sources.kops import is_kops_cluster, refuse_misspelt_header
+from ..._sources.fragments import KopsSpec, is_kops_cluster, refuse_misspelt_header
 from ..._sources.part import Part
-from ..._sources.values import ChartValues, Values
+from ..._sources.values import ChartValues, Unknown, Values
 from ..._sources.wrappers.kubespray import KIND as KUBESPRAY
-from ..._sources.wrappers.kubespray import PLUGIN, is_from_inventory
-from ..providers import BY_CONFIGMAP, BY_RESOURCE, PROVIDERS, with_parts
+from ..._sources.wrappers.kubespray import ORIGIN, PLUGIN, is_from_inventory, is_on, root_of
+from ..providers import BY_CONFIGMAP, BY_KOPS_KEY, BY_RESOURCE, PROVIDERS, with_parts
 from ..providers.base import Config
 from ..providers.requirements import (
     Choice,
@@ -41,9 +42,12 @@ from ..providers.requirements import (
     UnresolvedValue,
     written_at,
 )
-from . import agreement, charts, conflist, daemonsets, installer_documents, needs, pools
+from . import charts, conflist, daemonsets, needs, pools, whole
 from .needs import as_needs, names_the_provider
 from .whole import Network
+
+_BY_KUBESPRAY_PLUGIN = {each.kubespray: each for each in PROVIDERS.values() if each.kubespray}
+_LEAVE_THE_CHOICE_OPEN = ("cni", "custom_cni", "cloud", "none")
 
 
 @dataclass
@@ -66,7 +70,7 @@ def read(documents: Iterable[Document]) -> list[NetworkRequirement]:
 
 def read_pool(documents: Iterable[Document]) -> list[NetworkRequirement]:
     """The requirements of nodes that run every provider of these documents."""
-    return agreement.joined(*by_origin(documents))
+    return whole.joined(*by_origin(documents))
 
 
 def by_origin(documents: Iterable[Document]) -> tuple[list[NetworkRequirement], list[NetworkRequirement]]:
@@ -226,9 +230,9 @@ def _statements(document: Document) -> Iterable[Statement]:
     kind = document.get("kind")
     refuse_misspelt_header(document)
     if is_kops_cluster(document):
-        return installer_documents.read_kops(document)
+        return read_kops(document)
     if kind == KUBESPRAY:
-        return installer_documents.read_kubespray(document)
+        return read_kubespray(document)
     if operated := BY_RESOURCE.get(group_and_kind(document)):
         root = Part.of(document)
         return operated.read_resource(Values.merged(root, [root])["spec"])
@@ -298,3 +302,29 @@ def _network(document: Document, config: Config, origin: str) -> list[NetworkReq
         return needs.of_uses(conflist.uses(config), origin)
     except conflist.InvalidNetwork as cause:
         raise replace(Part.of(document).below("its network's"), place=place_in(origin)).invalid(str(cause)) from None
+
+
+def read_kops(document: Document) -> Iterator[Statement]:
+    spec, file = KopsSpec(document), source(document)
+    networking, version = spec.networking.mapping(), spec.kubernetes_version.value
+    yield KopsCluster(file, version if isinstance(version, str | int | float) else None, spec.file_repository())
+    for key, value in networking.items():
+        provider, options = BY_KOPS_KEY.get(str(key).lower()), spec.networking.below(key, value)
+        if not provider and (meant := nearest(str(key).lower(), BY_KOPS_KEY, likeness=0.8)):
+            raise options.invalid("is no network provider of kops", f"Did you mean {meant}?")
+        if provider and options.get(dict) is not None:
+            yield from written_at(options.place, PROVIDERS[provider].read_kops(options, f"{file} sets {options.path}"))
+
+
+def read_kubespray(variables: Document) -> Iterator[Statement]:
+    plugin = variables.get(PLUGIN, "none")
+    if plugin not in (*_BY_KUBESPRAY_PLUGIN, *_LEAVE_THE_CHOICE_OPEN):
+        unknown = plugin if isinstance(plugin, Unknown) else Unknown("is no plugin of kubespray's that we know")
+        yield UnresolvedValue(unknown.finding(root_of(variables).peek(PLUGIN)))
+        return
+    if provider := _BY_KUBESPRAY_PLUGIN.get(plugin):
+        said = provider.read_kubespray(variables, f"{ORIGIN} sets {PLUGIN} to {plugin}")
+        yield from written_at(root_of(variables).peek(PLUGIN).place, said)
+    for each in PROVIDERS.values():
+        if each.kubespray_switch and is_on(variables, each.kubespray_switch):
+            yield Choice(each.name, f"{ORIGIN} sets {each.kubespray_switch}")

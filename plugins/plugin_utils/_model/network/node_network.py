@@ -15,7 +15,7 @@ from ..providers.base import Config, Delegation, Provider
 from ..providers.requirements import Choice, NetworkRequirement, NetworkSettings
 from ..runtime import detect
 from ..runtime.model import DEFAULT_CONF_DIR, NodeFiles, Runtime
-from . import attachments, conflist, loading, prerequisites
+from . import conflist, loading, prerequisites
 from .conflist import InvalidNetwork, Use
 from .pod_link import PodLink, pod_link
 
@@ -73,7 +73,7 @@ class LoadedNetwork:
         self._first_dirs: dict[str, str] = {}
         self.stored = loading.load(files, runtime, self._why_unusable, is_running)
         self.networks = self._in_effect(self.stored.wanted)
-        self.pods = attachments.pods(self.networks, runtime)
+        self.pods = loading.pods(self.networks, runtime)
         # A meta-plugin's directory serves only a plugin that the runtime does not run itself as well.
         by_runtime = {use.plugin for _network, use in self.uses if use.first_dir is None}
         delegated = (use for _network, use in self.uses if use.plugin not in by_runtime)

@@ -15,7 +15,7 @@ from ..providers import of_plugin
 from ..providers.base import Config
 from ..providers.requirements import subnets
 from ..runtime.model import NodeFiles
-from .attachments import Attachment
+from .loading import Attachment
 
 Address = ipaddress.IPv4Address | ipaddress.IPv6Address
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 
-from ..._core.data_files import load
+from ..._core.parsing import load
 from ..providers.base import Prerequisites
 
 FORWARDING = "net/ipv4/ip_forward"

@@ -12,15 +12,17 @@ from itertools import filterfalse, takewhile
 from operator import eq
 
 from ..._core.findings import CheckError, Finding
-from ..._sources.documents import Document, FromCluster, file_of, group_and_kind, name_of, source
+from ..._sources.codes import FILES_DIFFER
+from ..._sources.documents import Document, FromCluster, file_of, group_and_kind, name_of, place_in, source
 from ..._sources.part import Part
 from ..._sources.values import ChartValues
 from .. import installers
 from ..cluster.nodes import is_node
 from ..description import Conflict, Description, Fact, Topic, in_words, why_unknown
 from ..providers import BY_CONFIGMAP, BY_RESOURCE, PROVIDERS, with_parts
-from ..providers.requirements import Choice, PodNetwork
+from ..providers.requirements import Choice, Need, NetworkRequirement, PodNetwork, UnresolvedValue
 from .charts import releases_in
+from .needs import as_needs, names_the_provider
 
 Rule = Callable[[Fact, Fact], Conflict | None]
 _DESCRIBED_KINDS = {kind: each for each in PROVIDERS.values() for kind in each.other_resources}
@@ -224,3 +226,84 @@ def _kubernetes_zones(coredns: Part) -> list[Part]:
         each for server in coredns.peek("servers").only_mappings() for each in server.peek("plugins").only_mappings()
     )
     return [each.peek("parameters") for each in plugins if each.peek("name").value == "kubernetes"]
+
+
+def joined(
+    of_files: Sequence[NetworkRequirement], of_cluster: Sequence[NetworkRequirement]
+) -> list[NetworkRequirement]:
+    """Where they differ the cluster's network is the one, and nodes get the plugins that the files' will need too."""
+    if difference(of_files, of_cluster):
+        of_files = [each for requirement in of_files for each in as_needs(requirement)]
+    return list(dict.fromkeys([*of_files, *of_cluster]))
+
+
+def difference(of_files: Sequence[NetworkRequirement], of_cluster: Sequence[NetworkRequirement]) -> Finding | None:
+    """The files may leave out a provider that the cluster has below theirs, as with Cilium chained to Amazon's."""
+    written, running = _choices(of_files), _choices(of_cluster)
+    present = {part for each in running for part in (each.provider, *PROVIDERS[each.provider].includes)}
+    certain = [each for each in written if not each.is_tentative]
+    is_absent = running and (certain or present.isdisjoint(each.provider for each in written))
+    if absent := [each for each in certain or written if is_absent and each.provider not in present]:
+        message = f"The files are for {_described(absent[0])}, but the cluster runs {_described(running[0])}"
+        return FILES_DIFFER("provider", message).at(absent[0].place)
+    if _hides_plugins(of_files) or _hides_plugins(of_cluster):
+        return None
+    for provider in sorted(present):
+        ours, theirs = _chaining(written, provider), _chaining(running, provider)
+        if ours and theirs and ours.chaining_mode != theirs.chaining_mode:
+            message = (
+                f"The files have {PROVIDERS[provider].title} {_mode(ours)}, but the cluster has it {_mode(theirs)}"
+            )
+            return FILES_DIFFER("chaining", message).with_variant("mode").at(ours.place)
+    return next(filter(None, (_different_chains(of_files, of_cluster, each) for each in sorted(present))), None)
+
+
+def _different_chains(
+    of_files: Sequence[NetworkRequirement], of_cluster: Sequence[NetworkRequirement], provider: str
+) -> Finding | None:
+    """Where both have the provider's own conflist."""
+    (ours, written), (theirs, running) = _chain(of_files, provider), _chain(of_cluster, provider)
+    if not (written and running) or written == running:
+        return None
+    sides = (("the files' runs", written - running), ("the cluster's runs", running - written))
+    only = "; ".join(f"only {side} {', '.join(sorted(plugins))}" for side, plugins in sides if plugins)
+    return (
+        FILES_DIFFER("chaining", f"The networks in {ours} and in {theirs} differ: {only}")
+        .with_variant("plugins")
+        .at(place_in(ours))
+    )
+
+
+def _chain(requirements: Sequence[NetworkRequirement], provider: str) -> tuple[str | None, set[str]]:
+    place = next(
+        (each.conflist for each in _choices(requirements) if each.conflist and each.provider == provider), None
+    )
+    return place, {each.plugin for each in requirements if place and isinstance(each, Need) and each.conflist == place}
+
+
+def _choices(requirements: Sequence[NetworkRequirement]) -> list[Choice]:
+    return [
+        requirement
+        for requirement in requirements
+        if isinstance(requirement, Choice) and names_the_provider(requirement)
+    ]
+
+
+def _hides_plugins(requirements: Sequence[NetworkRequirement]) -> bool:
+    return any(isinstance(requirement, UnresolvedValue) and requirement.hides_plugins for requirement in requirements)
+
+
+def _chaining(choices: Sequence[Choice], provider: str) -> Choice | None:
+    """Of several layers of values, any may be the one that chains it."""
+    own = [each for each in choices if each.provider == provider]
+    return next((each for each in own if each.chaining_mode), own[0] if own else None)
+
+
+def _described(choice: Choice) -> str:
+    return f"{PROVIDERS[choice.provider].title} ({choice.reason})"
+
+
+def _mode(choice: Choice) -> str:
+    return (
+        f"{f'in the chaining mode {choice.chaining_mode}' if choice.chaining_mode else 'unchained'} ({choice.reason})"
+    )

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Sequence
 
-from ..._core.data_files import load
+from ..._core.parsing import load
 from ..._sources.part import Part
 from ..._sources.values import Values
 from .. import value_rules

@@ -9,7 +9,7 @@ from typing import Any
 
 from ....module_utils._cni.proof.protocol import with_options
 from ....module_utils._facts.runtime.config_files import POD_CIDR, is_followed
-from ..._core.data_files import load
+from ..._core.parsing import load
 from ..._sources.documents import Document
 from ..._sources.part import Part
 from ..._sources.values import Values

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
-from ..._core.data_files import load
+from ..._core.parsing import load
 from ..._core.versions import Numbers, numbers
 from ..._sources.documents import Document
 from ..._sources.part import Part

@@ -9,8 +9,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
 from ....module_utils._cni.proof.protocol import option
-from ..._core.data_files import load
-from ..._core.parsing import ParseError
+from ..._core.parsing import ParseError, load
 from ..._sources.documents import Document
 from ..._sources.part import Part
 from ..._sources.values import Values

@@ -6,8 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 from ....module_utils._facts.traffic.trials import Kind, Result, family_of
-from ..._core.findings import Code
-from ..._core.symptoms import Symptom
+from ..._core.findings import Code, Symptom
 from . import codes
 
 

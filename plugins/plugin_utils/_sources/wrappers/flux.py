@@ -1,7 +1,9 @@
-"""Flux's HelmRelease."""
+"""Flux's HelmRelease, and the variables that Flux fills in after a build."""
 
 from __future__ import annotations
 
+import re
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import islice
@@ -9,17 +11,17 @@ from itertools import islice
 from ..documents import Document, api_group, name_of
 from ..part import Part
 from ..templates import why_unresolved
-from ..values import Unknown, Values
+from ..values import ChartValues, Unknown, Values
 from . import charts, layers
 from .builds import Build, Builds, Step
 from .layers import listed, word
-from .patches import Patch, ReleasePatches, not_followed
+from .patches import Identity, Patch, ReleasePatches, not_followed
 from .repository import Namesakes, Repository
-from .targets import Identity
 from .values_from import Data, generated_names
 
 MAX_EXTRA_BUILDS = 1000
 """The builds allowed beyond one for each kustomization. Only overlays that include each other reach it."""
+_VARIABLE = re.compile(r"\$\{(\w+)(?::?[=-][^{}]*)?\}")
 
 
 def unwrap(document: Document, repository: Repository) -> Iterator[Document]:
@@ -191,3 +193,41 @@ def _referred(reference: Part, data: Data) -> Part:
 
 def _post_renderer(renderer: Part) -> Part:
     return layers.unknown(renderer, "changes what the chart renders")
+
+
+def filled_in(document: Document, repository: Repository) -> Document:
+    """A value that is one variable gets a last layer, whose place is the variable's definition."""
+    if isinstance(document, ChartValues) and (variables := repository.once(_variables)):
+        values, last = document.merged, []
+        for path in {path: None for layer in values.layers for path in _unknown_in(layer.value)}:
+            winner = values.peek(path).layers[-1:]
+            raw = winner[0].value.raw if winner and isinstance(winner[0].value, Unknown) else None
+            is_list = isinstance(raw, list) and len(raw) == 1
+            named = _VARIABLE.fullmatch(str(raw[0] if isinstance(raw, list) and is_list else raw))
+            found = variables[named[1]].nearest_to(values.origin, "") if named and named[1] in variables else []
+            if len({str(each.value) for each in found}) == 1:
+                # A pair of braces makes a list, as with Helm's --set.
+                last.append(layers.setting(found[0], path, f"{{{found[0].value}}}" if is_list else found[0].value))
+        document.merged = Values.merged(values, [*values.layers, *last]) if last else values
+    return document
+
+
+def _unknown_in(value: object, above: str = "") -> Iterator[str]:
+    for key, item in value.items() if isinstance(value, dict) else ():
+        if "." not in str(key) and "[" not in str(key):
+            yield from [f"{above}{key}"] if isinstance(item, Unknown) else _unknown_in(item, f"{above}{key}.")
+
+
+def _variables(repository: Repository) -> dict[str, Namesakes]:
+    """A Secret is left out, so that none of its values reaches a finding."""
+    builds = [each for each in repository.of_kind("Kustomization") if api_group(each) == "kustomize.toolkit.fluxcd.io"]
+    specs = [Part.of(each).peek("spec.postBuild") for each in builds]
+    names = {word(each, "name") for spec in specs for each in listed(spec, "substituteFrom")}
+    mappings = [spec.peek("substitute") for spec in specs]
+    mappings += (each.peek("data") for name in sorted(names) for each in repository.objects("ConfigMap", name))
+    found: dict[str, Namesakes] = defaultdict(Namesakes)
+    for mapping in mappings:
+        for name, value in mapping.value.items() if isinstance(mapping.value, dict) else ():
+            if isinstance(value, str | int) and not why_unresolved(value):
+                found[name].add(mapping.below(name, value), "")
+    return dict(found)

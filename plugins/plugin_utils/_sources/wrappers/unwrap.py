@@ -12,7 +12,7 @@ from ..fragments import is_not_followed
 from ..parsing import Parsed
 from ..part import Part
 from ..values import ChartValues, Unreadable, Values
-from . import addons, argo, charts, flux, helmfile, kubespray, kustomize, rancher, substitution, talos
+from . import addons, argo, charts, flux, helmfile, kubespray, kustomize, rancher, talos
 from .builds import Builds
 from .patches import not_followed
 from .repository import Repository
@@ -54,7 +54,7 @@ def unwrap(documents: list[Document], parse: Callable[[str], Parsed]) -> Unwrapp
             repository.wrapper = source(document)
             found = wrapper(document, repository)
             # A HelmRelease is read once for each build, with the doubts of that build alone.
-            finish = substitution.filled_in if wrapper is flux.unwrap else _with_doubts
+            finish = flux.filled_in if wrapper is flux.unwrap else _with_doubts
             result += (finish(each, repository) for each in found)
     result += charts.installed_by_nobody(repository)
     result += [*kubespray.found_in(repository), *rancher.found_in(repository), *talos.found_in(repository)]

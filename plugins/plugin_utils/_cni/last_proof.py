@@ -11,14 +11,14 @@ from contextlib import suppress
 from dataclasses import asdict, replace
 from typing import Any
 
-from ....module_utils._facts.plugins import LastProof
-from ..._core.findings import CheckError
-from ..._core.run_store import fingerprint
-from ..._core.variables import CACHE_DIR, ROOT
-from ..._run.host import Host
-from .. import variables
-from ..delivery import Cache
-from ..node_plugins import NodePlugins
+from ...module_utils._facts.plugins import LastProof
+from .._core.findings import CheckError
+from .._core.run_store import fingerprint
+from .._core.variables import CACHE_DIR, ROOT
+from .._run.host import Host
+from . import variables
+from .delivery import Cache
+from .node_plugins import NodePlugins
 
 
 def _name(host: Host) -> str:

@@ -7,16 +7,16 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
-from ....module_utils._cni.proof.protocol import STAND_IN, STAND_IN_IPAM, Chain, Fault, Report, Request, plugins_in
-from ..._core import variables
-from ..._core.findings import Code, Finding
-from ..._core.run_store import fingerprint
-from ..._model.network.attachments import Attachment
-from ..._model.network.conflist import OLDEST_SPEC
-from ..._run.host import Host
-from ..releases import STANDARD
-from . import built_in, codes
-from .mirror import PROVIDERS_OWN, Gaps, ProofContext, mirror
+from ...module_utils._cni.proof.protocol import STAND_IN, STAND_IN_IPAM, Chain, Fault, Report, Request, plugins_in
+from .._core import variables
+from .._core.findings import Code, Finding
+from .._core.run_store import fingerprint
+from .._model.network.conflist import OLDEST_SPEC
+from .._model.network.loading import Attachment
+from .._run.host import Host
+from . import codes, proof_chains
+from .proof_chains import PROVIDERS_OWN, Gaps, ProofContext, mirror
+from .releases import STANDARD
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,9 @@ def plan(pods: Sequence[Sequence[Attachment]], needed: Collection[str], setting:
     for name in sorted(set(needed) - STANDARD - found.gaps.unproven.keys()):
         found.gaps.leave_unproven(name, PROVIDERS_OWN)
     left_out = {"firewall"} if "firewall" in found.gaps.unproven or setting.has_firewalld else set()
-    found.chains.extend(built_in.chains({name for name in needed if name in setting.usable} - found.runs - left_out))
+    found.chains.extend(
+        proof_chains.built_in_chains({name for name in needed if name in setting.usable} - found.runs - left_out)
+    )
     return found
 
 
