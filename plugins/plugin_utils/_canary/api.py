@@ -7,18 +7,14 @@ import re
 import signal
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import datetime, timedelta
-from typing import Any
-from urllib.parse import urlencode
 
-from .._core import commands
 from .._sources import codes as live_codes
-from .._sources.kubectl import TIMEOUT_SECONDS, Kubectl, KubectlError
-from .manifest import NAME, NAME_LABEL, ROUND_LABEL, USUAL_USER, Template
+from .._sources.kubectl import KubectlError
+from .._sources.namespace import NAME_LABEL, Namespace, Object
+from .manifest import NAME, ROUND_LABEL, USUAL_USER, Template
 from .nodes import CanaryNode
-
-Object = dict[str, Any]
 
 _SIGNALS = (signal.SIGINT, signal.SIGTERM)
 REJECTIONS = (live_codes.FORBIDDEN, live_codes.NOT_FOUND, live_codes.REQUEST_FAILED)
@@ -55,26 +51,16 @@ def on_interruption(clean_up: Callable[[], None]) -> Iterator[None]:
         raise KeyboardInterrupt
 
 
-@dataclass(frozen=True)
-class Namespace:
-    """The canaries' namespace. Only creating a pod and giving it its targets cost a request for each pod."""
-
-    kubectl: Kubectl
-    name: str
-
-    def _path(self, resource: str) -> str:
-        return f"/api/v1/namespaces/{self.name}/{resource}"
+class CanaryNamespace(Namespace):
+    """Only creating a pod and giving it its targets cost a request for each pod."""
 
     def create_dry_run(self, pod: Object) -> Object:
         """Send a pod through all of admission, without storing it."""
-        return self._post(f"{self._path('pods')}?dryRun=All", pod)
-
-    def _post(self, path: str, item: Object) -> Object:
-        return dict(json.loads(self.kubectl.run("create", f"--raw={path}", "--filename=-", stdin=json.dumps(item))))
+        return dict(json.loads(self._post(self._path("pods", dryRun="All"), pod)))
 
     def create_service(self, service: Object) -> list[str]:
         """Gives its addresses."""
-        return list(self._post(self._path("services"), service)["spec"]["clusterIPs"])
+        return list(json.loads(self._post(self._path("services"), service))["spec"]["clusterIPs"])
 
     def remove_service(self, name: str) -> None:
         """If this fails, the garbage collector removes it with its pods."""
@@ -95,19 +81,16 @@ class Namespace:
         """The events of each of these pods, oldest first."""
         events: dict[str, list[Object]] = {name: [] for name in pods}
         only = f",involvedObject.name={next(iter(pods))}" if len(pods) == 1 else ""
-        found = self.kubectl.items(self._path("events"), fieldSelector=f"involvedObject.kind=Pod{only}")
-        for event in sorted(found, key=lambda event: event.get("lastTimestamp") or ""):
+        for event in self._events(f"involvedObject.kind=Pod{only}"):
             events.get(event["involvedObject"].get("name"), []).append(event)
         return events
 
     def remove(self, rounds: Collection[str], at_once: bool) -> None:
         """Unless `at_once`, a pod stays until its kubelet has taken it down."""
-        query = {"labelSelector": _of_rounds(rounds)} | ({"gracePeriodSeconds": "0"} if at_once else {})
-        self.kubectl.run("delete", f"--raw={self._path('pods')}?{urlencode(query)}", timeout=5 * TIMEOUT_SECONDS)
+        self._delete_pods(_of_rounds(rounds), **({"gracePeriodSeconds": 0} if at_once else {}))
 
     def removal_command(self, round_: str) -> str:
-        selector = f"--selector={NAME_LABEL}={NAME},{ROUND_LABEL}={round_}"
-        return commands.join(*self.kubectl.command, "delete", "pods", f"--namespace={self.name}", selector)
+        return self._deletion_command(f"{NAME_LABEL}={NAME},{ROUND_LABEL}={round_}")
 
     def clear_expired(self) -> None:
         """Remove each round whose pods are all past their deadline, by the API server's clock."""
@@ -128,7 +111,7 @@ class Namespace:
     def _now(self) -> datetime:
         """Any login may ask who it is, and the answer has a time."""
         review = {"apiVersion": "authentication.k8s.io/v1", "kind": "SelfSubjectReview"}
-        return _created_at(self._post("/apis/authentication.k8s.io/v1/selfsubjectreviews", review))
+        return _created_at(json.loads(self._post("/apis/authentication.k8s.io/v1/selfsubjectreviews", review)))
 
 
 def _of_rounds(rounds: Collection[str]) -> str:
@@ -139,7 +122,7 @@ def _created_at(item: Object) -> datetime:
     return datetime.fromisoformat(item["metadata"]["creationTimestamp"])
 
 
-def admitted(api: Namespace, template: Template, name: str, node: CanaryNode) -> Template:
+def admitted(api: CanaryNamespace, template: Template, name: str, node: CanaryNode) -> Template:
     """Raises the first rejection that no other form gets past."""
     users: list[int | None] = [USUAL_USER]
     errors: list[KubectlError] = []

@@ -15,6 +15,7 @@ from ...module_utils._facts.traffic.trials import Kind, family_of
 from ...module_utils._node.redaction import redacted
 from .._model.providers import NO_MESH_ANNOTATIONS, NO_MESH_LABELS
 from .._model.traffic.trials import Attempt
+from .._sources.namespace import NAME_LABEL
 from .nodes import CanaryNode
 
 PORT = 8080
@@ -24,7 +25,6 @@ CANARY = "the canary"
 _ONLY_IF: Mapping[Kind, Kind] = {"full-size": "other-nodes", "local-service": "own-pods", "dns-tcp": "dns"}
 """Where the plainer trial of the same pod fails too, the first one's own subject was not tested."""
 NAME = "nodeready-canary"
-NAME_LABEL = "app.kubernetes.io/name"
 ROUND_LABEL = "nodeready.k8s/round"
 _PART_LABEL = "app.kubernetes.io/component"
 PROBE_TARGETS = "nodeready.k8s/probe-targets"

@@ -12,9 +12,10 @@ from ...module_utils._facts.traffic.trials import family_of
 from .._core.findings import Finding
 from .._model.traffic.trials import Attempt, having
 from .._sources.kubectl import Kubectl, KubectlError
+from .._sources.namespace import Object
 from . import api, codes, manifest, policies, status
 from . import nodes as ring
-from .api import Namespace, Object, on_interruption
+from .api import CanaryNamespace, on_interruption
 from .manifest import Target, Template, companion_name, with_probe_targets
 from .nodes import CanaryNode
 from .status import Fault
@@ -118,7 +119,7 @@ def _rejection(error: KubectlError) -> Fault:
 
 class _CanaryPods:
     def __init__(self, settings: Settings, template: Template, nodes: Sequence[CanaryNode]) -> None:
-        self.api, self.round = Namespace(settings.kubectl, settings.namespace), Round()
+        self.api, self.round = CanaryNamespace(settings.kubectl, settings.namespace), Round()
         self.nodes = {node.name: node for node in nodes}
         self._timeout, self._template = settings.timeout, template
         self._names = {node.name: template.pod_name(number) for number, node in enumerate(nodes)}

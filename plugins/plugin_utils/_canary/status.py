@@ -11,8 +11,8 @@ from ...module_utils._node.redaction import redacted
 from .._core.findings import Code
 from .._model.cluster.sandbox_causes import EVENT_REASONS, cause_of
 from .._model.live.pods import full_name
+from .._sources.namespace import Object
 from . import codes
-from .api import Object
 from .manifest import NAME, PROBE, PROBE_TARGETS, SERVER
 from .nodes import CanaryNode
 

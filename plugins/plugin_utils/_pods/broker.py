@@ -30,7 +30,7 @@ from .._core.run_store import RunStore, fingerprint
 from .._sources import codes, variables
 from .._sources.kubectl import Kubectl, KubectlError
 from . import causes
-from .namespace import Namespace
+from .namespace import RunNamespace
 from .shell import PodShells, Result
 from .starter import Starter
 
@@ -40,7 +40,7 @@ _STRAGGLER_SECONDS = 5
 
 @dataclass(frozen=True)
 class Broker:
-    namespace: Namespace
+    namespace: RunNamespace
     address: str
     """Its socket. The directory has mode 0700, which makes pickle safe."""
 
@@ -93,7 +93,7 @@ def broker_of_run(store: RunStore, kubectl: Kubectl, name: str, controller: int)
     record = _records(store) / f"{fingerprint((kubectl, name))}.broker"
     with locked(record.with_suffix(".lock")):
         if not record.exists():
-            namespace = Namespace(kubectl.prepared(), name, secrets.token_hex(8))
+            namespace = RunNamespace(kubectl.prepared(), name, secrets.token_hex(8))
             # The run's own directory may be too deep for a socket's path.
             broker = Broker(namespace, f"{tempfile.mkdtemp(prefix='nodeready-')}/pods")
             record.write_bytes(pickle.dumps(broker))
@@ -168,7 +168,7 @@ def _start(broker: Broker, record: Path, controller: int) -> None:
         os._exit(0)
 
 
-def _serve(server: _Server, shells: PodShells, namespace: Namespace, record: int, controller: int) -> None:
+def _serve(server: _Server, shells: PodShells, namespace: RunNamespace, record: int, controller: int) -> None:
     def clear_ended() -> None:
         with suppress(KubectlError):
             namespace.clear_ended()

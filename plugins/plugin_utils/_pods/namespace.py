@@ -2,46 +2,38 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Sequence
 from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
-from urllib.parse import urlencode
 
 from ...module_utils._node.processes import NAME
-from .._core import commands
 from .._sources import codes
-from .._sources.kubectl import TIMEOUT_SECONDS, Kubectl, KubectlError, Stream
+from .._sources.kubectl import TIMEOUT_SECONDS, KubectlError, Stream
+from .._sources.namespace import NAME_LABEL, Namespace, Object
 from . import causes
 from .agent import DEADLINE_SECONDS
 
 _WATCH_SECONDS = 600
 CONTAINER = "node"
-NAME_LABEL = "app.kubernetes.io/name"
 RUN_LABEL = "app.kubernetes.io/instance"
+_OURS = f"{NAME_LABEL}={NAME}"
 _FINISHING_SECONDS = 600
 """A deleted pod ends at once, unless a command runs. That may be a restart of both daemons, and its undoing."""
 
 
 @dataclass(frozen=True)
-class Namespace:
-    kubectl: Kubectl
-    name: str
+class RunNamespace(Namespace):
     run: str
     """The label of this run's pods."""
-
-    def _path(self, resource: str, **query: object) -> str:
-        return f"/api/v1/namespaces/{self.name}/{resource}" + (f"?{urlencode(query)}" if query else "")
 
     @property
     def _of_the_run(self) -> str:
         return f"{RUN_LABEL}={self.run}"
 
-    def create(self, pod: causes.Pod) -> None:
+    def create(self, pod: Object) -> None:
         try:
-            self.kubectl.run("create", f"--raw={self._path('pods')}", "--filename=-", stdin=json.dumps(pod))
+            self._post(self._path("pods"), pod)
         except KubectlError as error:
             if error.reason != "AlreadyExists":
                 raise
@@ -54,7 +46,7 @@ class Namespace:
             made = error.stdout
         return [line.removeprefix("pod/") for line in made.split()]
 
-    def pod(self, name: str) -> dict[str, Any]:
+    def pod(self, name: str) -> Object:
         return self.kubectl.get(self._path(f"pods/{name}"))
 
     def watch(self) -> AbstractContextManager[Stream]:
@@ -71,10 +63,8 @@ class Namespace:
     def sandbox_failure(self, name: str) -> str:
         """Only an event says why a sandbox does not start."""
         with suppress(KubectlError):
-            only = f"involvedObject.name={name},reason=FailedCreatePodSandBox"
-            events = self.kubectl.items(self._path("events"), fieldSelector=only)
-            for event in sorted(events, key=lambda event: event.get("lastTimestamp") or "", reverse=True):
-                return str(event.get("message", ""))
+            if events := self._events(f"involvedObject.name={name},reason=FailedCreatePodSandBox"):
+                return str(events[-1].get("message", ""))
         return ""
 
     def has_lost(self, name: str) -> bool:
@@ -84,23 +74,20 @@ class Namespace:
         except KubectlError as error:
             return error.code is codes.NOT_FOUND
 
-    def _delete(self, selector: str = "", **query: object) -> None:
-        path = self._path("pods", labelSelector=f"{NAME_LABEL}={NAME}{selector}", **query)
-        self.kubectl.run("delete", f"--raw={path}", timeout=5 * TIMEOUT_SECONDS)
-
     def remove_at_once(self, name: str) -> None:
-        self._delete(fieldSelector=f"metadata.name={name}", gracePeriodSeconds=0)
+        self._delete_pods(_OURS, fieldSelector=f"metadata.name={name}", gracePeriodSeconds=0)
 
     def remove_pods(self) -> None:
-        self._delete(f",{self._of_the_run}")
+        self._delete_pods(f"{_OURS},{self._of_the_run}")
 
     def removal_command(self) -> str:
-        words = "delete", "pods", f"--namespace={self.name}", f"--selector={self._of_the_run}"
-        return commands.join(*self.kubectl.command, *words)
+        return self._deletion_command(self._of_the_run)
 
     def clear_ended(self) -> None:
         """Remove what other runs have left."""
-        self._delete(f",{RUN_LABEL}!={self.run}", fieldSelector="status.phase!=Pending,status.phase!=Running")
+        self._delete_pods(
+            f"{_OURS},{RUN_LABEL}!={self.run}", fieldSelector="status.phase!=Pending,status.phase!=Running"
+        )
 
 
 def is_running(pod: causes.Pod) -> bool:
@@ -116,7 +103,7 @@ def agent_command(mode: str) -> list[str]:
     return ["python3", "-I", "-S", "-X", "utf8", "-c", "import os; exec(os.environ['AGENT'])", mode, "/dev/shm"]
 
 
-def pod(name: str, node: str, image: str, run: str) -> dict[str, Any]:
+def pod(name: str, node: str, image: str, run: str) -> Object:
     """It has no priority class, since on a full node the kubelet would evict a workload for a critical pod."""
     container = {
         "name": CONTAINER,

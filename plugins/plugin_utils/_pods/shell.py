@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 
 from .._sources.kubectl import KubectlError, Stream
 from . import agent, causes
-from .namespace import Namespace
+from .namespace import RunNamespace
 from .starter import Starter
 
 _MOST_IDLE_EXECS = 25
@@ -68,7 +68,7 @@ class _Exec(NamedTuple):
 class PodShells:
     """Many threads use it at once."""
 
-    def __init__(self, namespace: Namespace, starter: Starter) -> None:
+    def __init__(self, namespace: RunNamespace, starter: Starter) -> None:
         self._namespace, self._starter, self._lock = namespace, starter, threading.Lock()
         self._pods: dict[tuple[str, str], _Pod] = {}
         self._idle: dict[str, _Exec] = {}

@@ -12,8 +12,9 @@ from contextlib import ExitStack, suppress
 
 from ...module_utils._node.processes import NAME
 from .._sources.kubectl import KubectlError, Stream, foreign_answer
+from .._sources.namespace import Object
 from . import causes, namespace
-from .namespace import Namespace, has_ended, is_running
+from .namespace import RunNamespace, has_ended, is_running
 
 _ANSWER_SECONDS = 30
 """A kubelet takes a pod at once, and tries a failed pull again within this time."""
@@ -22,13 +23,13 @@ _PAUSE_SECONDS = 0.2
 
 
 class Starter:
-    def __init__(self, namespace: Namespace) -> None:
+    def __init__(self, namespace: RunNamespace) -> None:
         self._namespace, self._lock, self._is_closed = namespace, threading.Lock(), False
         self._watch: Stream | None = None
         self._awaited: dict[str, Future[causes.Pod | None]] = {}
         """By name, the pods that are starting. One watch brings the news of them all."""
         self._creating = threading.Lock()
-        self._unsent: deque[causes.Pod] = deque()
+        self._unsent: deque[Object] = deque()
         self._made: set[str] = set()
 
     def start(self, node: str, image: str) -> str:
@@ -48,7 +49,7 @@ class Starter:
             self._namespace.remove_at_once(name)
         raise cause
 
-    def _create(self, pod: causes.Pod) -> None:
+    def _create(self, pod: Object) -> None:
         """The pods that are asked for while one request is under way go together in the next."""
         self._unsent.append(pod)
         with self._creating:
