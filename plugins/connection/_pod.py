@@ -31,6 +31,7 @@ from pathlib import Path
 
 from ansible.errors import AnsibleError
 from ansible.plugins.connection import ConnectionBase
+from ansible.utils.display import Display
 
 from ..plugin_utils._ansible.failures import ExplainedFailure
 from ..plugin_utils._ansible.values import plain, run_store
@@ -72,9 +73,12 @@ class Connection(ConnectionBase):
                 # Each task runs in a fork of the controller.
                 self._pod = NodePod.of(plain(self.get_option("target")), inputs, run_store(), os.getppid())
                 self._connected = True
-            return self._pod.run(cmd, in_data or b"")
+            result = self._pod.run(cmd, in_data or b"")
         except (CheckError, Unreachable) as error:
             raise ExplainedFailure(error.findings[0]) from None
+        for warning in self._pod.take_warnings():
+            Display().warning(warning)
+        return result
 
     def put_file(self, in_path: str, out_path: str) -> None:
         result = self.exec_command(f"cat >{shlex.quote(out_path)}", Path(in_path).read_bytes())

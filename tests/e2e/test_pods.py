@@ -14,7 +14,7 @@ from ..lab.cluster import Cluster, web_pod
 from ..lab.processes import each, wait_until
 from ..lab.production import ProductionCluster
 from ..support import tools
-from ..support.ansible import BIN, environment, playbook, tasks
+from ..support.ansible import BIN, REPO, environment, playbook, tasks
 from . import managed_os
 from .member import CONTAINERD, PORTMAP, Member
 from .states import State
@@ -165,6 +165,28 @@ def test_a_module_does_not_share_the_cpu_of_pods_that_request_none(fleet):
 def test_a_pod_that_cannot_start_says_why(fleet, variables, words):
     run = fleet.pods.run("audit", "--limit", fleet.plain.name, "-e", json.dumps(variables))
     assert run.code == 2 and words in findings(run, fleet.plain, "error")["node-unreachable"]["fix"], run.output
+    await_no_pods(fleet)
+
+
+@pytest.mark.full
+def test_a_playbook_without_our_report_hears_that_its_pods_will_stay(fleet):
+    def ping():
+        steps, where = [{"ansible.builtin.ping": {}}] * 2, {"inventory": INVENTORY, "env": fleet.pods.environment}
+        run = tasks(fleet.pods.directory, steps, "-l", fleet.plain.name, **where)
+        assert run.code == 0, run.output
+        return " ".join(run.output.split())
+
+    assert "WARNING" not in ping()
+    await_no_pods(fleet)
+    change = [{"op": "replace", "path": "/rules/0/verbs", "value": ["create", "get", "watch"]}]
+    kubectl, namespace = fleet.cluster.kubectl, f"--namespace={NAMESPACE}"
+    kubectl("patch", "role", "nodeready-node", namespace, "--type=json", f"--patch={json.dumps(change)}")
+    try:
+        output = ping()
+        assert output.count("may not delete pods") == 1 and fleet.pods.pods(), output
+    finally:
+        kubectl("apply", "--validate=false", "--filename", REPO / "examples/rbac/node-pod.yaml")
+    kubectl("delete", "pods", namespace, re.search(r"--selector=\S+", output)[0])
     await_no_pods(fleet)
 
 

@@ -83,6 +83,12 @@ class NodePod:
         result: Result = self.broker.ask("run", self.node, self.image, line, data)
         return result
 
+    def take_warnings(self) -> list[str]:
+        """Each is given to one fork of the run."""
+        with suppress(Unreachable):
+            return list(self.broker.ask("take_warnings"))
+        return []
+
 
 def _records(store: RunStore) -> Path:
     return store.directory / "brokers"
@@ -97,7 +103,7 @@ def broker_of_run(store: RunStore, kubectl: Kubectl, name: str, controller: int)
             # The run's own directory may be too deep for a socket's path.
             broker = Broker(namespace, f"{tempfile.mkdtemp(prefix='nodeready-')}/pods")
             record.write_bytes(pickle.dumps(broker))
-            _start(broker, record, controller)
+            _start(broker, controller)
         found: Broker = pickle.loads(record.read_bytes())
     return found
 
@@ -115,7 +121,8 @@ def remove_pods(store: RunStore) -> Iterator[Finding]:
                 fix = f"They end by themselves. To remove them now, use a login that may delete pods: `{command}`."
                 yield codes.PODS_LEFT(broker.namespace.name, message, fix)
         else:
-            record.write_bytes(b"")  # This ends the broker.
+            with suppress(Unreachable):  # The broker may end before it answers.
+                broker.ask("close")
             record.unlink()
 
 
@@ -142,7 +149,7 @@ class _Server(socketserver.ThreadingUnixStreamServer):
         request.sendall(pickle.dumps(answer))
 
 
-def _start(broker: Broker, record: Path, controller: int) -> None:
+def _start(broker: Broker, controller: int) -> None:
     """No handler runs after SIGKILL, and Ansible ends its forks at Ctrl-C. So the broker has a session of its own."""
     if child := os.fork():
         os.waitpid(child, 0)  # By then the socket listens.
@@ -156,31 +163,24 @@ def _start(broker: Broker, record: Path, controller: int) -> None:
             os.dup2(os.open(os.devnull, os.O_RDWR), number)
         # It must hold no lock of ours, and no pipe whose reader waits for the run's end.
         os.closerange(3, max(map(int, os.listdir("/dev/fd"))) + 1)
-        # Ansible removes the record's directory as it exits.
-        descriptor = os.open(record, os.O_RDONLY)
         shells = PodShells(broker.namespace, Starter(broker.namespace))
         server = _Server(broker.address, shells)
         if os.fork():
             os._exit(0)
-        _serve(server, shells, broker.namespace, descriptor, controller)
+        _serve(server, shells, broker.namespace, controller)
     finally:
         shutil.rmtree(os.path.dirname(broker.address), ignore_errors=True)
         os._exit(0)
 
 
-def _serve(server: _Server, shells: PodShells, namespace: RunNamespace, record: int, controller: int) -> None:
-    def clear_ended() -> None:
-        with suppress(KubectlError):
-            namespace.clear_ended()
-
-    threading.Thread(target=clear_ended, daemon=True).start()
+def _serve(server: _Server, shells: PodShells, namespace: RunNamespace, controller: int) -> None:
+    threading.Thread(target=shells.clear_ended, daemon=True).start()
     with suppress(ProcessLookupError), server:
-        while os.fstat(record).st_size:
+        while not shells.is_closed:
             os.kill(controller, 0)
             server.handle_request()
-    shells.close()
-    if not os.fstat(record).st_size:
         return  # The report has removed the pods.
+    shells.close()
     # A request that timed out may still make its pod.
     for pause in (0, _STRAGGLER_SECONDS):
         time.sleep(pause)

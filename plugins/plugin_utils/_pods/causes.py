@@ -88,6 +88,14 @@ def cut(said: str, is_in_doubt: bool) -> Unreachable:
     return _unreachable(message, fix)
 
 
+def undeletable(namespace: str, removal_command: str) -> str:
+    return (
+        f"This login may not delete pods in the namespace {namespace}, so our privileged pods will outlast the run."
+        f" They end by themselves when idle. Bind the Role of {_EXAMPLE}, or remove them afterwards with another"
+        f" login: {removal_command}"
+    )
+
+
 def no_broker(error: Exception) -> Unreachable:
     message = f"The controller's process that holds our pods does not answer: {error}"
     fix = "Run again. If the path is too long, set TMPDIR to a shorter one; otherwise see whether memory ran out."

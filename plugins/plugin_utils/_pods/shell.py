@@ -13,6 +13,7 @@ from dataclasses import dataclass, field
 from itertools import takewhile
 from typing import Any, NamedTuple
 
+from .._sources import codes
 from .._sources.kubectl import KubectlError, Stream
 from . import agent, causes
 from .namespace import RunNamespace
@@ -73,6 +74,8 @@ class PodShells:
         self._pods: dict[tuple[str, str], _Pod] = {}
         self._idle: dict[str, _Exec] = {}
         """By pod, with the longest idle first."""
+        self._warnings: list[str] = []
+        self.is_closed = False
 
     def run(self, node: str, image: str, line: str, data: bytes = b"") -> Result:
         """The command runs at most once. After a cut, its result is fetched again. Raises Unreachable."""
@@ -123,12 +126,27 @@ class PodShells:
             while len(self._idle) > spared:
                 self._idle.pop(next(iter(self._idle))).opened.close()
 
+    def clear_ended(self) -> None:
+        """A refusal shows that this run's pods will stay too. A playbook without our report learns that only here."""
+        try:
+            self._namespace.clear_ended()
+        except KubectlError as error:
+            if error.code is codes.FORBIDDEN:
+                with self._lock:
+                    self._warnings.append(causes.undeletable(self._namespace.name, self._namespace.removal_command()))
+
+    def take_warnings(self) -> list[str]:
+        with self._lock:
+            taken, self._warnings = self._warnings, []
+        return taken
+
     def has_pods(self) -> bool:
         return any(pod.name for pod in list(self._pods.values()))
 
     def close(self) -> None:
         self._starter.close()
         self._close_idle(0)
+        self.is_closed = True
 
 
 def _exchange(stream: Stream, command: _Command) -> Result | None:

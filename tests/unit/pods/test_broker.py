@@ -31,11 +31,13 @@ for pod in json.load(sys.stdin)["items"]:
 
 
 @pytest.fixture
-def run(tmp_path, monkeypatch):
+def run(tmp_path, monkeypatch, request):
     """A run whose controller is a process that ends when its input is closed."""
     (tmp_path / "kubectl").write_text(KUBECTL.format(directory=tmp_path, python=sys.executable, agent=agent.__file__))
     (tmp_path / "create.py").write_text(CREATE)
     (tmp_path / "kubectl").chmod(0o755)
+    for verb in getattr(request, "param", ()):
+        (tmp_path / f"refused-{verb}").touch()
     monkeypatch.setenv("PATH", f"{tmp_path}:{os.environ['PATH']}")
     monkeypatch.setattr(broker, "_STRAGGLER_SECONDS", 0)
     with subprocess.Popen(["cat"], stdin=subprocess.PIPE) as controller:
@@ -62,6 +64,7 @@ def test_tasks_share_a_pod_and_an_exec_until_the_report(run, tmp_path):
     for data in (b"first", b"second" * 100_000):
         found = broker.broker_of_run(run.store, Kubectl(None), "ours", run.pid)
         assert broker.NodePod(found, "node", "image").run("cat", data) == (0, data, b"")
+    assert not broker.NodePod(found, "node", "image").take_warnings()
     assert not list(broker.remove_pods(run.store))
     await_end(run)
     assert [len(calls(tmp_path, verb)) for verb in ("create", "get", "exec")] == [1, 1, 1]
@@ -89,3 +92,11 @@ def test_a_failed_removal_is_reported_only_if_a_pod_was_started(run, tmp_path):
     pod.run("true", b"")
     (finding,) = broker.remove_pods(run.store)
     assert run.broker.namespace.run in finding.fix
+
+
+@pytest.mark.parametrize("run", [["delete"]], indirect=True)
+def test_a_login_that_may_not_delete_pods_is_warned_once(run):
+    pod, warnings = broker.NodePod(run.broker, "node", "image"), []
+    wait_until(lambda: warnings.extend(pod.take_warnings()) or warnings, "the warning")
+    assert "may not delete pods in the namespace ours" in warnings[0] and run.broker.namespace.run in warnings[0]
+    assert not pod.take_warnings()
