@@ -49,6 +49,13 @@ FIELD_DROPPED = Code(
     "The API server's gate is off, so it silently drops a field and the pod runs without that protection.",
     "Turn the gate on in the API server.",
 )
+FIELD_MISSPELT = Code(
+    "workload-field-misspelt",
+    "warning",
+    "A pod has a key that is nearly, but not quite, a field that we read, so it is judged without that field. An error "
+    "if only case or punctuation differs.",
+    "Check the spelling.",
+)
 VERSION_SKEW = Code(
     "feature-version-skew",
     "warning",

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+import re
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
+from functools import cache
 from typing import Any, Literal
 
-from .._core.convert import BadValue
+from .._core.convert import BadValue, nearest
+from .._core.findings import Finding, Severity
 from .._core.versions import Minor, Version, dotted, numbers
 from .._model.cluster.placement import pod_template
 from .._model.kubelet import types
@@ -15,6 +18,7 @@ from .._model.kubelet.configuration import SOMEWHERE, about, by_node_config, per
 from .._model.kubelet.gates import Gates
 from .._model.runtime.model import KINDS
 from .._sources.part import EVERY_KEY
+from . import codes
 
 FRAMEWORK_GATE = "NodeDeclaredFeatures"
 
@@ -199,7 +203,11 @@ def holds(gaps: tuple[Gap, ...]) -> bool | None:
 
 _CONTAINER_LISTS = ("containers", "initContainers", "ephemeralContainers")
 
-_CONTAINER = {"restartPolicyRules": [{"action": str}], "volumeMounts": [{"bindMountOptions": list}]}
+_CONTAINER = {
+    "restartPolicyRules": [{"action": str}],
+    "volumeMounts": [{"bindMountOptions": list}],
+    "volumeDevices": object,
+}
 SCHEDULING = {"hostNetwork": bool, "hostUsers": bool, **{key: [_CONTAINER] for key in _CONTAINER_LISTS}}
 """The shape of what the rules for scheduling read."""
 
@@ -211,11 +219,52 @@ RESIZING = {
 }
 """The shape of what the rules for updates read."""
 
+_LOOK_ALIKES = ("restartPolicy", "podAffinity", "preferredDuringSchedulingIgnoredDuringExecution")
+"""The real fields that no rule reads, and that would pass for a slip of one beside them."""
+
 
 def pod_spec(document: Mapping[str, Any], shape: Mapping[str, Any]) -> PodSpec | None:
     """The spec of the pods that a document makes, checked against a shape; None if it makes none."""
     template = pod_template(document)
     return None if template is None else template.peek("spec").shaped(shape)
+
+
+def misspelt_fields(document: Mapping[str, Any], shape: Mapping[str, Any]) -> Iterator[Finding]:
+    """kubectl refuses such a key and a lax tool drops it, so the pod never gets what was meant."""
+    template = pod_template(document)
+    if template is None:
+        return
+    spec = template.peek("spec")
+    for path, key, meant in _slips(spec.value, shape, ""):
+        # A newer field may have a similar name, and hardly the same letters.
+        severity: Severity = "error" if _letters(key) == _letters(meant) else "warning"
+        cause = f"of {spec.owner or 'the pod'} is no field that we know, so the pod is judged without it"
+        finding = spec.below(f"{path}{key}").finding(codes.FIELD_MISSPELT, cause, f"Did you mean {meant}?")
+        yield replace(finding, severity=severity)
+
+
+def _slips(value: object, shape: object, path: str) -> Iterator[tuple[str, str, str]]:
+    """Each key that is close to one of the shape's, with the path before it and the field that it means."""
+    if isinstance(value, list) and isinstance(shape, list):
+        for position, item in enumerate(value):
+            yield from _slips(item, shape[0], f"{path.removesuffix('.')}[{position}].")
+    elif isinstance(value, dict) and isinstance(shape, dict) and EVERY_KEY not in shape:
+        for key, item in value.items():
+            if key in shape:
+                yield from _slips(item, shape[key], f"{path}{key}.")
+            elif meant := _field_like(str(key), tuple(shape)):
+                yield path, str(key), meant
+
+
+@cache
+def _field_like(key: str, fields: tuple[str, ...]) -> str | None:
+    by_letters = {_letters(name): name for name in (*fields, *_LOOK_ALIKES)}
+    near = nearest(_letters(key), by_letters, likeness=0.8)
+    return by_letters[near] if near and by_letters[near] in fields else None
+
+
+def _letters(word: str) -> str:
+    return re.sub(r"[\W_]", "", word.lower())
 
 
 def containers(spec: PodSpec, ephemeral: bool = True) -> list[dict[str, Any]]:

@@ -19,9 +19,9 @@ from .._sources.part import Part
 from . import codes, registry, variables
 from .abilities import Abilities, ClusterNode, NodeObject
 from .control_plane import ControlPlane
-from .feature import RESIZING, SCHEDULING, Kubelet, PodSpec, Update, pod_spec
+from .feature import RESIZING, SCHEDULING, Kubelet, PodSpec, Update, misspelt_fields, pod_spec
 from .matcher import Matcher, NodeFit
-from .workloads import read_workload
+from .workloads import POD, read_workload
 
 Warn = Callable[[str], None]
 
@@ -62,8 +62,16 @@ def _documents(value: object) -> list[Document]:
     ]
 
 
-def _one_pod(value: object, name: str, shape: Mapping[str, Any]) -> tuple[Document, PodSpec]:
-    found = [(document, spec) for document in _documents(value) if (spec := pod_spec(document, shape)) is not None]
+def _warn_of_spelling(documents: list[Document], shape: Mapping[str, Any], warn: Warn) -> None:
+    for document in documents:
+        for finding in misspelt_fields(document, shape):
+            warn(str(finding))
+
+
+def _one_pod(value: object, name: str, shape: Mapping[str, Any], warn: Warn) -> tuple[Document, PodSpec]:
+    documents = _documents(value)
+    _warn_of_spelling(documents, shape, warn)
+    found = [(document, spec) for document in documents if (spec := pod_spec(document, shape)) is not None]
     if len(found) != 1:
         fix = "Give one Pod, or one workload with a pod template; for several, use map or feature_fit."
         raise CheckError(VARIABLE_INVALID(name, f"{name} holds {len(found) or 'no'} pods or workloads", fix))
@@ -73,9 +81,9 @@ def _one_pod(value: object, name: str, shape: Mapping[str, Any]) -> tuple[Docume
 def required(workload: object, version: object, old: object, warn: Warn) -> list[str]:
     rules = _version(version, warn)
     if old is None:
-        return list(registry.known_to(rules, registry.used_by(_one_pod(workload, "The input", SCHEDULING)[1])))
-    old_document, old_spec = _one_pod(old, "old", RESIZING)
-    new_spec = _one_pod(workload, "The input", RESIZING)[1]
+        return list(registry.known_to(rules, registry.used_by(_one_pod(workload, "The input", SCHEDULING, warn)[1])))
+    old_document, old_spec = _one_pod(old, "old", RESIZING, warn)
+    new_spec = _one_pod(workload, "The input", RESIZING, warn)[1]
     qos_class = str(Part.of(old_document).peek("status.qosClass").value or "")
     update = Update(old_spec, new_spec, qos_class, rules.minor)
     return list(registry.known_to(rules, registry.needed_for(update)))
@@ -121,6 +129,7 @@ def fit(workloads: object, nodes: object, version: object, warn: Warn) -> list[d
     control_plane = ControlPlane(rules, Gates(rules.minor, unread="the filter is given no gates"))
     matcher = Matcher(_nodes(nodes), control_plane)
     documents = _documents(workloads)
+    _warn_of_spelling(documents, POD, warn)
     objects = ObjectIndex(documents)
     rows = []
     for workload in filter(None, (read_workload(document, objects) for document in documents)):

@@ -25,11 +25,13 @@ from .._sources.documents import (
 )
 from .._sources.part import Part
 from . import registry
-from .feature import SCHEDULING, Gap, PodSpec, containers, pod_spec
+from .feature import SCHEDULING, Gap, PodSpec, containers, misspelt_fields, pod_spec
 from .pending import Pending, pending_pods
 
 _CLAIM = {"volumeName": str, "storageClassName": str}
-VOLUMES = {"volumes": [{"name": str, "persistentVolumeClaim": {"claimName": str}, "csi": {"driver": str}}]}
+_VOLUME = {"name": str, "persistentVolumeClaim": {"claimName": str}, "csi": {"driver": str}, "ephemeral": object}
+POD = {**SCHEDULING, **PLACEMENT, "volumes": [_VOLUME], "runtimeClassName": str, "hostPID": object, "hostIPC": object}
+"""The shape of all that is read of a workload's pod."""
 
 _ALSO_READ = {("cluster.x-k8s.io", "Cluster"), ("node.k8s.io", "RuntimeClass")}
 _MADE_BY_THE_KUBELET = {"emptyDir", "configMap", "secret", "downwardAPI", "projected", "image"}
@@ -153,6 +155,8 @@ def read_workloads(documents: list[Document]) -> WorkloadRequirements:
     for document in documents:
         try:
             spec = pod_spec(document, SCHEDULING) if "kind" in document else None
+            if spec and not isinstance(document, FromCluster):
+                invalid += misspelt_fields(document, POD)
             if spec and (registry.used_by(spec) or spec.get("hostUsers") is False or _is_unplaced(document, spec)):
                 workloads += filter(None, [read_workload(document, objects)])
         except CheckError as error:
@@ -173,7 +177,7 @@ def _is_unplaced(document: Document, spec: PodSpec) -> bool:
 
 
 def read_workload(document: Document, objects: ObjectIndex) -> Workload | None:
-    spec = pod_spec(document, {**SCHEDULING, **PLACEMENT, **VOLUMES, "runtimeClassName": str})
+    spec = pod_spec(document, POD)
     if spec is None:
         return None
     kind = str(document.get("kind") or "Pod")
