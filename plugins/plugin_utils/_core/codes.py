@@ -9,24 +9,28 @@ MANIFEST_NOT_FOUND = Code(
     "error",
     "A path in `nodeready_manifests` matches no file.",
     "Correct the path in nodeready_manifests.",
+    is_about_input=True,
 )
 MANIFEST_UNREADABLE = Code(
     "manifest-unreadable",
     "error",
     "A file cannot be opened or parsed, or is past a limit.",
     "Correct the file, or take it out of nodeready_manifests.",
+    is_about_input=True,
 )
 MANIFEST_EMPTY = Code(
     "manifest-empty",
     "warning",
     "A file among the manifests is empty, as a failed export leaves it.",
     "Export it again, or take it out of nodeready_manifests.",
+    is_about_input=True,
 )
 MANIFEST_INVALID = Code(
     "manifest-invalid",
     "error",
     "A document parses, but a key that we need has the wrong shape.",
     "Correct that key.",
+    is_about_input=True,
 )
 VARIABLE_INVALID = Code(
     "variable-invalid",
@@ -97,12 +101,14 @@ MANIFEST_UNCHECKED = Code(
     "unchecked",
     "A value that we need is encrypted, is still a template, or lies in a file or an object that was not given.",
     "Add what is missing to nodeready_manifests, or add the rendered result, such as the provider's ConfigMap.",
+    is_about_input=True,
 )
 MANIFEST_KEY_REPEATED = Code(
     "manifest-key-repeated",
     "warning",
     "A mapping in a YAML file has the same key twice, so the first value is lost.",
     "Keep one of them.",
+    is_about_input=True,
 )
 SEVERAL_CLUSTERS = Code(
     "manifests-several-clusters",

@@ -155,6 +155,8 @@ class Code:
     """It fails the run, but its node works today and keeps its status."""
     is_only_a_symptom: bool = False
     """It says that something fails, and not why."""
+    is_about_input: bool = False
+    """It comes of reading a file or a cluster. After such an error, what that input asks of a node is unknown."""
 
     def __call__(self, subject: str, message: str, fix: str | None = None, severity: Severity | None = None) -> Finding:
         return Finding(

@@ -7,12 +7,10 @@ from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any
 
-from .._core.findings import SEVERITIES, Code, Finding
+from .._core.findings import SEVERITIES, Finding
 from .baseline import Baseline, Seen, Side, pairs
 from .model import Problem, Report, group
-from .registry import DOMAINS
-
-_OF_INPUTS = ("manifest-", "cluster-")
+from .registry import DOMAINS, codes_by_name, codes_in
 
 
 @dataclass(frozen=True)
@@ -49,8 +47,13 @@ def _problems(seen: Iterable[Seen]) -> list[Problem]:
 
 @cache
 def _role_by_code() -> dict[str, str]:
-    declared = ((domain.role, value) for domain in DOMAINS for value in vars(domain.codes).values())
-    return {value.name: role for role, value in declared if isinstance(value, Code)}
+    return {code.name: domain.role for domain in DOMAINS for code in codes_in(domain.codes)}
+
+
+def _is_about_input(finding: Finding) -> bool:
+    """A baseline's finding has only the name of its code, which a later release may have added."""
+    code = codes_by_name().get(finding.code)
+    return code is not None and code.is_about_input
 
 
 def _is_whole(report: Report, name: str) -> bool:
@@ -61,7 +64,7 @@ def _is_whole(report: Report, name: str) -> bool:
 
 def _lacks_an_input(findings: Iterable[Finding]) -> bool:
     errors = (each for each in findings if each.severity == "error" and each.ignored is None)
-    return any(error.code.startswith(_OF_INPUTS) for error in errors)
+    return any(map(_is_about_input, errors))
 
 
 def _was_sought(report: Report, earlier: Seen) -> bool:
@@ -73,7 +76,7 @@ def _was_sought(report: Report, earlier: Seen) -> bool:
         return False
     # What an unread file or cluster asks of a node is unknown.
     found = [*report.findings, *(finding for node in nodes for finding in node.findings)]
-    return earlier.finding.code.startswith(_OF_INPUTS) or not _lacks_an_input(found)
+    return _is_about_input(earlier.finding) or not _lacks_an_input(found)
 
 
 def _hides(unknown: Seen, earlier: Seen, usual: Collection[object]) -> bool:

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Collection
-from functools import reduce
+from functools import cache, reduce
 from operator import or_
+from types import ModuleType
 from typing import Any
 
 from ...module_utils._facts.survey import Parts
@@ -60,11 +61,13 @@ def codes_by_topic() -> dict[str, set[Code]]:
         "Traffic": traffic,
         **{domain.title: domain.codes for domain in DOMAINS},
     }
-    return {
-        topic: {value for value in vars(module).values() if isinstance(value, Code)}
-        for topic, module in modules.items()
-    }
+    return {topic: codes_in(module) for topic, module in modules.items()}
 
 
-def code_names() -> set[str]:
-    return {code.name for codes in codes_by_topic().values() for code in codes}
+def codes_in(module: ModuleType) -> set[Code]:
+    return {value for value in vars(module).values() if isinstance(value, Code)}
+
+
+@cache
+def codes_by_name() -> dict[str, Code]:
+    return {code.name: code for codes in codes_by_topic().values() for code in codes}

@@ -19,7 +19,7 @@ from .differences import with_differences
 from .inputs import list_inputs, overall_findings
 from .machines import on_machine
 from .model import NodeResult, Report, Run
-from .registry import DOMAINS, code_names, roles_of
+from .registry import DOMAINS, codes_by_name, roles_of
 
 
 def causes_among(findings: Sequence[Finding]) -> dict[Finding, Finding]:
@@ -196,7 +196,7 @@ def _why_not_examined(roles: tuple[str, ...], run: Run) -> Iterator[Finding]:
 
 def _unused(entry: Ignore, complete: bool) -> Finding:
     subject = entry.code if entry.subject is None else f"{entry.code} {entry.subject}"
-    if entry.code not in (known := code_names()):
+    if entry.code not in (known := codes_by_name()):
         meant = convert.nearest(entry.code, known)
         fix = f"Did you mean {meant}?" if meant else "Take the code from the report."
         return IGNORE_UNUSED(subject, f"nodeready_ignore accepts {subject}, but there is no such code", fix)

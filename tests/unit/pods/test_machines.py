@@ -5,7 +5,7 @@ from ansible_collections.nodeready.k8s.plugins.plugin_utils._health import codes
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._model.cluster.nodes import Machine
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._report import machines
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._report.model import NodeResult
-from ansible_collections.nodeready.k8s.plugins.plugin_utils._report.registry import code_names
+from ansible_collections.nodeready.k8s.plugins.plugin_utils._report.registry import codes_by_name
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._sources.kubectl import Kubectl
 
 from ..live.conftest import cluster
@@ -71,7 +71,7 @@ def test_a_command_for_the_controller_stays():
 
 
 def test_each_code_with_a_place_exists():
-    assert set(machines._TOPIC_OF) <= code_names()
+    assert set(machines._TOPIC_OF) <= codes_by_name().keys()
 
 
 @pytest.mark.parametrize(

@@ -11,6 +11,7 @@ from ansible_collections.nodeready.k8s.plugins.plugin_utils._report import basel
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._report.comparison import compare, excusing_old
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._report.verdict import judge
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._run.outcome import HostLog, Outcome
+from ansible_collections.nodeready.k8s.plugins.plugin_utils._sources.codes import KUBE_PROXY_DOWN, UNREACHABLE
 
 from ...support import report as read
 from ...support import tools
@@ -224,3 +225,11 @@ def test_with_only_new_a_nodes_old_error_passes_unless_the_node_was_not_examined
     report = excusing_old(night.report, ())
     assert [name for name in report.nodes if report.failures(name)] == ["new", "lost"]
     assert report.nodes["old"].status == "not-ready"
+
+
+def test_a_fault_that_a_live_cluster_shows_is_no_unread_input(night):
+    proxy_down = KUBE_PROXY_DOWN("kube-proxy", "is crashing")
+    night({"a": linux(MISSING("portmap", "gone"), proxy_down)})
+    assert night({"a": linux(proxy_down)})[1] == [("a", "cni-plugin-missing")]
+    assert night({"a": linux(fleet=[UNREACHABLE("cluster", "refused")])})[1] == []
+    assert night({"a": linux()})[1] == [(None, "cluster-unreachable"), ("a", "cluster-kube-proxy-down")]
