@@ -135,13 +135,13 @@ class _Plugins:
         if not self._request["can_run"] or is_noexec(staged) or step.entry is None:
             return
         try:
-            versions = step.entry["cni_versions"] = supported_versions(staged)
+            versions = step.entry["cni_versions"] = supported_versions(name, staged)
         except NoAnswer as cause:
             if self._request["verify"]:
                 raise NodeError(f"The source's {name} {cause}; nothing changed", "Choose another source.") from None
             return
         if name in self._standard and not step.entry["release"]:
-            step.entry["about"] = about(staged)
+            step.entry["about"] = about(name, staged)
         for needed in sorted(set(step.needs) - set(versions)):
             raise NodeError(
                 f"The source's {name} supports CNI versions {', '.join(versions)}, but the node's network has"

@@ -15,6 +15,7 @@ from typing import IO, NamedTuple
 
 from .._node.files import State, sha256_of, stamp_of, state_of
 from .._node.journal import place
+from .._node.launch import run_plugin
 from .._node.mounts import mount_point
 from .._node.selinux import Label, Policy
 from .record import Record
@@ -62,8 +63,8 @@ def is_noexec(directory: str) -> bool:
     return bool(os.statvfs(directory).f_flag & os.ST_NOEXEC)
 
 
-def supported_versions(path: str) -> list[str]:
-    status, output, _errors = _run(path, {"CNI_COMMAND": "VERSION"}, b'{"cniVersion":"1.0.0"}')
+def supported_versions(name: str, path: str) -> list[str]:
+    status, output, _errors = _run(name, path, {"CNI_COMMAND": "VERSION"}, b'{"cniVersion":"1.0.0"}')
     if status < 0:
         raise NoAnswer(f"crashes ({signal.strsignal(-status)})")
     try:
@@ -72,36 +73,23 @@ def supported_versions(path: str) -> list[str]:
         raise NoAnswer(f"does not answer VERSION (exit status {status})") from None
 
 
-def about(path: str) -> str:
+def about(name: str, path: str) -> str:
     """The release that a standard plugin prints when it gets no command. Debian's builds print none."""
     try:
-        errors = _run(path, {}, b"")[2]
+        errors = _run(name, path, {}, b"")[2]
     except NoAnswer:
         return UNKNOWN_RELEASE
     printed = re.search(rb"(?m)^CNI \S+ plugin v?((?:[0-9]{1,4}\.){2}[0-9]{1,4}(?:[-+][\w.+-]{1,40})?)\s*$", errors)
     return printed[1].decode() if printed else UNKNOWN_RELEASE
 
 
-def _run(path: str, environment: dict[str, str], request: bytes) -> tuple[int, bytes, bytes]:
-    """Run a plugin without a shell, which would run an empty file and exit 0."""
+def _run(name: str, path: str, environment: dict[str, str], request: bytes) -> tuple[int, bytes, bytes]:
     try:
-        plugin = subprocess.Popen(
-            [path],
-            env={"PATH": os.defpath, **environment},
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.PIPE,
-            start_new_session=True,
-        )
+        return run_plugin(name, path, {"PATH": os.defpath, **environment}, request, VERSION_TIMEOUT)
     except OSError as error:
         raise NoAnswer(f"cannot be run ({error.strerror})") from None
-    with plugin:
-        try:
-            output, errors = plugin.communicate(request, VERSION_TIMEOUT)
-        except subprocess.TimeoutExpired:
-            os.killpg(plugin.pid, signal.SIGKILL)
-            raise NoAnswer(f"does not answer VERSION within {VERSION_TIMEOUT} s") from None
-    return plugin.returncode, output, errors
+    except subprocess.TimeoutExpired:
+        raise NoAnswer(f"does not answer VERSION within {VERSION_TIMEOUT} s") from None
 
 
 @dataclass
@@ -162,7 +150,8 @@ class Directories:
             target = root.real(path)
         except OSError:  # a loop of links
             target = ""
-        entry, is_standard = self.record.files.get(path, {}), os.path.basename(path) in self.standard
+        name = os.path.basename(path)
+        entry, is_standard = self.record.files.get(path, {}), name in self.standard
         file = PluginFile(stamp_of(place(root, path)), os.path.isfile(target), "is not a file, or is a link to none")
         if file.is_file:
             file.defect, file.label = defect_of(target, self.arch), self.policy.label(target)
@@ -175,8 +164,8 @@ class Directories:
         file.cni_versions, file.about = recorded.get("cni_versions") or None, recorded.get("about")
         if is_standard and self.can_run and not file.defect and not is_noexec(target):
             try:
-                file.cni_versions = file.cni_versions or supported_versions(target)
-                file.about = file.about or recorded.get("release") or about(target)
+                file.cni_versions = file.cni_versions or supported_versions(name, target)
+                file.about = file.about or recorded.get("release") or about(name, target)
             except NoAnswer as cause:
                 file.defect = str(cause)
         return file

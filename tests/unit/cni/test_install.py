@@ -3,6 +3,7 @@ import tarfile
 
 import pytest
 
+from ...support import tools
 from ...support.cni_sandbox import found, words
 from ...support.plugins import BRIDGE, CHAINED_CILIUM, PORTMAP, SPECS, for_arm64, kops, script, scripts, sha256
 
@@ -318,3 +319,12 @@ def test_unsafe_members_are_never_written(node):
     node.site(source=node.archive(NEW | dict.fromkeys(paths, script("x")), *members))
     assert node.plugins() == NEW and len(list(node.bin.iterdir())) == len(NEW)
     assert [path for name in ("absolute", "sbr", "static") for path in node.directory.rglob(name)] == []
+
+
+def test_one_program_for_all_plugins_is_called_by_each_plugins_name(node):
+    """BusyBox stands for the program of k3s. It exits 0 under its own name, and 127 under one that it lacks."""
+    program = tools.need(tools.BUSYBOX).read_bytes()
+    node.put("/opt/busybox", program, 0o755)
+    node.bin.mkdir(parents=True)
+    (node.bin / "portmap").symlink_to("/opt/busybox")
+    assert "portmap does not answer VERSION (exit status 127)" in words(node.audit(manifests=CHAINED_CILIUM))

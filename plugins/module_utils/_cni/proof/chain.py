@@ -3,23 +3,19 @@
 from __future__ import annotations
 
 import contextlib
-import errno
 import json
 import os
 import signal
 import subprocess
-import time
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
+from ..._node.launch import SYSTEM_PATH, run_plugin
 from . import protocol
 from .namespaces import BIN_DIR, SCRATCH, ProofPod
 from .printer import printer
 from .protocol import HOST_PORT, POD_PORT, STAND_IN, STAND_IN_IPAM, Cause, Chain, Fault, option, with_options
 
-# A runtime inherits systemd's PATH.
-_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
-_BUSY_PAUSES = (0.1, 0.3, 0.6)
 _MAX_TEXT = 600
 
 
@@ -40,7 +36,8 @@ class Failure(Exception):
 class Runner:
     def __init__(self, paths: Mapping[str, str], timeout: float, helper_dirs: list[str]) -> None:
         self.paths = paths
-        self.search_path = ":".join([_PATH, *helper_dirs])
+        # A runtime inherits systemd's PATH.
+        self.search_path = ":".join([SYSTEM_PATH, *helper_dirs])
         self._timeout = timeout
 
     def versions(self, name: str) -> list[str]:
@@ -53,8 +50,9 @@ class Runner:
         """The plugin's reply, which is empty for STATUS, CHECK and DEL."""
         name = config["type"]
         environment = {"PATH": self.search_path, "CNI_COMMAND": command, **environment}
+        request = json.dumps(config, sort_keys=True).encode()
         try:
-            status, output, errors = self._execute(name, json.dumps(config, sort_keys=True).encode(), environment)
+            status, output, errors = run_plugin(name, self.paths[name], environment, request, self._timeout)
         except OSError as error:
             raise Failure(name, command, "exec", error.strerror or str(error)) from None
         except subprocess.TimeoutExpired:
@@ -71,32 +69,6 @@ class Runner:
         if not reply and command in ("VERSION", "ADD"):
             raise Failure(name, command, "garbled", "it exits 0 without a result in JSON")
         return reply
-
-    def _execute(self, name: str, config: bytes, environment: dict[str, str]) -> tuple[int, bytes, bytes]:
-        with _start(name, self.paths[name], environment) as process:
-            try:
-                output, errors = process.communicate(config, self._timeout)
-            except subprocess.TimeoutExpired:
-                with contextlib.suppress(ProcessLookupError):
-                    os.killpg(process.pid, signal.SIGKILL)
-                raise
-        return process.returncode, output, errors
-
-
-def _start(name: str, path: str, environment: dict[str, str]) -> subprocess.Popen[bytes]:
-    """Like a runtime, wait a little for an installer that still has the file open."""
-    pauses = list(_BUSY_PAUSES)
-    pipe = subprocess.PIPE
-    while True:
-        try:
-            # k3s links every plugin to one program, which goes by the name that it is called by.
-            return subprocess.Popen(
-                [name], executable=path, stdin=pipe, stdout=pipe, stderr=pipe, env=environment, start_new_session=True
-            )
-        except OSError as error:
-            if error.errno != errno.ETXTBSY or not pauses:
-                raise
-            time.sleep(pauses.pop(0))
 
 
 def _parse(output: bytes) -> dict[str, Any]:
