@@ -17,10 +17,11 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "collections"))
 
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._core.run_store import RunStore
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._features import filters
-from ansible_collections.nodeready.k8s.plugins.plugin_utils._features.abilities import ClusterNode, NodeObject
+from ansible_collections.nodeready.k8s.plugins.plugin_utils._features.abilities import ClusterNode
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._features.control_plane import Stated
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._features.facts import Member
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._features.fleet import check_fleet
+from ansible_collections.nodeready.k8s.plugins.plugin_utils._model.cluster.nodes import NodeObject
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._model.kubelet.gates import Setting
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._sources.reading import Manifests
 

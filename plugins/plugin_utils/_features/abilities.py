@@ -6,29 +6,13 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
 from ...module_utils._facts.kubelet.survey import Kernel
-from .._model.cluster import nodes
 from .._model.cluster.node_pools import PossibleLabels
+from .._model.cluster.nodes import NodeObject
 from .._model.cluster.placement import Taint
 from .._model.kubelet.gates import Gates
 from .._run.facts import Boot
 from .control_plane import ControlPlane, in_force
 from .feature import FRAMEWORK_GATE, Feature, Gap, Kubelet, RuntimeFeatures, holds
-
-
-class NodeObject(nodes.NodeObject):
-    @classmethod
-    def of(cls, node: nodes.NodeObject) -> NodeObject:
-        return cls(**vars(node))
-
-    @property
-    def runtime(self) -> RuntimeFeatures:
-        """A Node's status has the handlers, but not the features that the kubelet's discovery reads."""
-        # Only an export that names the runtime is whole enough for a missing list to mean none.
-        handlers = self.handlers if self.handlers or self.runtime_name else None
-        found = RuntimeFeatures(self.runtime_name or RuntimeFeatures.name, handlers=handlers)
-        # A release from before user namespaces has none of the later features either.
-        return replace(found, features=frozenset()) if found.has_user_namespaces is False else found
-
 
 RESTART = "Restart the kubelet, which discovers features only when it starts."
 RUNNING_KUBELET = "the running kubelet's configuration"
@@ -36,6 +20,15 @@ _WHICH_HALF = (
     "Audit the node, to learn which gate or runtime it lacks. Without SSH, nodeready_kubelet_proxy shows that too."
 )
 _SORTED_LISTS_SINCE = (1, 36)
+
+
+def runtime_of(node: NodeObject) -> RuntimeFeatures:
+    """A Node's status has the handlers, but not the features that the kubelet's discovery reads."""
+    # Only an export that names the runtime is whole enough for a missing list to mean none.
+    handlers = node.handlers if node.handlers or node.runtime_name else None
+    found = RuntimeFeatures(node.runtime_name or RuntimeFeatures.name, handlers=handlers)
+    # A release from before user namespaces has none of the later features either.
+    return replace(found, features=frozenset()) if found.has_user_namespaces is False else found
 
 
 @dataclass(frozen=True)
@@ -117,6 +110,6 @@ class ClusterNode:
             gates = Gates(version.minor, unread="only its Node object is known")
             if asked := found.kubelet:
                 gates = Gates(version.minor, in_force(asked.gates, RUNNING_KUBELET))
-            kubelet = Kubelet(version, gates, found.runtime, asked.cpu_manager_policy if asked else None)
-        abilities = Abilities(kubelet, found.runtime, Kernel(found.kernel_version), found.declared)
+            kubelet = Kubelet(version, gates, runtime_of(found), asked.cpu_manager_policy if asked else None)
+        abilities = Abilities(kubelet, runtime_of(found), Kernel(found.kernel_version), found.declared)
         return cls(None, found.name, abilities, found.labels, found.taints)

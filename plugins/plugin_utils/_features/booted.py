@@ -8,10 +8,11 @@ from dataclasses import replace
 from ...module_utils._facts.kubelet.survey import Kernel
 from .._core.versions import Version, dotted
 from .._model.cluster.node_pools import POOL_LABEL, NodePool, PossibleLabels
+from .._model.cluster.nodes import NodeObject
 from .._model.cluster.placement import Taint
 from .._model.kubelet.gates import Gates
 from .._run.facts import Boot, Boots
-from .abilities import Abilities, ClusterNode, NodeObject
+from .abilities import Abilities, ClusterNode
 from .feature import Gap, Kubelet, RuntimeFeatures
 
 _LIMIT = "user.max_user_namespaces"

@@ -12,12 +12,13 @@ from ...module_utils._facts.runtime.cri import Status
 from .._core.findings import Finding
 from .._core.inputs import Inputs
 from .._core.versions import Version
+from .._model.cluster.nodes import NodeObject
 from .._model.codes import KUBELET_UNREADABLE
 from .._model.kubelet.configuration import KubeletConfig
 from .._model.kubelet.gates import Gates, Setting
 from .._model.kubelet.settings import File, Machine, Settings, Setup
 from . import codes, variables
-from .abilities import NodeObject
+from .abilities import runtime_of
 from .feature import GatePlaces, Kubelet, RuntimeFeatures
 
 _UNUSED_FEATURES = {"supplemental_groups_policy"}
@@ -114,7 +115,7 @@ class Examination:
             handlers = tuple((name, "user_namespaces" in has) for name, has in sorted((answer.handlers or {}).items()))
             name = f"{answer.name} {str(answer.version).removeprefix('v')}"
             return RuntimeFeatures(name, frozenset(answer.features or ()), handlers)
-        known = self.node_object.runtime if self.node_object else RuntimeFeatures()
+        known = runtime_of(self.node_object) if self.node_object else RuntimeFeatures()
         if known.handlers is None and self.survey and self.survey.installed_runtime:
             known = RuntimeFeatures.of_release(*self.survey.installed_runtime)
         if answer:

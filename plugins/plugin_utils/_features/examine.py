@@ -17,7 +17,7 @@ from .._run.host import Host, absent_root, survey
 from .._run.outcome import Outcome, Rollout
 from .._run.own_node import own_node
 from . import booted, codes, registry, variables
-from .abilities import RUNNING_KUBELET, Abilities, ClusterNode, NodeObject
+from .abilities import RUNNING_KUBELET, Abilities, ClusterNode
 from .control_plane import USER_NAMESPACES_GATE
 from .examination import Examination
 from .facts import Asked, KubeletFacts, Member, NodeFacts, NodeUpgrade, RuntimeFacts
@@ -46,7 +46,7 @@ def examine(host: Host) -> Outcome:
     host.inputs.check(variables.VARIABLES)
     cluster = host.manifests().extract(read_cluster)
     own = own_node(host)
-    name, found = own.name, cluster.node(own.name)
+    name, found = own.name, cluster.nodes.get(own.name)
     if found and found.is_live and host.log.has_changes:
         # The cluster was read before this run changed the node, and perhaps restarted its kubelet.
         found = replace(found, declared=None, kubelet=None)
@@ -90,7 +90,7 @@ def _like_its_nodes(member: ClusterNode, boot: Boot | None, cluster: Cluster) ->
     """A host may stand for a whole class of nodes. It is then like one that has booted from that class."""
     if member.abilities.kubelet or not (boot and boot.origin_labels):
         return member
-    for each in map(NodeObject.of, cluster.nodes):
+    for each in cluster.nodes:
         is_variant = each.kubelet_version and boot.kubernetes in (None, dotted(each.kubelet_version.minor))
         if is_variant and dict(boot.origin_labels).items() <= each.labels.items():
             found = ClusterNode.from_object(each).abilities
@@ -141,7 +141,7 @@ def examine_nodes(host: Host, names: Mapping[str, str]) -> dict[str, Outcome]:
     cluster, boots = host.manifests().extract(read_cluster), host.read_boots(host)
     of_fleet, upgrade = [*cluster.invalid, *contradicted(host, cluster)], NodeUpgrade(Asked.of(host.inputs))
     gates_of, outcomes = cache(effective_gates), {}
-    for found in filter(None, map(cluster.node, names)):
+    for found in filter(None, map(cluster.nodes.get, names)):
         node = replace(booted.from_object(found, boots), host=names[found.name])
         kubelet, set_gates = node.abilities.kubelet, dict(found.kubelet.set_gates if found.kubelet else ())
         runtime, __, release = found.runtime_name.partition(" ")

@@ -11,13 +11,13 @@ from .._core.codes import VARIABLE_INVALID
 from .._core.findings import CheckError
 from .._core.inputs import checked
 from .._core.versions import Version
-from .._model.cluster.nodes import is_node
+from .._model.cluster.nodes import NodeObject, is_node
 from .._model.kubelet.gates import Gates, Setting
 from .._model.kubelet.tables import newest_version
 from .._sources.documents import INLINE, Document, ObjectIndex, flatten, name_of, source
 from .._sources.part import Part
 from . import codes, registry, variables
-from .abilities import Abilities, ClusterNode, NodeObject
+from .abilities import Abilities, ClusterNode
 from .control_plane import ControlPlane
 from .feature import RESIZING, SCHEDULING, Kubelet, PodSpec, Update, misspelt_fields, pod_spec
 from .matcher import Matcher, NodeFit

@@ -18,7 +18,7 @@ from .._run.outcome import Outcome
 from .._run.playbooks import Purpose
 from .._sources.reading import Manifests
 from . import booted, codes, registry, variables
-from .abilities import ClusterNode, NodeObject
+from .abilities import ClusterNode
 from .control_plane import ControlPlane, Stated
 from .facts import HostsVerdict, KubeletFacts, Member, WorkloadFacts, WorkloadFit
 from .matcher import Matcher, NodeSet, union
@@ -46,7 +46,7 @@ def check_fleet(facts: Mapping[str, KubeletFacts], left_out: Sequence[str]) -> O
 def check_workloads(host: Host) -> list[Finding]:
     """Check without hosts: what the API server would refuse, and the workloads against the Node objects."""
     cluster = host.manifests().extract(read_cluster)
-    objects = [NodeObject.of(each) for each in cluster.nodes]
+    objects = list(cluster.nodes)
     conditions = (each for node in objects for each in node.condition_findings() if not explains(node.transition, each))
     findings = [*cluster.invalid, *conditions, *contradicted(host, cluster)]
     findings += [*host.manifests().extract(missing_classes), *host.manifests().extract(unusable_pools)]
@@ -157,7 +157,7 @@ def _candidates(
     for member in {member.manifests.key: member for member in cluster}.values():
         described = member.manifests.extract(read_cluster)
         for name in sorted(described.nodes.packed.keys() - taken):
-            if name not in positions and (found := described.node(name)):
+            if name not in positions and (found := described.nodes.get(name)):
                 positions[name] = len(nodes)
                 nodes.append(booted.from_object(found, member.boots))
             by_workloads[member.workloads_key] |= 1 << positions[name]

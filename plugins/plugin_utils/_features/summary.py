@@ -11,7 +11,6 @@ from .._model.cluster.nodes import NodeList, read_nodes
 from .._model.kubelet.gates import Setting
 from .._model.live.state import StateDocument
 from .._sources.documents import Document
-from .abilities import NodeObject
 from .control_plane import Stated, read_stated
 from .workloads import read_workloads
 
@@ -27,10 +26,6 @@ class Cluster:
     nodes: NodeList = field(default_factory=NodeList)
     live: Stated | None = None
     """What the API server itself says."""
-
-    def node(self, name: str) -> NodeObject | None:
-        found = self.nodes.get(name)
-        return NodeObject.of(found) if found else None
 
     def add(self, document: Document) -> None:
         self.kubelet_settings += tuple(installers.kubelet_gates(document))
