@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -99,10 +99,8 @@ def _cell(fits: dict[str, Fit], column: list[str]) -> list[tuple[Fit, int]]:
 def workload_section(fleet: Fleet[KubeletFacts]) -> WorkloadMatrix | None:
     if not (isinstance(fleet.overall, WorkloadFacts) and fleet.overall.workloads):
         return None
-    alike: dict[str, list[WorkloadFit]] = {}
-    for workload in fleet.overall.workloads:
-        alike.setdefault(repr((workload.requires, workload.verdicts)), []).append(workload)
-    judged = [(workloads, _fits(workloads[0], fleet)) for workloads in alike.values()]
+    alike = fold(fleet.overall.workloads, lambda workload: repr((workload.requires, workload.verdicts)))
+    judged = [(workloads, _fits(workloads[0], fleet)) for workloads in alike]
 
     seen = set().union(*(fits for __, fits in judged))
     groups = fold(filter(seen.__contains__, fleet.statuses), lambda name: tuple(fits.get(name) for __, fits in judged))
@@ -123,13 +121,10 @@ def workload_section(fleet: Fleet[KubeletFacts]) -> WorkloadMatrix | None:
 
 
 def check_fleet(facts: Mapping[str, KubeletFacts], left_out: Sequence[str]) -> Outcome:
-    alike: dict[object, list[str]] = defaultdict(list)
-    for name, each in facts.items():
-        alike[each.member.manifests.key, each.upgrade.asked].append(name)
     # The overview judges a Node without a host by itself, from the documents.
     hosts = {name: each for name, each in facts.items() if not isinstance(each, NodeFacts)}
     overview, taken = Overview(), {each.member.node.name for each in hosts.values()}
-    for names in alike.values():
+    for names in fold(facts, lambda name: (facts[name].member.manifests.key, facts[name].upgrade.asked)):
         first, upgrades = facts[names[0]], {name: hosts[name].upgrade for name in names if name in hosts}
         overview.add(first.member.manifests, first.upgrade.asked, upgrades, taken)
     outcome = fleet.check_fleet(facts, left_out)

@@ -252,7 +252,5 @@ class Matcher:
             if name not in enforced:
                 yield from abilities.unfiltered_gaps(registry.BY_NAME[name], self.control_plane)
         if workload.user_namespace:
-            handler, runtime = workload.user_namespace.handler, registry.runtime_for(workload.uses)
-            yield from user_namespaces.node_gaps(
-                abilities.kubelet, abilities.runtime, abilities.kernel, handler, runtime
-            )
+            runtime = registry.runtime_for(workload.uses)
+            yield from user_namespaces.node_gaps(abilities, workload.user_namespace.handler, runtime)

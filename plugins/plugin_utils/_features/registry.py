@@ -174,14 +174,12 @@ def newer_than_known(version: Version) -> list[Finding]:
     return [codes.VERSION_UNKNOWN(release, message)] if version.minor > known_minors()[-1] else []
 
 
-def _older_than_known(version: Version) -> list[Finding]:
+def unknown(version: Version) -> list[Finding]:
+    if version.minor >= known_minors()[0]:
+        return newer_than_known(version)
     release, fix = dotted(version.minor), "Check its gates and flags against its own documentation."
     message = f"Kubernetes {release} is older than we know, so its settings go unchecked and unset gates count as off"
-    return [codes.VERSION_UNKNOWN(release, message, fix)] if version.minor < known_minors()[0] else []
-
-
-def unknown(version: Version) -> list[Finding]:
-    return _older_than_known(version) + newer_than_known(version)
+    return [codes.VERSION_UNKNOWN(release, message, fix)]
 
 
 def caveats(version: Version) -> list[Finding]:

@@ -36,10 +36,17 @@ class Startup:
         self.target = node.inputs[variables.TARGET_VERSION]
 
     @cached_property
+    def _predicted(self) -> list[StartupError]:
+        return self._errors_at(self.version, self._node.machine) if self.version else []
+
+    def _is_disproved(self, error: StartupError) -> bool:
+        """A kubelet that is running with these very settings knows better than our tables."""
+        # Swap, sysctls and ID ranges can change under a kubelet that runs.
+        return self._is_proven and (error.kind in ("gate", "flag", "value") or error.subject == "cgroup")
+
+    @cached_property
     def _today(self) -> list[StartupError]:
-        found = self._errors_at(self.version, self._node.machine) if self.version else []
-        # A kubelet that is running with these very settings knows better than our tables.
-        found = [error for error in found if not (self._is_proven and _is_fixed_at_start(error))]
+        found = [error for error in self._predicted if not self._is_disproved(error)]
         files = self._config.stops
         return [*(replace(s, certain=False) if self._is_proven and s.subject == s.origin else s for s in files), *found]
 
@@ -103,18 +110,13 @@ class Startup:
         machine = self._node.machine
         if self._installer.has_runtime:
             machine = replace(machine, runtime=None)
-        disproved = {error.subject for error in self._disproved}
+        disproved = {error.subject for error in self._predicted if self._is_disproved(error)}
         for error in self._errors_at(version, machine):
             if error.kind == "flag" and error.subject.removeprefix("--") in self._installer.own_flags:
                 fix = f"{self._config.launch.installer} drops this flag by itself, unless you set it. {error.fix}"
                 yield replace(error, certain=False, fix=fix)
             else:
                 yield replace(error, certain=False) if error.subject in disproved else error
-
-    @cached_property
-    def _disproved(self) -> list[StartupError]:
-        found = self._errors_at(self.version, self._node.machine) if self.version and self._is_proven else []
-        return [error for error in found if _is_fixed_at_start(error)]
 
     @cached_property
     def _setups(self) -> list[Setup]:
@@ -144,18 +146,11 @@ class Startup:
         name = error.fields[0]
         if name in self._installer.lacks:
             return f"{error.fix} {self._config.launch.installer} has no setting for {name}."
-        location, flag = (
-            self._config.persistent_location(name, error.origin),
-            section("fields").get(name, {}).get("flag"),
-        )
+        location = self._config.persistent_location(name, error.origin)
+        flag = section("fields").get(name, {}).get("flag")
         spelt = f", where it is called {flag}" if flag and self._installer.takes_only_flags else ""
         where = "" if error.origin or location.rewritten else f" {name} belongs in {location.place}{spelt}."
         return f"{error.fix}{where} {location.advice}"
-
-
-def _is_fixed_at_start(error: StartupError) -> bool:
-    """Swap, sysctls and ID ranges can change under a kubelet that runs."""
-    return error.kind in ("gate", "flag", "value") or error.subject == "cgroup"
 
 
 def _essence(start: Start) -> object:

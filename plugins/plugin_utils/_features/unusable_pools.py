@@ -67,7 +67,7 @@ def missing_classes(documents: list[Document]) -> list[Finding]:
     objects = with_applied_objects(documents)
     pools = [each for each in objects if group_and_kind(each) == ("karpenter.sh", "NodePool")]
     references = [(pool, Part.of(pool).peek("spec.template.spec.nodeClassRef")) for pool in pools]
-    used = {str(reference.peek("name").value) for _pool, reference in references}
+    used = {str(reference.peek("name").value) for __, reference in references}
     classes = [each for each in objects if str(each.get("kind")).endswith("NodeClass")]
     builds = (
         " ".join(str(each) for each in objects if each.get("kind") in ("Kustomization", "Component")) if pools else ""

@@ -24,7 +24,7 @@ from .._sources.part import Part
 from .._sources.reading import Manifests
 from . import booted, codes, registry, user_namespaces, variables
 from .abilities import RUNNING_KUBELET, Abilities
-from .control_plane import USER_NAMESPACES_GATE, ControlPlane, read_stated
+from .control_plane import USER_NAMESPACES_GATE, read_stated
 from .facts import ANSWERS, NOT_CHECKED, Asked, Blocker, Group, NodeUpgrade, Upgrade, answer_for, startup_finding
 from .feature import Feature, Gap, Kubelet, RuntimeFeatures, holds
 from .matcher import Matcher, NodeSet, union
@@ -120,10 +120,8 @@ class _Node(NamedTuple):
     @classmethod
     def read(cls, document: Document) -> _Node | None:
         info, asked = Part.of(document).peek("status.nodeInfo").only(dict), document.get(KUBELET_KEY)
-        version, runtime = (
-            Version.parse(str(info.get("kubeletVersion"))),
-            str(info.get("containerRuntimeVersion") or ""),
-        )
+        version = Version.parse(str(info.get("kubeletVersion")))
+        runtime = str(info.get("containerRuntimeVersion") or "")
         if version and isinstance(asked, RunningKubelet):
             return cls(version, runtime, asked.set_gates, asked.cgroup_version)
         return cls(version, runtime) if version else None
@@ -261,9 +259,8 @@ def _agreed(versions: Sequence[Version]) -> Version | None:
 def needs_at(target: Version, workload: Workload, matcher: Matcher, among: NodeSet) -> Iterator[Finding]:
     """Every requirement is judged at once, where the API server and the scheduler stop at the first."""
     features = [registry.BY_NAME[name] for name in workload.uses]
-    control_plane = ControlPlane(target, replace(matcher.control_plane.gates, minor=target.minor))
-    of_cluster = list(_of_api_server(workload, features, control_plane.gates))
-    nodes = among & ~union(excluded for _reason, _fix, excluded in matcher.index.exclusions(workload.placement))
+    of_cluster = list(_of_api_server(workload, features, replace(matcher.control_plane.gates, minor=target.minor)))
+    nodes = among & ~union(excluded for __, __, excluded in matcher.index.exclusions(workload.placement))
     groups: dict[tuple[Gap, ...], NodeSet] = defaultdict(int)
     for abilities, alike in matcher.index.by_abilities.items():
         if alike & nodes:
@@ -282,7 +279,7 @@ def needs_at(target: Version, workload: Workload, matcher: Matcher, among: NodeS
         *(f"On {names}: {'; '.join(gap.reason for gap in gaps)}" for gaps, names in lacking),
         *([] if groups else ["No node that it may use is known"]),
     ]
-    fixes = dict.fromkeys(gap.fix for gaps in (of_cluster, *(gaps for gaps, _names in lacking)) for gap in gaps)
+    fixes = dict.fromkeys(gap.fix for gaps in (of_cluster, *(gaps for gaps, __ in lacking)) for gap in gaps)
     finding = codes.NEEDS_AT_TARGET(workload.subject, ". ".join(sentences), " ".join(fixes) or None, severity)
     yield finding.hiding(codes.NEEDS_AT_TARGET) if severity == "unchecked" else finding
 
@@ -323,6 +320,5 @@ def _upgraded(abilities: Abilities, target: Version) -> Abilities:
 def _of_node(workload: Workload, features: Sequence[Feature], node: Abilities) -> tuple[Gap, ...]:
     gaps = [gap for feature in features if node.kubelet for gap in feature.unmet(node.kubelet)]
     if namespace := workload.user_namespace:
-        runtime = registry.runtime_for(workload.uses)
-        gaps += user_namespaces.node_gaps(node.kubelet, node.runtime, node.kernel, namespace.handler, runtime)
+        gaps += user_namespaces.node_gaps(node, namespace.handler, registry.runtime_for(workload.uses))
     return tuple(dict.fromkeys(booted.reworded(gap, node) for gap in gaps))

@@ -8,8 +8,9 @@ from dataclasses import replace
 from ...module_utils._facts.kubelet.survey import IdRanges, Kernel
 from .._core.versions import Version, dotted
 from .._model.kubelet.settings import Settings, StartupError
+from .abilities import Abilities
 from .control_plane import USER_NAMESPACES_GATE
-from .feature import Gap, Kubelet, RuntimeFeatures, gate_is_on
+from .feature import Gap, RuntimeFeatures, gate_is_on
 
 _UNIT = 65536
 _ID_COUNT = 1 << 32
@@ -79,26 +80,20 @@ def _runtime_needed(newer_runtime: str | None) -> str:
     return f"{newer_runtime or 'containerd 2.0 or CRI-O 1.30 or later'}, with {_NEWER_RUNC} or later"
 
 
-def node_gaps(
-    kubelet: Kubelet | None,
-    runtime: RuntimeFeatures,
-    kernel: Kernel,
-    handler: str | None,
-    newer_runtime: str | None = None,
-) -> Iterator[Gap]:
+def node_gaps(node: Abilities, handler: str | None, newer_runtime: str | None) -> Iterator[Gap]:
     """Why a node cannot run a pod with hostUsers: false. The scheduler checks none of this.
 
     `newer_runtime` is what the pod's other fields take, so that no fix advises a release that is too old for those.
     """
-    if kubelet is None:
+    if node.kubelet is None:
         yield Gap("the kubelet's version is unknown", "Set node_features_kubelet_version.", certain=False)
-    elif gap := gate_is_on(USER_NAMESPACES_GATE)(kubelet):
+    elif gap := gate_is_on(USER_NAMESPACES_GATE)(node.kubelet):
         # The pod kept its hostUsers, so the API server has this gate on.
         yield replace(gap, skew=gap.certain)
     if handler is not None:
-        yield from _handler_gaps(runtime, handler, _runtime_fix(runtime, newer_runtime))
-    yield from _kernel_gaps(kernel)
-    yield from _limit_gaps(kernel.max_user_namespaces)
+        yield from _handler_gaps(node.runtime, handler, _runtime_fix(node.runtime, newer_runtime))
+    yield from _kernel_gaps(node.kernel)
+    yield from _limit_gaps(node.kernel.max_user_namespaces)
 
 
 def _handler_gaps(runtime: RuntimeFeatures, handler: str, upgrade: str) -> Iterator[Gap]:
