@@ -8,14 +8,13 @@ from .._core.findings import CheckError, Finding
 from .._core.inputs import Inputs
 from .._sources.documents import Document, source
 from .._sources.user_data import is_terraform_output
-from . import codes, layers, render, variables
-from .compose import Request, added_layers, as_sent, has_variables, target_of
-from .render import judge
+from . import codes, layers, variables
+from .compose import Request, as_sent, compose, has_variables, target_of
+from .render import check_size, judge
 from .settings.target import Target
 from .sources import terraform
 from .sources.candidate import Candidate
 from .sources.selection import choose, find_candidates
-from .sources.terraform import unused_settings
 
 
 def check_text(text: str, target: Target) -> list[Finding]:
@@ -24,7 +23,7 @@ def check_text(text: str, target: Target) -> list[Finding]:
     if target.platform == "aws" and not text.strip():
         return []
     layer = layers.from_toml(text, "The user data", verbatim=True)
-    too_large = render.check_size(text.encode(errors="replace"), [layer], target)
+    too_large = check_size(text.encode(errors="replace"), [layer], target)
     return [*judge([layer], target).findings, *too_large]
 
 
@@ -55,7 +54,7 @@ def taken(documents: Sequence[Document]) -> list[tuple[str, str]]:
     groups = [
         (source(each), found.subject)
         for each in filter(is_terraform_output, documents)
-        for found in unused_settings(each)
+        for found in terraform.unused_settings(each)
     ]
     return [*((each.source, each.label) for each in find_candidates(documents)), *groups]
 
@@ -65,8 +64,7 @@ def _with_variables(candidates: Sequence[Candidate], inputs: Inputs) -> tuple[Ca
     wanted = inputs[variables.OBJECT]
     is_open = wanted is None and len([each for each in candidates if not each.is_etcd]) > 1
     candidate = None if is_open else choose(candidates, wanted)
-    request = Request(inputs[variables.PHASE], target_of(inputs, candidate), added_layers(inputs))
-    findings = request.composed(candidate).findings
+    findings = compose(candidate, Request.of(inputs, candidate)).findings
     # A plan is for all machines, and the payload is one machine's.
     return candidate, [
         found for found in findings if found.severity == "error" or found.code != codes.WILL_NOT_JOIN.name

@@ -163,11 +163,12 @@ class Request:
     boots_as_rendered: bool = False
     """Whether the machine is launched with our text, to which no management cluster then adds anything."""
 
+    @classmethod
+    def of(cls, inputs: Inputs, candidate: Candidate | None, extra_containers: Containers = ()) -> Request:
+        return cls(inputs[variables.PHASE], target_of(inputs, candidate), added_layers(inputs, extra_containers))
+
     def phase_of(self, candidate: Candidate | None) -> str:
         return self.phase or (candidate.phases[0] if candidate else "join")
-
-    def composed(self, candidate: Candidate | None) -> Composition:
-        return _compose(candidate, self)
 
     @property
     def has_payload(self) -> bool:
@@ -181,7 +182,7 @@ class Request:
         return [] if candidate.tool == eks_anywhere.TOOL else [advice.joining_by_tool]
 
 
-def _compose(candidate: Candidate | None, request: Request) -> Composition:
+def compose(candidate: Candidate | None, request: Request) -> Composition:
     phase, target, added, host = request.phase_of(candidate), request.target, request.added, request.host
     own = candidate.layers(phase) if candidate else []
     reviews = [*request.joining_checks(candidate), *(candidate.reviews if candidate else ())]

@@ -17,7 +17,7 @@ from .._run.host import Host, request_for
 from .._run.outcome import Outcome
 from .._run.own_node import own_node
 from . import codes, variables
-from .compose import Request, added_layers, target_of
+from .compose import Request, compose
 from .output import masked
 from .render import errors
 from .settings.advice import KUBEADM_PATH
@@ -100,8 +100,7 @@ def compare(host: Host, socket: str) -> Outcome:
     inputs.check(variables.VARIABLES)
     try:
         candidate = choose(_candidates(host), inputs[variables.OBJECT])
-        request = Request(inputs[variables.PHASE], target_of(inputs, candidate), added_layers(inputs), [])
-        result = request.composed(candidate)
+        result = compose(candidate, Request.of(inputs, candidate))
         if unusable := errors(result.rendering.findings):
             raise CheckError(*unusable)
         if not result.rendering.settings:

@@ -12,7 +12,7 @@ from .._core.inputs import Inputs
 from .._sources.documents import SOURCE_KEY, flatten, source
 from . import codes, layers, variables
 from .check import check_documents, check_text
-from .compose import Request, target_of
+from .compose import Request, compose, target_of
 from .layers import Layer
 from .merge_patch import with_whole_lists
 from .render import converted, errors, judge, render
@@ -71,7 +71,7 @@ def toml_text(value: object, options: Inputs) -> tuple[str, list[Finding]]:
         raise CheckError(codes.OBJECT_UNCLEAR("input", "No object in the input is for Bottlerocket", "Leave them out."))
     added = layers.from_value([None if _is_object(item) else item for item in items], "input")
     request = Request(options[variables.PHASE], target_of(options, candidate), added, boots_as_rendered=True)
-    result = request.composed(candidate)
+    result = compose(candidate, request)
     _unless_errors(result.rendering.findings)
     # The text is the filter's whole result, and a machine that kubeadm joins boots from it as it is.
     left_out = codes.NOT_CARRIED.name if candidate.uses_kubeadm else None

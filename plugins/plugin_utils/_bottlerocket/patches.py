@@ -10,18 +10,16 @@ from typing import Any
 
 from .._sources.documents import merge
 from .._sources.part import Part
-from . import merge_patch
 from .editing import toml_text
 from .editing.spans import is_same
 from .layers import Layer, from_toml
-from .merge_patch import Change, applied, minimal, taint_list, to_append, with_whole_lists
+from .merge_patch import Change, applied, file_text, minimal, taint_list, to_append, with_whole_lists
 from .render import converted
 from .settings.model import ANY, KeyPath, Table, at, leaves, rule_at, table_at, value_at
 from .settings.validate import accepts
 from .settings.values import decoded, differing
-from .sources import candidate, cluster_api, eksctl, karpenter, kubeadm
-from .sources import candidate as shapes
-from .sources.candidate import Candidate, settings_in
+from .sources import cluster_api, eksctl, karpenter, kubeadm
+from .sources.candidate import Candidate, fitted, misfits, settings_in
 from .sources.selection import read_again
 from .toml_writer import is_nested, pair, user_data
 
@@ -47,12 +45,12 @@ def _group(group: Part, change: Change) -> Table:
     for section in settings.keys() & own.keys():
         if isinstance(settings[section], dict):
             settings[section] = dict.fromkeys(rule_at(section).aliases) | settings[section]
-    fields: Table = shapes.fitted(eksctl.GROUP_SHAPE, {name: group[name].value for name in eksctl.GROUP_SHAPE})
+    fields: Table = fitted(eksctl.GROUP_SHAPE, {name: group[name].value for name in eksctl.GROUP_SHAPE})
     for key in (*refused, *shadowed):
         if key in given or (key in refused and key in settings["kubernetes"]):
             settings["kubernetes"][key] = None
             fields |= _as_field(group, key, change)
-    if any(shapes.misfits([{"value": "text"}], group["taints"].only(list))):
+    if any(misfits([{"value": "text"}], group["taints"].only(list))):
         fields |= _as_field(group, "node-taints", change)
     switch = value_at(settings, eksctl.ADMIN_SWITCH)
     if switch is not None and eksctl.is_managed(group) and eksctl.admin_switch(group):
@@ -66,7 +64,7 @@ def _as_field(group: Part, key: str, change: Change) -> Table:
     if key == "node-taints":
         return {"taints": taint_list(value)}
     if key == "cluster-dns-ip":
-        return {} if eksctl.is_managed(group) else {"clusterDNS": shapes.fitted(["text"], value or [None])[0]}
+        return {} if eksctl.is_managed(group) else {"clusterDNS": fitted(["text"], value or [None])[0]}
     return {eksctl.GROUP_FIELDS[key]: value} if key in eksctl.GROUP_FIELDS else {}
 
 
@@ -128,13 +126,13 @@ def karpenter_patch(spec: Part, change: Change) -> Table:
     elsewhere = (*known["overwritten"], *fields.values())
     for_text = {key: value for key, value in given.items() if key in kept and key not in elsewhere}
     added = {key: value for key, value in (change.added | {"kubernetes": for_text}).items() if value != {}}
-    added = shapes.fitted(known["settings"], added)
-    wanted = shapes.fitted(known["settings"], merge([own, added]))
+    added = fitted(known["settings"], added)
+    wanted = fitted(known["settings"], merge([own, added]))
     # What is left in a wrong type is one of the keys that Karpenter would not have used.
-    for path, _type in list(shapes.misfits(kept, wanted.get("kubernetes"))):
+    for path, _type in list(misfits(kept, wanted.get("kubernetes"))):
         wanted["kubernetes"].pop(path[0], None)
     kubelet = merge([spec["kubelet"].mapping(), {name: given[key] for name, key in fields.items() if key in given}])
-    kubelet = shapes.fitted(known["kubelet"], kubelet)
+    kubelet = fitted(known["kubelet"], kubelet)
     if "cluster-dns-ip" in given:
         kubelet["clusterDNS"] = kubelet["clusterDNS"][:1]
     return {"spec": {"kubelet": kubelet} | _user_data(spec, written.settings, wanted)}
@@ -160,7 +158,7 @@ class Patch:
         document = candidate.documents[0]
         whole = merge(_for_phase(candidate, Change(phase, candidate.read(phase), added)) for phase in phases)
         patch = minimal(document, whole)
-        return cls(patch, merge_patch.file_text(document, patch), read_again(candidate, applied(document, patch)))
+        return cls(patch, file_text(document, patch), read_again(candidate, applied(document, patch)))
 
 
 def _for_phase(candidate: Candidate, change: Change) -> Table:
@@ -236,7 +234,7 @@ def _is_plain(value: object) -> bool:
 def _by_name(listed: Part, items: Mapping[str, Table]) -> list[Table]:
     """The whole list, since a merge patch replaces it: those already there keep their places."""
     shape = kubeadm.knowledge()["container"]
-    own = {item["name"].word(): candidate.fitted(shape, item.value) for item in listed.items()}
+    own = {item["name"].word(): fitted(shape, item.value) for item in listed.items()}
     # YAML reads a bare off as false.
     own = {name: item | {"mode": "off"} if item.get("mode") == "false" else item for name, item in own.items()}
     return list((own | dict(items)).values())
@@ -293,7 +291,7 @@ def _bottlerocket(own: Part, change: Change) -> Table:
     for name, key in kubeadm.kubelet_keys().items():
         if key in new and not kubeadm.template_loss(name, new[key]):
             fields[name] = dict.fromkeys(new[key], "true") if name == "cpuManagerPolicyOptions" else new[key]
-    return _kernel(change) | {"kubernetes": candidate.fitted(shape, fields)}
+    return _kernel(change) | {"kubernetes": fitted(shape, fields)}
 
 
 def _proxy(change: Change) -> Table:

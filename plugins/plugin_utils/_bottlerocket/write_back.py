@@ -18,7 +18,7 @@ from .._core.run_store import fingerprint
 from .._run.host import Host
 from .._sources.documents import SOURCE_KEY, Document, label, merge
 from . import codes
-from .compose import Composition, Request
+from .compose import Composition, Request, compose
 from .editing import yaml_text
 from .editing.yaml_text import Unsafe
 from .merge_patch import applied
@@ -51,7 +51,7 @@ class _Shared:
 
 
 def write_back(host: Host, candidate: Candidate | None, request: Request) -> WriteBack:
-    first = request.composed(candidate)
+    first = compose(candidate, request)
     if not (candidate and candidate.documents):
         return WriteBack(candidate, refusal=_no_object(candidate) if first.fragment else None)
     path = Path(os.path.realpath(candidate.documents[0][SOURCE_KEY]))
@@ -92,7 +92,7 @@ def _edit(host: Host, path: Path, candidate: Candidate, request: Request, shared
     documents = yaml_text.documents_in(text)
     written, origin = _find(documents, candidate.documents[0]), {SOURCE_KEY: candidate.documents[0][SOURCE_KEY]}
     before = read_again(candidate, written | origin)
-    composition = request.composed(before)
+    composition = compose(before, request)
     if not (composition.patch and _may_write(host, composition)):
         return WriteBack(before)
     after, result = composition.patch.patched, WriteBack(composition.patch.patched)
@@ -164,7 +164,7 @@ def _check_other_hosts(host: Host, after: Candidate, shared: _Shared) -> None:
     document = after.documents[0]
     for name, other, request in shared.requests.values():
         if name != host.name and (label(other.documents[0]), other.part.path) == (label(document), after.part.path):
-            patch = request.composed(read_again(other, document)).patch
+            patch = compose(read_again(other, document), request).patch
             if not patch or patch.fields:
                 cause = f"that would undo what the host {name} sets in it"
                 raise Unsafe(cause, "Give both hosts the same value, or each an object of its own.")
@@ -187,5 +187,5 @@ def _replace(path: Path, before: bytes, after: bytes) -> None:
 def _diff(before: Candidate, after: Candidate, phase: str, header: str) -> str:
     """The diff is of the object's settings and not of its text, in which a secret could stand anywhere."""
     old, new = masked_texts(*(merge(layer.settings for layer in each.layers(phase)) for each in (before, after)))
-    lines = (text.splitlines(keepends=True) for text in (old, new))
-    return "".join(difflib.unified_diff(next(lines), next(lines), f"before: {header}", f"after: {header}"))
+    old_lines, new_lines = (text.splitlines(keepends=True) for text in (old, new))
+    return "".join(difflib.unified_diff(old_lines, new_lines, f"before: {header}", f"after: {header}"))

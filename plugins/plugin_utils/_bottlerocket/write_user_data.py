@@ -14,7 +14,7 @@ from .._core.inputs import checked
 from .._run.host import Host
 from .._run.outcome import Outcome
 from . import codes, drift, render, variables
-from .compose import Containers, Request, added_layers, target_of
+from .compose import Containers, Request, compose
 from .layers import Layer
 from .output import UserDataFiles, without_login
 from .render import Rendering, errors, is_read
@@ -40,14 +40,13 @@ def step(host: Host, extra_containers: Containers = ()) -> Outcome:
     host.require_readable_manifests()
     manifests = host.manifests()
     candidate = choose(manifests.extract(find_candidates), inputs[variables.OBJECT])
-    target = target_of(inputs, candidate)
-    added = added_layers(inputs, extra_containers)
-    request = Request(inputs[variables.PHASE], target, added, _host_name(host, candidate))
+    request = replace(Request.of(inputs, candidate, extra_containers), host=_host_name(host, candidate))
+    target = request.target
     guestinfo = list(render.check_guestinfo(target))
     edits_object = inputs[variables.WRITE_BACK] and not inputs[variables.AUDIT] and not errors(guestinfo)
     edit = write_back(host, candidate, request) if edits_object else WriteBack(candidate)
     candidate = edit.candidate
-    result = request.composed(candidate)
+    result = compose(candidate, request)
     rendering, findings = result.rendering, [*result.findings, *guestinfo, *filter(None, [edit.refusal])]
     if manifests.sources and not candidate:
         message = "No object among the manifests is for Bottlerocket, so only the variables are rendered"

@@ -97,10 +97,8 @@ def _releases(documents: list[Document]) -> Iterator[Setting]:
 def _stored(plan: Mapping[str, Any]) -> Iterator[Setting]:
     for entry in plan["network"] if isinstance(plan.get("network"), list) else ():
         if isinstance(entry, dict):
-            owner, name, file, value, key = (
-                str(entry.get(key, "")) for key in ("owner", "name", "file", "value", "key")
-            )
-            yield Setting(owner, name, file, value, key)
+            fields: dict[str, Any] = {key: str(entry.get(key, "")) for key in ("owner", "name", "file", "value", "key")}
+            yield Setting(**fields)
 
 
 def disruptions(earlier: Mapping[str, Any], now: Sequence[Setting], needs: Requirements) -> list[Finding]:

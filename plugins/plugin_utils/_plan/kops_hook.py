@@ -59,8 +59,8 @@ class Cluster:
     """What our hook runs, if the Cluster holds it."""
     is_hook_partial: bool
     has_own_installer: bool
-    spec: Place
     """Whether another hook, file or user data of kops's may bring plugins."""
+    spec: Place
 
 
 def clusters(documents: list[Document]) -> list[Cluster]:
@@ -73,7 +73,7 @@ def clusters(documents: list[Document]) -> list[Cluster]:
             source(one),
             combine(read_requirements([one, *others])),
             _kops_installs(one),
-            _hooked_script(one),
+            KopsSpec(one).hooked_file((NAME, _UNIT), PATH_ON_NODE),
             _is_hook_partial(one),
             _mentions_plugins([entry for entry in _boot_entries(one) if entry.get("name") not in (NAME, _UNIT)])
             or _mentions_plugins([entry for group in groups for entry in _boot_entries(group)]),
@@ -107,10 +107,6 @@ def _kops_installs(cluster: Document) -> frozenset[str]:
     if knows_portmap and any(choice.chaining_mode == "portmap" for choice in choices):
         return STANDARD
     return STANDARD if all(PROVIDERS[choice.provider].bundle for choice in choices) else frozenset()
-
-
-def _hooked_script(cluster: Document) -> str | None:
-    return KopsSpec(cluster).hooked_file((NAME, _UNIT), PATH_ON_NODE)
 
 
 def hooked_release(host: Host) -> str | None:

@@ -1,5 +1,5 @@
 ---
-# The Bottlerocket fields that EKS Anywhere adds to Cluster API. sources/shapes.py says how a type is written.
+# The Bottlerocket fields that EKS Anywhere adds to Cluster API. sources/candidate.py says how a type is written.
 
 # Its template writes these without quotes, which is not TOML.
 unquoted: [cpuManagerReconcilePeriod, shutdownGracePeriod, shutdownGracePeriodCriticalPods]

@@ -1,5 +1,5 @@
 ---
-# What Karpenter does to an EC2NodeClass of the Bottlerocket family. sources/shapes.py says how a type is written.
+# What Karpenter does to an EC2NodeClass of the Bottlerocket family. sources/candidate.py says how a type is written.
 
 # It sets these keys of settings.kubernetes itself, whatever the user data says. Each has the place to set it instead.
 overwritten:

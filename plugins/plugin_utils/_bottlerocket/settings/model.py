@@ -117,7 +117,7 @@ class Rule:
     enum_since: dict[str, str] = field(default_factory=dict)
     pattern: str | None = None
     format: str | None = None
-    """A key of formats.FORMATS."""
+    """A key of values.FORMATS."""
     converts: list[str] = field(default_factory=list)
     """Beside integers, what rendering may write as text: boolean, float."""
 

@@ -156,7 +156,7 @@ def _read(group: Part, cluster: Part, _phase: str) -> list[Layer]:
 
 
 def _taints(group: Part, objections: list[Finding]) -> Table:
-    """Taints are a list or form, keys with value:Effect."""
+    """Taints are a list, or a mapping from each key to value:Effect."""
     given = group["taints"]
     if isinstance(given.value, dict):
         taints = {key: [taint if ":" in str(taint) else f":{taint}"] for key, taint in given.mapping().items()}

@@ -21,7 +21,6 @@ from ..settings.target import NVIDIA_INSTANCE, Image, Target
 from ..settings.validate import accepts, coerce
 from . import candidate, kubeadm, volumes
 from .candidate import Candidate, settings_in
-from .kubeadm import kubelet_keys
 
 TOOL = "Karpenter"
 _NO_SETTING = "is not a setting, and Karpenter drops it"
@@ -184,7 +183,7 @@ def _loss(key: str, is_replaced: bool) -> tuple[str, str] | None:
 
 
 def kubelet_key(field: str) -> str:
-    return kubelet_keys()["clusterDNSIPs" if field == "clusterDNS" else field]
+    return kubeadm.kubelet_keys()["clusterDNSIPs" if field == "clusterDNS" else field]
 
 
 def _kubelet(given: Part, origin: str) -> Layer:
@@ -197,7 +196,7 @@ def _kubelet(given: Part, origin: str) -> Layer:
             values[name] = _without_expressions(given[name], layer.objections)
         elif given.value.get(name) is not None:
             cause = "is not applied to Bottlerocket nodes, and some releases of Karpenter refuse the class for it"
-            key = kubelet_keys().get(name)
+            key = kubeadm.kubelet_keys().get(name)
             fix = f"Set settings.kubernetes.{key} in spec.userData." if key else "Remove it."
             layer.objections.append(given[name].finding(codes.NO_EFFECT, cause, fix))
     layer.objections += candidate.type_errors(applied, Part(values, given.origin, given.path, place=given.place), TOOL)

@@ -20,6 +20,7 @@ from ..._sources.part import Part
 from ..._sources.user_data import NODE_GROUP_LABEL, TERRAFORM_SOURCE, Resource, is_terraform_output, resources
 from .. import codes, layers
 from ..layers import Layer
+from ..render import DATA_KEY, ENCODING_KEY
 from ..settings import advice
 from ..settings.target import Image, version_in
 from . import volumes
@@ -27,7 +28,6 @@ from .candidate import Candidate
 
 TOOL = "Terraform"
 _LAUNCH_TEMPLATE = "aws_launch_template"
-_GUESTINFO = "guestinfo.userdata"
 # The attributes that hold user data, by type of resource.
 _ATTRIBUTES = {
     _LAUNCH_TEMPLATE: ("user_data",),
@@ -233,8 +233,8 @@ def _used_by(group: Resource, templates: dict[tuple[str, ...], list[Resource]]) 
 def _user_data(resource: Resource) -> bytes | None:
     if resource.type == "vsphere_virtual_machine":
         keys = resource.values.peek("extra_config").only(dict)
-        text = str(keys.get(_GUESTINFO) or "")
-        return _decoded(text) if keys.get(f"{_GUESTINFO}.encoding") else text.encode(errors="replace")
+        text = str(keys.get(DATA_KEY) or "")
+        return _decoded(text) if keys.get(ENCODING_KEY) else text.encode(errors="replace")
     for name in _ATTRIBUTES[resource.type]:
         text = resource.text(name)
         if text:
@@ -254,7 +254,7 @@ def _decoded(text: str) -> bytes:
 def unused_settings(document: Document) -> Iterator[Finding]:
     """The module hands user data to a node group only through the launch template that it makes for it."""
     found = resources(document)
-    with_template = {each.module for each in found if each.type == "aws_launch_template" and not each.is_data}
+    with_template = {each.module for each in found if each.type == _LAUNCH_TEMPLATE and not each.is_data}
     for group in found:
         is_ours = group.type == "aws_eks_node_group" and group.text("ami_type").startswith("BOTTLEROCKET")
         if is_ours and group.module not in with_template:
@@ -274,10 +274,8 @@ def _of_group(group: Resource, root: Part) -> Iterator[Finding]:
                 message += ". Only Terraform can work out whether it has any"
                 yield codes.NOT_READ(group.address, message, _FIX).hiding(codes.NO_EFFECT).at(groups.place)
                 return
-            own, shared = (
-                constant.below(key, constant.only(dict).get(key)),
-                arguments.peek(f"{_DEFAULTS}.constant_value"),
-            )
+            own = constant.below(key, constant.only(dict).get(key))
+            shared = arguments.peek(f"{_DEFAULTS}.constant_value")
             given = [(each, own.peek(each) or shared.peek(each)) for each in _INPUTS]
         elif position == len(calls) - 1:
             given = [
