@@ -286,7 +286,7 @@ def _kernel(change: Change) -> Table:
 
 
 def _bottlerocket(own: Part, change: Change) -> Table:
-    shape, new = kubeadm.knowledge()["bottlerocket"]["kubernetes"], table_at(change.new, "kubernetes")
+    shape, new = kubeadm.bottlerocket_shape()["kubernetes"], table_at(change.new, "kubernetes")
     fields = dict(own["kubernetes"].mapping())
     for name, key in kubeadm.kubelet_keys().items():
         if key in new and not kubeadm.template_loss(name, new[key]):

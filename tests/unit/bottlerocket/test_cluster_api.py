@@ -140,7 +140,7 @@ def test_each_phase_reads_its_sections(kind, phase, most, labels, mirror):
 
 
 def test_each_kubelet_field_maps_to_a_setting_of_its_own():
-    keys = list(parsing.load(codes.__file__, "kubelet.yml")["fields"].values())
+    keys = [field["key"] for field in parsing.load(codes.__file__, "cluster_api.yml")["kubelet"].values()]
     assert len(set(keys)) == len(keys)
     assert set(keys) <= set(rule_at("kubernetes").fields)
 

@@ -148,10 +148,9 @@ def _origin(spec: Part, config: Part, arguments: Part, mirror: Part) -> str:
 
 
 def _tool_errors(config: Part) -> Iterator[Finding]:
-    known = kubeadm.knowledge()
-    yield from candidate.type_errors(known["bottlerocket"], config.peek("bottlerocket"), _API_SERVER)
+    yield from candidate.type_errors(kubeadm.bottlerocket_shape(), config.peek("bottlerocket"), _API_SERVER)
     for item in (*config.peek(BOOTSTRAP_CONTAINERS).only_mappings(), *config.peek(HOST_CONTAINERS).only_mappings()):
-        yield from candidate.type_errors(known["container"], item, _API_SERVER)
+        yield from candidate.type_errors(kubeadm.knowledge()["container"], item, _API_SERVER)
         for name in containers.OUR_FIELDS:
             if item.peek(name):
                 cause = "is no field of Cluster API, so it is refused or dropped"
@@ -235,7 +234,7 @@ def _etcdadm_read(spec: Part, secret: Reference, _phase: str) -> list[Layer]:
         lambda: kubeadm.certificates(spec["certBundles"], mirror["caCert"], findings),
         lambda: nested("ntp.time-servers", spec["ntp.servers"].words() if spec["ntp.enabled"].flag() else []),
     )
-    objections = list(candidate.type_errors(kubeadm.knowledge()["bottlerocket"], own, _API_SERVER))
+    objections = list(candidate.type_errors(kubeadm.bottlerocket_shape(), own, _API_SERVER))
     places = {
         **kubeadm.of_fields(
             spec, _PROXY_FIELDS | {"ntp.time-servers": "ntp.servers", "container-registry": "registryMirror"}

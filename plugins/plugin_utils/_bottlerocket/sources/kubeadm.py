@@ -6,6 +6,7 @@ import base64
 import json
 import re
 from collections.abc import Mapping, Sequence
+from functools import cache
 from typing import Any
 
 from ..._core import parsing
@@ -50,10 +51,15 @@ def knowledge() -> dict[str, Any]:
     return known
 
 
+@cache
 def kubelet_keys() -> dict[str, str]:
     """For each of the kubelet's fields in an object, its key in settings.kubernetes."""
-    keys: dict[str, str] = parsing.load(__file__, "kubelet.yml")["fields"]
-    return keys
+    return {name: field["key"] for name, field in knowledge()["kubelet"].items()}
+
+
+def bottlerocket_shape() -> Table:
+    types = {name: field.get("type") for name, field in knowledge()["kubelet"].items()}
+    return {**knowledge()["bottlerocket"], "kubernetes": types}
 
 
 def kubelet(given: Part, layer: Layer) -> Table:
