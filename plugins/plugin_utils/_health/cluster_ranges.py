@@ -9,8 +9,7 @@ from itertools import product
 from .._core.findings import Severity
 from .._core.text import counted
 from .._model import codes
-from .._model.description import CLOUD_IPAM, MASKS, NODE_IPAM, Conflict, Description, Fact, Subnet, Topic
-from .._model.network.pod_link import lies_in
+from .._model.description import CLOUD_IPAM, MASKS, NODE_IPAM, Conflict, Description, Fact, Subnet, Topic, lies_in
 from .._model.network.whole import Network
 from .codes import POD_NETWORK_MISMATCH
 

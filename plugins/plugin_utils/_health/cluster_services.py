@@ -10,9 +10,8 @@ from .._core.convert import BadValue
 from .._core.findings import Finding, Severity
 from .._core.versions import dotted
 from .._model import codes
-from .._model.description import Conflict, Fact, Subnet, Topic, in_words, parse_addresses
+from .._model.description import Conflict, Fact, Subnet, Topic, in_words, lies_in, parse_addresses
 from .._model.network import whole
-from .._model.network.pod_link import lies_in
 from .._model.network.whole import Network
 from .._model.providers import PROVIDERS
 from .._sources.documents import Document

@@ -9,8 +9,7 @@ from typing import NamedTuple
 from ...module_utils._facts.host.firewall import Table
 from ...module_utils._facts.host.machine import BGP
 from .._core.findings import Code, Finding, Severity, Symptom
-from .._model.description import Subnet
-from .._model.network.pod_link import lies_in
+from .._model.description import Subnet, lies_in
 from .._model.providers import PROVIDERS
 from .._model.providers.base import Provider
 from . import codes

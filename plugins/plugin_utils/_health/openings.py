@@ -10,8 +10,7 @@ from typing import NamedTuple
 
 from ...module_utils._facts.host.firewall import Rule, Table
 from .._core.commands import join
-from .._model.description import Subnet
-from .._model.network.pod_link import lies_in
+from .._model.description import Subnet, lies_in
 from .packets import Drop, Packet, drops
 
 

@@ -7,7 +7,7 @@ from ipaddress import ip_network
 from typing import NamedTuple
 
 from ...module_utils._facts.host.firewall import Match, Table
-from .._model.network.pod_link import lies_in
+from .._model.description import lies_in
 
 Packet = Mapping[str, str | None]
 """A packet's fields, named as in Match.about. A field that is absent or None may have any value."""

@@ -12,8 +12,7 @@ from typing import NamedTuple
 from ...module_utils._facts.host.health import SandboxedPod
 from ...module_utils._facts.host.links import Link, Tunnel
 from ...module_utils._facts.host.routes import Route
-from .._model.description import Subnet
-from .._model.network.pod_link import lies_in
+from .._model.description import Subnet, lies_in
 from .._model.providers import PROVIDERS
 from .node import SurveyedNode
 

@@ -11,10 +11,9 @@ from .._core.findings import CheckError, Finding, Severity
 from .._core.places import NOWHERE, Place
 from .._model.cluster.nodes import NodeObject
 from .._model.cluster.placement import PLACEMENT, Placement, pod_template
-from .._model.description import Subnet
+from .._model.description import Subnet, lies_in
 from .._model.kubelet.types import quantity
 from .._model.network.conflist import asks_for
-from .._model.network.pod_link import lies_in
 from .._model.providers import META_PLUGINS, PROVIDERS
 from .._model.providers.requirements import Choice, Need, NetworkRequirement, NetworkSettings, subnets
 from .._model.runtime.model import kind_of

@@ -248,11 +248,11 @@ class Description:
         if inventory:
             self.state(Topic.NODE_COUNT, inventory, len(inventory.value))
 
-    def dns_service(self, position: int = 10) -> None:
-        """By default, an installer gives the DNS Service this address of the Service range."""
+    def dns_service(self) -> None:
+        """By default, an installer gives the DNS Service the tenth address of the Service range."""
         for fact in self[Topic.SERVICES]:
-            if fact.value[0].num_addresses > position:
-                address = ipaddress.ip_network(fact.value[0][position])
+            if fact.value[0].num_addresses > 10:
+                address = ipaddress.ip_network(fact.value[0][10])
                 for topic in (Topic.DNS_SERVICE, Topic.DNS):
                     self.state(topic, replace(fact.part, path=""), (address,), is_default=True)
 
@@ -276,7 +276,7 @@ class Description:
         for subnet in subnets:
             inner = subnet.value[0]
             outer = [each for fact in networks for each in fact.value if each.version == inner.version]
-            if outer and not any(each.overlaps(inner) and each.prefixlen <= inner.prefixlen for each in outer):
+            if outer and not any(lies_in(inner, each) for each in outer):
                 message = (
                     f"{self.title} refuses the subnet {subnet.said()}, since it is not within {networks[0].said()}"
                 )
@@ -357,6 +357,10 @@ def parse_addresses(value: object) -> tuple[Subnet, ...]:
             raise convert.BadValue(f"has {word[:60]}, which is no IP address", "Write it as in 10.96.0.10.")
         found.append(address)
     return tuple(found)
+
+
+def lies_in(inner: Subnet, outer: Subnet) -> bool:
+    return inner.prefixlen >= outer.prefixlen and inner.network_address in outer
 
 
 def in_words(value: object) -> str:

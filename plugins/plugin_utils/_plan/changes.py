@@ -15,8 +15,7 @@ from .._core.findings import CheckError, Finding, Severity
 from .._core.places import NOWHERE, Place
 from .._core.versions import dotted, numbers
 from .._model import installers
-from .._model.description import Fact, Topic, in_words
-from .._model.network.pod_link import lies_in
+from .._model.description import Fact, Topic, in_words, lies_in
 from .._model.network.whole import Network
 from .._model.providers.requirements import Choice, Need, NetworkRequirement, subnets
 from .._report import plan_codes as codes

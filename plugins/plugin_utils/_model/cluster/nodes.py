@@ -13,6 +13,7 @@ from ....module_utils._node.redaction import redacted
 from ..._core.codes import NODE_CONDITION
 from ..._core.findings import CheckError, Finding, Severity
 from ..._core.parsing import load
+from ..._core.text import grouped
 from ..._core.versions import Version
 from ..._sources.documents import Document, FromCluster, api_group, name_of, source
 from ..._sources.part import EVERY_KEY, Part
@@ -249,10 +250,7 @@ def _short(name: str) -> str:
 
 @lru_cache(1)
 def _by_short_name(names: frozenset[str]) -> dict[str, list[str]]:
-    found: dict[str, list[str]] = {}
-    for name in names:
-        found.setdefault(_short(name), []).append(name)
-    return found
+    return grouped(names, _short)
 
 
 def _is_same_machine(name: str, other: str) -> bool:

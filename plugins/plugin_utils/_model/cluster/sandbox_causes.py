@@ -12,6 +12,7 @@ from typing import Literal
 from ....module_utils._node.redaction import redacted
 from ..._core.findings import Severity
 from ..._core.parsing import load
+from ..._core.text import grouped
 from ..providers import AGENT_DOWN_PATTERN
 
 EVENT_REASONS = ("FailedCreatePodSandBox", "NetworkNotReady")
@@ -96,10 +97,7 @@ def attribute_failures(
 
 
 def by_cause(failures: Iterable[PodFailure]) -> dict[tuple[Stage, str], list[PodFailure]]:
-    groups: dict[tuple[Stage, str], list[PodFailure]] = {}
-    for failure in failures:
-        groups.setdefault((failure.stage, failure.cause.variant), []).append(failure)
-    return groups
+    return grouped(failures, lambda each: (each.stage, each.cause.variant))
 
 
 def _severity(alike: list[PodFailure], last_start: float) -> Severity:

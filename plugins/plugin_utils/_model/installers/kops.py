@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
@@ -12,12 +11,14 @@ from ....module_utils._node.launch import Flag
 from ..._core.codes import MANIFEST_INVALID
 from ..._core.findings import Finding
 from ..._core.parsing import load
+from ..._core.text import grouped
 from ..._core.versions import Version
 from ..._sources.documents import Document, name_of
 from ..._sources.fragments import GROUPS
 from ..._sources.part import Part
+from ..._sources.wrappers.layers import listed
 from .. import codes, value_rules
-from ..description import CLOUD_IPAM, Conflict, Description, Topic, parse_ranges, why_unknown
+from ..description import CLOUD_IPAM, Conflict, Description, Topic, lies_in, parse_ranges, why_unknown
 from ..kubelet.gates import Setting, parse_flag
 from ..kubelet.planned import Others, Planned, as_text, file_of, flags_of, place, version_in
 from ..kubelet.settings import File, Setup
@@ -66,9 +67,9 @@ def read_group(document: Document, others: Others) -> Iterator[Planned]:
         yield Planned(place(root), replace(setup, flags=setup.flags + taints), version)
 
 
-def _taints(listed: Part) -> Iterator[Flag]:
+def _taints(taints: Part) -> Iterator[Flag]:
     """kops also takes a taint without an effect, which the flag would not."""
-    return flags_of((f"--register-with-taints={each}" for each in listed.words() if ":" in each), place(listed))
+    return flags_of((f"--register-with-taints={each}" for each in taints.words() if ":" in each), place(taints))
 
 
 def _is_control_plane(group: Document) -> bool:
@@ -130,9 +131,8 @@ def _gates(cluster: Document, component: str) -> Iterator[Setting]:
 
 
 def _cluster_settings(cluster: Document) -> ClusterSettings:
-    version = version_in(Part.of(cluster)["spec.kubernetesVersion"])
-    written = Part.of(cluster).peek("spec.kubernetesVersion")
-    return ClusterSettings(version, written, tuple(_gates(cluster, "kubeAPIServer")))
+    written = Part.of(cluster)["spec.kubernetesVersion"]
+    return ClusterSettings(version_in(written), written, tuple(_gates(cluster, "kubeAPIServer")))
 
 
 def _kubelet_gates(cluster: Document) -> Iterator[Setting]:
@@ -140,11 +140,10 @@ def _kubelet_gates(cluster: Document) -> Iterator[Setting]:
 
 
 def describe(others: Others) -> Iterator[Description]:
-    groups = defaultdict(list)
-    for group in others.of_kinds(*INSTANCE_GROUPS):
-        groups[id(_cluster_of(group, others))].append(Part.of(group).peek("spec"))
+    groups = grouped(others.of_kinds(*INSTANCE_GROUPS), lambda group: id(_cluster_of(group, others)))
     for document in others.of_kinds(*CLUSTERS):
-        spec, own = Part.of(document).peek("spec"), groups[id(document)]
+        spec = Part.of(document).peek("spec")
+        own = [Part.of(group).peek("spec") for group in groups.get(id(document), ())]
         network = Description("kops", spec.origin)
         version = Version.parse(str(spec.peek("kubernetesVersion").value))
         value_rules.apply(load(__file__, "values.yml")["kops"], spec, network, version.minor if version else ())
@@ -196,7 +195,7 @@ def _describe_ranges(spec: Part, network: Description, is_in_cloud: bool) -> Non
                 message = f"kops refuses the range {around.said()}, since it overlaps the network {fact.said()}"
                 network.conflicts.append(Conflict(codes.RANGES_OVERLAP, [around, fact], message))
         for fact in network[Topic.PODS] if pods else ():
-            if not (around.value[0].overlaps(fact.value[0]) and around.value[0].prefixlen <= fact.value[0].prefixlen):
+            if not lies_in(fact.value[0], around.value[0]):
                 message = f"kops refuses the pod range {fact.said()}, since it is not within {around.said()}"
                 network.conflicts.append(Conflict(codes.VALUE_REFUSED, [fact, around], message))
 
@@ -206,8 +205,9 @@ def _check_subnets(spec: Part, groups: Sequence[Part], network: Description) -> 
     is_known = not any(why_unknown(spec.peek(key)) for key in ("networkCIDR", "additionalNetworkCIDRs"))
     network.check_subnets(subnets, [each for each in network[Topic.NODES] if is_known and each not in subnets])
     names = [each.peek("name") for each in (spec.peek("networking.subnets") or spec.peek("subnets")).only_mappings()]
-    listed = (each.peek("subnets") for each in groups if names and not any(map(why_unknown, names)))
-    for name in (name for each in listed if isinstance(each.value, list) for name in each.items()):
+    if not names or any(map(why_unknown, names)):
+        return
+    for name in (name for group in groups for name in listed(group, "subnets")):
         if name.value not in [each.value for each in names] and not why_unknown(name):
             fix = f"Use one of: {', '.join(str(each.value) for each in names)}."
             network.refuse(name, f"is {name.value}, and the Cluster has no such subnet", fix)
@@ -215,9 +215,9 @@ def _check_subnets(spec: Part, groups: Sequence[Part], network: Description) -> 
 
 def _architecture(group: Part) -> Iterator[Finding]:
     """On AWS, the names of an image and of a machine type tell their architectures."""
-    image, others = group.peek("image"), group.peek("mixedInstancesPolicy.instances")
+    image = group.peek("image")
     named = {word in ("arm64", "aarch64") for word in re.findall("arm64|aarch64|amd64|x86_64", str(image.value))}
-    for machine in (group.peek("machineType"), *(others.items() if isinstance(others.value, list) else ())):
+    for machine in (group.peek("machineType"), *listed(group, "mixedInstancesPolicy.instances")):
         family = re.fullmatch(r"([a-z]+[0-9]+)([a-z0-9-]*)\.[\w-]+", str(machine.value))
         if family and named == {not (family[2].startswith("g") or family[1] == "a1")}:
             cause = f"is {machine.value}, which cannot boot the image {image.value}, made for another architecture"

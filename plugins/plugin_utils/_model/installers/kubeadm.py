@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from functools import partial
+from itertools import filterfalse
 
 from ....module_utils._facts.kubelet.installers import Layout
 from ....module_utils._node.launch import Flag
+from ..._core.text import grouped
 from ..._core.versions import Version
 from ..._sources.documents import Document, group_and_kind, name_of, namespace_of, source
 from ..._sources.part import Part
 from ..._sources.wrappers.kubespray import is_from_inventory
+from ..._sources.wrappers.layers import listed
 from ..description import DEFAULT_DOMAIN, Description, Topic, argument, why_unknown
 from ..kubelet.gates import Setting, parse_flag
 from ..kubelet.planned import Others, Planned, arguments_of, component_with, file_of, place, version_in
@@ -83,19 +85,16 @@ def _kubelet_flags(phase: Part) -> tuple[Flag, ...]:
     return tuple(arguments_of(given))
 
 
-def _companion(document: Document, candidates: Sequence[Document]) -> Document | None:
-    """The one in the same file, or else the only one."""
+def _configuration_for(document: Document, others: Others) -> Document | None:
+    """The KubeletConfiguration in the same file, or else the only one."""
+    candidates = others.of_kinds(CONFIGURATION)
     found = [each for each in candidates if source(each) == source(document)] or candidates
     return found[0] if len(found) == 1 else None
 
 
-def _configuration_for(document: Document, others: Others) -> Document | None:
-    return _companion(document, others.of_kinds(CONFIGURATION))
-
-
 def _version_beside(document: Document, others: Others) -> Version | None:
-    cluster = _companion(document, [each for each in others.of_kinds(CLUSTER) if source(each) == source(document)])
-    return version_in(Part.of(cluster)["kubernetesVersion"]) if cluster else None
+    clusters = [each for each in others.of_kinds(CLUSTER) if source(each) == source(document)]
+    return version_in(Part.of(clusters[0])["kubernetesVersion"]) if len(clusters) == 1 else None
 
 
 def _versions_of_users(document: Document, others: Others) -> list[Version | None]:
@@ -111,11 +110,8 @@ def _control_plane(configuration: Part, name: str, version: Version | None) -> I
 
 def describe(others: Others) -> Iterator[Description]:
     """kubeadm's documents in one file belong together. A KubeletConfiguration elsewhere finds its nearest cluster."""
-    by_file = defaultdict(list)
-    for document in others.of_kinds(CLUSTER, CONFIGURATION, *REGISTRATIONS):
-        if not is_from_inventory(document):
-            by_file[source(document)].append(document)
-    for file, documents in by_file.items():
+    written = filterfalse(is_from_inventory, others.of_kinds(CLUSTER, CONFIGURATION, *REGISTRATIONS))
+    for file, documents in grouped(written, source).items():
         clusters = [Part.of(each) for each in documents if group_and_kind(each) == CLUSTER]
         networks = [Description("kubeadm", file, limits_services=True) for _each in range(len(clusters) or 1)]
         for root in map(Part.of, documents if len(networks) == 1 else ()):
@@ -130,7 +126,7 @@ def describe_phase(phase: Part, network: Description, kubelet: Part | None = Non
     network.kubelet(kubelet or phase.below("kubelet"), flags)
     network.nodes(argument(flags, "node-ip"))
     network.nodes(phase.peek("localAPIEndpoint.advertiseAddress"))
-    for skipped in phase.peek("skipPhases").items() if isinstance(phase.peek("skipPhases").value, list) else ():
+    for skipped in listed(phase, "skipPhases"):
         if skipped.value in ("addon/kube-proxy", "addon"):
             network.state(Topic.KUBE_PROXY, skipped, False)
 
@@ -155,8 +151,8 @@ def _cluster_settings(version: str, server: str | None, document: Document) -> C
 
 
 def _gates(arguments: Part) -> Iterator[Setting]:
-    listed = [each["value"] for each in arguments.only_mappings() if each["name"].value == "feature-gates"]
-    for flag in listed or [arguments.peek("feature-gates")]:
+    flags = [each["value"] for each in arguments.only_mappings() if each["name"].value == "feature-gates"]
+    for flag in flags or [arguments.peek("feature-gates")]:
         yield from parse_flag(str(flag.value or ""), f"{arguments.path} of {arguments.origin}")
 
 

@@ -10,6 +10,7 @@ from ..._core.parsing import load
 from ..._core.versions import Version
 from ..._sources.fragments import GROUP, Fragment
 from ..._sources.part import Part
+from ..._sources.wrappers.layers import listed
 from ..._sources.wrappers.talos import MACHINE, TALHELPER
 from .. import value_rules
 from ..description import DEFAULT_DOMAIN, Description, Topic, why_unknown
@@ -144,8 +145,7 @@ def _read_machine(root: Part, network: Description) -> None:
     for link in _links(root):
         network.number(Topic.LINK_MTU, link.peek("mtu"))
         network.address(Topic.VIP, link.peek("vip.ip"))
-        addresses = link.peek("addresses")
-        for item in addresses.items() if isinstance(addresses.value, list) else ():
+        for item in listed(link, "addresses"):
             network.nodes(item.peek("address") or item)
             network.address(Topic.NODE_ADDRESS, item.peek("address") or item)
 

@@ -13,6 +13,7 @@ from ....module_utils._facts.kubelet.description import WITHHELD
 from ....module_utils._node.launch import Flag, Word, parse_flags
 from ....module_utils._node.systemd import split
 from ..._core.places import Mention
+from ..._core.text import fold, grouped
 from ..._core.versions import Version
 from ..._sources.documents import Document, further, group_and_kind, namespace_of
 from ..._sources.fragments import Fragment
@@ -46,20 +47,16 @@ class Others:
     """The documents that one may refer to. An export of a management cluster has thousands."""
 
     def __init__(self, documents: Iterable[Document]) -> None:
-        self._by_kind: dict[tuple[str, str], list[Document]] = defaultdict(list)
+        self._by_kind = grouped(documents, group_and_kind)
         self._made: dict[object, Any] = {}
-        for document in documents:
-            self._by_kind[group_and_kind(document)].append(document)
 
     def of_kinds(self, *kinds: tuple[str, str]) -> list[Document]:
         return [document for kind in kinds for document in self._by_kind.get(kind, ())]
 
     def by_cluster(self, *kinds: tuple[str, str]) -> list[list[Fragment]]:
         """The fragments of each cluster, with the lowest rank first."""
-        found = defaultdict(list)
-        for fragment in sorted(cast(list[Fragment], self.of_kinds(*kinds)), key=lambda each: each.rank):
-            found[fragment.cluster].append(fragment)
-        return list(found.values())
+        ranked = sorted(cast(list[Fragment], self.of_kinds(*kinds)), key=lambda each: each.rank)
+        return fold(ranked, lambda each: each.cluster)
 
     def once(self, make: Callable[[Others], T]) -> T:
         if make not in self._made:

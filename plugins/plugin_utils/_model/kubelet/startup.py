@@ -24,7 +24,7 @@ from .settings import (
     as_merged,
     unknown_flag,
 )
-from .tables import is_long_removed, known_minors, latest, minor_of
+from .tables import is_long_removed, known_minors, latest, minor_of, version_of
 from .values import highest_cpu
 
 _TOO_LATE = "The kubelet checks that file before a drop-in or flag can correct it."
@@ -130,7 +130,7 @@ def _first_causes(found: list[StartupError], settings: Settings) -> Iterator[Sta
 def versions_on_the_way(current: Version | None, target: Version) -> list[Version]:
     """Each later minor, since a control plane skips none. Those past our data would all give the same answer."""
     between = [minor for minor in known_minors() if current and current.minor < minor < target.minor]
-    return [*(Version(dotted(minor), minor, None) for minor in between), target]
+    return [*map(version_of, between), target]
 
 
 def first_errors(

@@ -8,7 +8,7 @@ from functools import cache
 from typing import Any
 
 from ..._core.parsing import load
-from ..._core.versions import Minor, Version
+from ..._core.versions import Minor, Version, dotted
 
 
 @dataclass(frozen=True)
@@ -34,9 +34,12 @@ def known_minors() -> tuple[Minor, ...]:
     return tuple(sorted(map(minor_of, _data()["minors"])))
 
 
+def version_of(minor: Minor) -> Version:
+    return Version(dotted(minor), minor, None)
+
+
 def newest_version() -> Version:
-    minor = known_minors()[-1]
-    return Version(".".join(map(str, minor)), minor, None)
+    return version_of(known_minors()[-1])
 
 
 def is_provisional(minor: Minor) -> bool:
@@ -63,8 +66,7 @@ def gates_of(minor: Minor) -> Mapping[str, Gate]:
     """A minor newer than we know has the newest one's gates, and an older one has none."""
     gates = {}
     for name, history in _data()["gates"].items():
-        reached = [entry for since, entry in history.items() if minor_of(since) <= minor]
-        if reached and (entry := reached[-1]):
+        if entry := latest(history, minor):
             needs = tuple(entry.get("needs", ()))
             gates[name] = Gate(entry["stage"], entry["default"], entry.get("locked", False), needs)
     return gates

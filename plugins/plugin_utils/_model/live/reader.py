@@ -10,7 +10,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from ....module_utils._node.processes import names_own_pod
 from ..._core.findings import Finding, Severity
@@ -24,9 +24,11 @@ from ..._sources.part import Part
 from ..._sources.reading import Reading
 from .. import installers
 from ..cluster.lifecycle import condition, transition_of
+from ..cluster.node_pools import POOL_LABEL
 from ..cluster.nodes import KUBELET_KEY, TRANSITION_KEY, RunningKubelet
 from ..cluster.placement import pod_template
-from ..providers import BY_DAEMONSET, OPERATOR_CONFIGMAPS, PROVIDERS
+from ..network.daemonsets import provider_of
+from ..providers import OPERATOR_CONFIGMAPS, PROVIDERS
 from . import fields, pods
 from .state import ClusterState, PodEvent, StateDocument
 
@@ -298,16 +300,17 @@ class _Reader:
 
     def _of_providers(self, documents: list[Document]) -> Iterator[Document]:
         """A provider's ConfigMaps lie beside its DaemonSet. One that the DaemonSet uses must be there."""
-        for daemon_set in filter(_provider_of, documents):
-            used, names = set(_config_maps_in(daemon_set)), PROVIDERS[_provider_of(daemon_set)].configmaps
-            for name in sorted(used & OPERATOR_CONFIGMAPS) or names:
-                yield from self._config_map(namespace_of(daemon_set), name, is_optional=name not in used)
+        for daemon_set in documents:
+            if provider := provider_of(daemon_set):
+                used = set(_config_maps_in(daemon_set))
+                for name in sorted(used & OPERATOR_CONFIGMAPS) or PROVIDERS[provider].configmaps:
+                    yield from self._config_map(namespace_of(daemon_set), name, is_optional=name not in used)
 
     def _of_workloads(self, documents: list[Document]) -> Iterator[Document]:
         """The objects that are read only where something refers to them."""
         templates = list(filter(None, map(pod_template, [*documents, *self._state.pending])))
         asks_networks = any(fields.NETWORKS in each.peek("metadata.annotations").only(dict) for each in templates)
-        if asks_networks or any(PROVIDERS[name].attaches_networks for name in map(_provider_of, documents) if name):
+        if asks_networks or any(PROVIDERS[name].attaches_networks for name in map(provider_of, documents) if name):
             yield from self._list("network-attachment-definitions", fields.ATTACHMENT)
         if any(each.peek("spec.hostUsers").value is False for each in templates):
             for resource, shape in _STORAGE.items():
@@ -317,10 +320,6 @@ class _Reader:
 def _pod_name(document: Document) -> str:
     """The name of the object, or of the one that an event is about."""
     return str((document.get("involvedObject") or document.get("metadata") or {}).get("name"))
-
-
-def _provider_of(document: Mapping[str, Any]) -> str:
-    return BY_DAEMONSET.get(name_of(document), "") if document["kind"] == "DaemonSet" else ""
 
 
 def _config_maps_in(daemon_set: Document) -> Iterator[str]:
@@ -333,7 +332,7 @@ def _config_maps_in(daemon_set: Document) -> Iterator[str]:
 
 def _without_idle_providers(documents: list[Document]) -> list[Document]:
     """A replaced provider, such as EKS's aws-node, is often left in place with a selector that no node meets."""
-    providers = [each for each in documents if (name := _provider_of(each)) and not PROVIDERS[name].secondary]
+    providers = [each for each in documents if (name := provider_of(each)) and not PROVIDERS[name].secondary]
     idle = {id(each) for each in providers if each.get("status", {}).get("desiredNumberScheduled") == 0}
     return documents if len(idle) == len(providers) else [each for each in documents if id(each) not in idle]
 
@@ -348,7 +347,7 @@ def _is_active(document: Document) -> bool:
 
 def _indicates_autoscaler(document: Document) -> bool:
     if document["kind"] == "Node":
-        return "karpenter.sh/nodepool" in document["metadata"].get("labels", {})
+        return POOL_LABEL in document["metadata"].get("labels", {})
     return document["kind"] == "Deployment" and any(
         word in name_of(document) for word in ("karpenter", "cluster-autoscaler")
     )

@@ -18,11 +18,8 @@ Release = tuple[Provider, Chart, Values]
 
 def read(document: Document) -> Iterator[Statement]:
     gives_way = isinstance(document, ChartValues) and document.gives_way
-    version = document.version if isinstance(document, ChartValues) else ()
     for provider, chart, values in releases_in(document):
-        for each in provider.read_values(
-            replace(chart, version=version, is_wrapped=isinstance(document, ChartValues)), values
-        ):
+        for each in provider.read_values(chart, values):
             if isinstance(each, Choice):
                 brings = chart.brings if chart.brings_in_mode in (None, each.chaining_mode) else ()
                 each = replace(each, brings=frozenset(brings), is_tentative=each.is_tentative or gives_way)
@@ -34,6 +31,13 @@ def read(document: Document) -> Iterator[Statement]:
 def releases_in(document: Document) -> list[Release]:
     if not isinstance(document, ChartValues):
         return _bare(document)
+    return [
+        (provider, replace(chart, version=document.version, is_wrapped=True), values)
+        for provider, chart, values in _wrapped(document)
+    ]
+
+
+def _wrapped(document: ChartValues) -> list[Release]:
     values = document.merged
     if document.guess_finding and (found := list(_by_keys(values, lambda chart: chart.name == document.chart))):
         return found
@@ -47,9 +51,10 @@ def releases_in(document: Document) -> list[Release]:
             return [(provider, chart, values)]
     # A meta-plugin has no chart of its own makers, so any chart may install it.
     names = f"{document.chart} {values.owner.rpartition(' ')[2]}"
-    return [(each, chart, values) for each, chart in CHARTS.values() if each.attaches_networks and chart.name in names][
-        :1
-    ]
+    for provider, chart in CHARTS.values():
+        if provider.attaches_networks and chart.name in names:
+            return [(provider, chart, values)]
+    return []
 
 
 def _bare(document: Document) -> list[Release]:

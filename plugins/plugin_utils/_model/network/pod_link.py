@@ -110,7 +110,3 @@ def _range(config: Config) -> Range:
     return Range(
         subnet, address("rangeStart", 1), address("rangeEnd", -2 if subnet.version == 4 else -1), address("gateway", 1)
     )
-
-
-def lies_in(inner: Subnet, outer: Subnet) -> bool:
-    return inner.prefixlen >= outer.prefixlen and inner.network_address in outer

@@ -6,12 +6,12 @@ import os
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import replace
 from functools import cache
 from itertools import filterfalse, takewhile
 from operator import eq
 
 from ..._core.findings import CheckError, Finding
+from ..._core.text import fold, grouped
 from ..._sources.codes import FILES_DIFFER
 from ..._sources.documents import Document, FromCluster, file_of, group_and_kind, name_of, place_in, source
 from ..._sources.part import Part
@@ -96,10 +96,7 @@ class Network:
 
 
 def _by_file(descriptions: Iterable[Description]) -> dict[str, list[Description]]:
-    found = defaultdict(list)
-    for each in descriptions:
-        found[file_of(each.origin)].append(each)
-    return dict(found)
+    return grouped(descriptions, lambda each: file_of(each.origin))
 
 
 def _closest(file: str, by_file: dict[str, list[Description]]) -> list[Description]:
@@ -174,16 +171,13 @@ def _of_provider(document: Document) -> Iterator[Description]:
     elif operated := BY_RESOURCE.get(kind) or _DESCRIBED_KINDS.get(kind):
         yield from operated.describe_resource(kind[1], root.peek("spec"))
     else:
-        version = document.version if isinstance(document, ChartValues) else ()
         for provider, chart, values in releases_in(document):
-            is_wrapped = isinstance(document, ChartValues)
-            yield from provider.describe_values(replace(chart, version=version, is_wrapped=is_wrapped), values)
+            yield from provider.describe_values(chart, values)
 
 
 def _of_objects(documents: Sequence[Document]) -> Iterable[Description]:
     """Nodes, Services, their pools, and a kube-proxy or a CoreDNS installed apart. Each file is one description."""
     found: dict[str, Description] = {}
-    nodes = defaultdict(list)
 
     def of(document: Document) -> Description:
         origin = source(document)
@@ -192,9 +186,7 @@ def _of_objects(documents: Sequence[Document]) -> Iterable[Description]:
     for document in documents:
         kind = document.get("kind")
         if is_node(document):
-            root = Part.of(document)
-            nodes[source(document)].append(root)
-            for address in root.peek("status.addresses").only_mappings():
+            for address in Part.of(document).peek("status.addresses").only_mappings():
                 if address.value.get("type") == "InternalIP":
                     of(document).nodes(address.peek("address"))
         elif kind == "Service" and (address := Part.of(document).peek("spec.clusterIP")).value not in (None, "None"):
@@ -216,8 +208,8 @@ def _of_objects(documents: Sequence[Document]) -> Iterable[Description]:
             if is_the_clusters and (zones := _kubernetes_zones(values)) and not any(map(why_unknown, zones)):
                 words = (word.rstrip(".") for each in zones for word in str(each.value or ".").lower().split())
                 of(document).state(Topic.SERVED_DOMAINS, zones[0], tuple(words))
-    for listed in nodes.values():
-        of(listed[0].value).state(Topic.NODE_COUNT, listed[0], len(listed))
+    for nodes in fold(filter(is_node, documents), source):
+        of(nodes[0]).state(Topic.NODE_COUNT, Part.of(nodes[0]), len(nodes))
     return found.values()
 
 
