@@ -13,8 +13,9 @@ from .._core.convert import BadValue, nearest
 from .._core.findings import Finding, Severity
 from .._core.versions import Minor, Version, dotted, numbers
 from .._model.cluster.placement import pod_template
+from .._model.installers import about
 from .._model.kubelet import types
-from .._model.kubelet.configuration import SOMEWHERE, about, by_node_config, persistent_location
+from .._model.kubelet.configuration import SOMEWHERE, by_node_config, persistent_location
 from .._model.kubelet.gates import Gates
 from .._model.runtime.model import KINDS
 from .._sources.part import EVERY_KEY

@@ -17,7 +17,7 @@ from ..._core.text import grouped
 from ..._core.versions import Version
 from ..._sources.documents import Document, FromCluster, api_group, name_of, source
 from ..._sources.part import EVERY_KEY, Part
-from .lifecycle import STARTUP_TAINTS, Transition
+from .lifecycle import STARTUP_TAINTS, Transition, condition
 from .placement import UNSCHEDULABLE, Taint
 from .sandbox_causes import cause_of
 
@@ -103,7 +103,6 @@ class NodeObject:
     """The runtime's handlers, each with whether it has user namespaces."""
     pod_cidrs: tuple[str, ...]
     bad_conditions: tuple[Condition, ...]
-    is_bottlerocket: bool = False
     addresses: tuple[str, ...] = ()
     is_ready: bool | None = None
     """None without the condition Ready."""
@@ -121,37 +120,40 @@ class NodeObject:
         spec, status = node.get("spec", {}), node.get("status", {})
         info, conditions = status.get("nodeInfo", {}), tuple(_conditions(status))
         bad = tuple(each for each in conditions if (each.type, each.status) in _BAD_CONDITIONS)
-        listed = status.get("conditions", [])
-        transition = document.get(TRANSITION_KEY) if isinstance(document, FromCluster) else None
+        ready, addresses = condition(node, "Ready"), status.get("addresses", [])
+        internal = (each.get("address") for each in addresses if each.get("type") == "InternalIP")
+        is_live = isinstance(document, FromCluster)
+        transition = document.get(TRANSITION_KEY) if is_live else None
         # Workloads are matched with a joining Node as it will be in a moment.
         passing = _ENDING_WITH_STARTUP if transition and transition.kind == "joining" and transition.is_expected else ()
         return cls(
-            name_of(document),
-            source(document),
-            node.get("metadata", {}).get("labels", {}),
-            tuple(dict.fromkeys(taint for taint in _taints(spec, bad) if taint.key not in passing)),
-            tuple(status.get("declaredFeatures", [])) if status else None,
-            Version.parse(info.get("kubeletVersion", "")),
-            info.get("kernelVersion") or None,
-            info.get("containerRuntimeVersion", "").replace("://", " "),
-            tuple(
+            name=name_of(document),
+            source=source(document),
+            labels=node.get("metadata", {}).get("labels", {}),
+            taints=tuple(dict.fromkeys(taint for taint in _taints(spec, bad) if taint.key not in passing)),
+            declared=tuple(status.get("declaredFeatures", [])) if status else None,
+            kubelet_version=Version.parse(info.get("kubeletVersion", "")),
+            kernel_version=info.get("kernelVersion") or None,
+            runtime_name=info.get("containerRuntimeVersion", "").replace("://", " "),
+            handlers=tuple(
                 (handler.get("name", ""), handler.get("features", {}).get("userNamespaces", False))
                 for handler in status.get("runtimeHandlers", [])
             ),
-            tuple(spec.get("podCIDRs") or filter(None, [spec.get("podCIDR")])),
-            bad,
-            str(info.get("osImage")).startswith("Bottlerocket"),
-            tuple(each["address"] for each in status.get("addresses", []) if each.get("address")),
-            next((str(each.get("status")) == "True" for each in listed if each.get("type") == "Ready"), None),
-            isinstance(document, FromCluster),
-            document.get(KUBELET_KEY) if isinstance(document, FromCluster) else None,
-            transition,
-            next(
-                (each.get("address") for each in status.get("addresses", []) if each.get("type") == "InternalIP"), None
-            ),
-            tuple(each for each in conditions if each not in bad),
-            info.get("osImage"),
+            pod_cidrs=tuple(spec.get("podCIDRs") or filter(None, [spec.get("podCIDR")])),
+            bad_conditions=bad,
+            addresses=tuple(each["address"] for each in addresses if each.get("address")),
+            is_ready=str(ready.get("status")) == "True" if ready else None,
+            is_live=is_live,
+            kubelet=document.get(KUBELET_KEY) if is_live else None,
+            transition=transition,
+            internal_address=next(internal, None),
+            reported=tuple(each for each in conditions if each not in bad),
+            os_image=info.get("osImage"),
         )
+
+    @property
+    def is_bottlerocket(self) -> bool:
+        return str(self.os_image).startswith("Bottlerocket")
 
     @property
     def machine(self) -> Machine:
@@ -190,8 +192,8 @@ def _taints(spec: Mapping[str, Any], conditions: tuple[Condition, ...]) -> Itera
     yield from map(Taint.read, spec.get("taints", []))
     if spec.get("unschedulable"):
         yield Taint(UNSCHEDULABLE, "", "NoSchedule")
-    for condition in conditions:
-        yield Taint(f"node.kubernetes.io/{_BAD_CONDITIONS[condition.type, condition.status]}", "", "NoSchedule")
+    for each in conditions:
+        yield Taint(f"node.kubernetes.io/{_BAD_CONDITIONS[each.type, each.status]}", "", "NoSchedule")
 
 
 class HostNames(NamedTuple):
@@ -216,8 +218,7 @@ class NodeList:
         return map(pickle.loads, self.packed.values())
 
     def get(self, name: str) -> NodeObject | None:
-        found: NodeObject | None = pickle.loads(self.packed[name]) if name in self.packed else None
-        return found
+        return pickle.loads(self.packed[name]) if name in self.packed else None
 
     def of_hosts(self, known: Iterable[HostNames], hosts: Collection[str]) -> dict[str, str]:
         """By host, the name of its Node, where it has one."""

@@ -11,6 +11,7 @@ from ....module_utils._facts.kubelet.installers import Layout
 from ..._core.codes import MANIFEST_INVALID, MANIFEST_UNCHECKED
 from ..._core.convert import nearest
 from ..._core.parsing import ParseError
+from ..._core.text import grouped
 from ..._core.yaml_reader import parse_yaml
 from ..._sources.documents import Document, group_and_kind, name_of, namespace_of, source
 from ..._sources.fragments import as_object
@@ -101,13 +102,13 @@ def read_cluster(document: Document, others: Others) -> Iterator[Planned]:
 def read_class(document: Document, others: Others) -> Iterator[Planned]:
     """A class that a Cluster uses is read with that Cluster's variables and version."""
     root = Part.of(document)
-    if root.peek("metadata.name").value not in others.once(_used_classes):
+    if name_of(document) not in others.once(_by_class):
         for spec, applies in _patches(root, None):
             yield from kubeadm.read_spec(spec, place(root), None) if applies else ()
 
 
-def _used_classes(others: Others) -> list[object]:
-    return list(dict.fromkeys(str(_class_name(Part.of(each)).value) for each in others.of_kinds(CLUSTER)))
+def _by_class(others: Others) -> dict[str, list[Part]]:
+    return grouped(map(Part.of, others.of_kinds(CLUSTER)), lambda cluster: str(_class_name(cluster).value))
 
 
 def describe(others: Others) -> Iterator[Description]:
@@ -130,12 +131,7 @@ def describe(others: Others) -> Iterator[Description]:
             kubeadm.describe_cluster(spec.peek("clusterConfiguration"), network)
         yield network
     for root in map(Part.of, others.of_kinds(CLASS)):
-        network = Description("Cluster API", root.origin)
-        users = [
-            Part.of(each)
-            for each in others.of_kinds(CLUSTER)
-            if _class_name(Part.of(each)).value == name_of(root.value)
-        ]
+        network, users = Description("Cluster API", root.origin), others.once(_by_class).get(name_of(root.value))
         for spec, applies in _patches(root, users[0] if users else None):
             if not applies and _MATTERS.search(str(spec.value)):
                 cause = "is patched under a condition or from a template, so that patch was not checked"

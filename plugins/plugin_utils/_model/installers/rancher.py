@@ -85,9 +85,9 @@ def describe(others: Others) -> Iterator[Description]:
             _describe_options(fragment, network)
         if server is not None:
             _describe_defaults(Part({}, base.origin, base.path, place=base.place), network)
-        for fragment in fragments if server is not None else ():
-            network.rank = fragment.rank
-            network.controller_manager(fragment.part.peek("kube-controller-manager-arg"))
+            for fragment in fragments:
+                network.rank = fragment.rank
+                network.controller_manager(fragment.part.peek("kube-controller-manager-arg"))
         yield network
 
 

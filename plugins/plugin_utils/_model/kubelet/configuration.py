@@ -35,9 +35,7 @@ _OUR_DROP_IN = Writer(
     "node_config_kubelet_gates (where null takes a gate away)",
     "run the site playbook, `ansible-playbook nodeready.k8s.site`",
 )
-UNKNOWN_INSTALLER = Installer(Layout(""), title="")
-
-__all__ = ["SOMEWHERE", "UNKNOWN_INSTALLER", "PersistentLocation", "about", "by_node_config", "persistent_location"]
+_UNKNOWN_INSTALLER = Installer(Layout(""), title="")
 
 
 @dataclass
@@ -78,7 +76,7 @@ class KubeletConfig:
 
     @property
     def installer(self) -> Installer:
-        return about(self.launch.installer) or UNKNOWN_INSTALLER
+        return about(self.launch.installer) or _UNKNOWN_INSTALLER
 
     @property
     def settings(self) -> tuple[Setting, ...]:
@@ -172,7 +170,7 @@ def persistent_location(
     installer: str | None, setting: str, holder: str | None = None, unit: str | None = None
 ) -> PersistentLocation:
     """`setting` is a field, or a flag with its dashes. `holder` is the file that sets it now, if one does."""
-    known = about(installer) or UNKNOWN_INSTALLER
+    known = about(installer) or _UNKNOWN_INSTALLER
     restart = f"systemctl restart {unit}" if unit else known.restart
     is_flag = setting.startswith("-") or holder == COMMAND_LINE or _holds_flags(holder or "")
     kind = "flag" if is_flag else "field"
@@ -196,7 +194,7 @@ def persistent_location(
 def by_node_config(installer: str | None, gate: str, state: bool, holder: str | None) -> str:
     """A further sentence for a fix, where our drop-in would decide the gate. `holder` sets it now."""
     is_a_file = holder is None or holder.endswith((".conf", "/kubelet/config.yaml"))
-    if not (about(installer) or UNKNOWN_INSTALLER).drop_ins_since or not is_a_file or _holds_flags(holder or ""):
+    if not (about(installer) or _UNKNOWN_INSTALLER).drop_ins_since or not is_a_file or _holds_flags(holder or ""):
         return ""
     return f" Or let the site playbook set it: {playbook('site', node_config_kubelet_gates={gate: state})}."
 

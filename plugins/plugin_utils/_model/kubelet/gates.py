@@ -119,19 +119,17 @@ class Gates:
 
     def _refused(self, setting: Setting, is_vendors: bool) -> GateFault | None:
         name, release = setting.name, dotted(self.minor)
-        gate = gates_of(self.minor).get(name)
+        gate, remove = gates_of(self.minor).get(name), f"Remove {name} from {setting.origin}."
         if gate is None:
             is_maybe_new = self.minor > known_minors()[-1] and not existed_in(name)
             return None if is_maybe_new else self._unknown(setting, is_vendors)
         if gate.locked and setting.value is (not gate.default):
             state = "on" if gate.default else "off"
             cause = f"{name} is {str(setting.value).lower()} in {setting.origin}, but is locked {state} in {release}"
-            return GateFault(
-                "locked", name, cause, f"Remove {name} from {setting.origin}.", setting.origin, is_removal=True
-            )
+            return GateFault("locked", name, cause, remove, setting.origin, is_removal=True)
         if change := announced(self.minor, name, setting.value):
-            cause, fix = f"{name} is set in {setting.origin}, and {change}", f"Remove {name} from {setting.origin}."
-            return GateFault("unknown", name, cause, fix, setting.origin, certain=False, is_removal=True)
+            cause = f"{name} is set in {setting.origin}, and {change}"
+            return GateFault("unknown", name, cause, remove, setting.origin, certain=False, is_removal=True)
         return None
 
     def _unknown(self, setting: Setting, is_vendors: bool) -> GateFault:

@@ -19,6 +19,8 @@ _RESERVED_CGROUPS = {"system-reserved": "systemReservedCgroup", "kube-reserved":
 _HTTP2_CIPHERS = ("TLS_ECDHE_RSA_WITH_AES_128_GCM_SHA256", "TLS_ECDHE_ECDSA_WITH_AES_128_GCM_SHA256")
 _ID_UNIT = 65536
 _ID_COUNT = 1 << 32
+_RESERVED = ("kubeReserved", "systemReserved")
+_FEWEST_NUMA_NODES = 8
 
 
 def relation_errors(settings: Settings) -> Iterator[StartupError]:
@@ -162,10 +164,6 @@ def _id_range(settings: Settings) -> Iterator[StartupError]:
     else:
         return
     yield replace(error, kind="ids", subject="kubelet")
-
-
-_RESERVED = ("kubeReserved", "systemReserved")
-_FEWEST_NUMA_NODES = 8
 
 
 def manager_errors(settings: Settings, gates: Gates) -> Iterator[StartupError]:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
-from typing import Any
 
 from ....module_utils._facts.kubelet.description import WITHHELD
 from ..._core.convert import describe
@@ -27,6 +26,7 @@ from .settings import (
 from .tables import is_long_removed, known_minors, latest, minor_of, version_of
 from .values import highest_cpu
 
+_MACHINE = load(__file__, "machine.yml")
 _TOO_LATE = "The kubelet checks that file before a drop-in or flag can correct it."
 _BOOT_CGROUP_V2 = "Boot with cgroup v2 (systemd.unified_cgroup_hierarchy=1 on the kernel's command line)"
 
@@ -153,10 +153,6 @@ def _error_identity(error: StartupError) -> object:
     return error.kind, error.subject, error.origin, is_certain, error.kind == "advice" and error.fix
 
 
-def _data() -> Any:
-    return load(__file__, "machine.yml")
-
-
 def machine_errors(settings: Settings, machine: Machine) -> Iterator[StartupError]:
     for rules in (_cgroups, _swap, _sysctls, _managers):
         yield from rules(settings, machine)
@@ -197,7 +193,7 @@ def _swap(settings: Settings, machine: Machine) -> Iterator[StartupError]:
 
 
 def _sysctls(settings: Settings, machine: Machine) -> Iterator[StartupError]:
-    for name, wanted in _data()["sysctls"].items() if settings["protectKernelDefaults"] else ():
+    for name, wanted in _MACHINE["sysctls"].items() if settings["protectKernelDefaults"] else ():
         value = machine.sysctls.get(name, str(wanted)).strip()
         if value != str(wanted):
             # Reloading every file could undo what the network's agent has set since the boot.
@@ -227,7 +223,7 @@ def _managers(settings: Settings, machine: Machine) -> Iterator[StartupError]:
 
 def _runtime(minor: Minor, machine: Machine) -> Iterator[StartupError]:
     name, release = machine.runtime or "", numbers(machine.runtime_release)[:3]
-    about = _data()["runtimes"].get(name)
+    about = _MACHINE["runtimes"].get(name)
     if not (about and release):
         return
     has = f"the runtime is {name} {dotted(release)}"
@@ -236,7 +232,7 @@ def _runtime(minor: Minor, machine: Machine) -> Iterator[StartupError]:
     fix = f"Upgrade {name} to {wanted}, or later."
     if release < numbers(about["cri_v1"]):
         yield StartupError("machine", name, f"{has}, which lacks version 1 of CRI", fix)
-    elif minor >= minor_of(_data()["runtime_config_planned"]) and release < numbers(about["runtime_config"]):
+    elif minor >= minor_of(_MACHINE["runtime_config_planned"]) and release < numbers(about["runtime_config"]):
         cause = f"{has}, which lacks the call RuntimeConfig that upstream plans to require from {dotted(minor)}"
         yield StartupError("machine", name, cause, fix, certain=False)
     elif recommended and release[:2] < numbers(recommended[0])[:2]:

@@ -10,6 +10,9 @@ from typing import Any
 from ..._core.parsing import load
 from ..._core.versions import Minor, Version, dotted
 
+Entry = Mapping[str, Any]
+_GATES = load(__file__, "gates.json")
+
 
 @dataclass(frozen=True)
 class Gate:
@@ -17,10 +20,6 @@ class Gate:
     default: bool
     locked: bool
     needs: tuple[str, ...]
-
-
-def _data() -> Any:
-    return load(__file__, "gates.json")
 
 
 @cache
@@ -31,7 +30,7 @@ def minor_of(name: str) -> Minor:
 
 @cache
 def known_minors() -> tuple[Minor, ...]:
-    return tuple(sorted(map(minor_of, _data()["minors"])))
+    return tuple(sorted(map(minor_of, _GATES["minors"])))
 
 
 def version_of(minor: Minor) -> Version:
@@ -43,12 +42,12 @@ def newest_version() -> Version:
 
 
 def is_provisional(minor: Minor) -> bool:
-    return any(minor_of(name) == minor and about.get("provisional") for name, about in _data()["minors"].items())
+    return any(minor_of(name) == minor and about.get("provisional") for name, about in _GATES["minors"].items())
 
 
 def announced(minor: Minor, name: str, value: bool | None) -> str | None:
     """What the previews of the next minor say against a setting, for that minor and later ones."""
-    plans = _data()["announced"]
+    plans = _GATES["announced"]
     if minor < minor_of(plans["minor"]):
         return None
     change = (
@@ -65,14 +64,11 @@ def existed_in(name: str) -> list[Minor]:
 def gates_of(minor: Minor) -> Mapping[str, Gate]:
     """A minor newer than we know has the newest one's gates, and an older one has none."""
     gates = {}
-    for name, history in _data()["gates"].items():
+    for name, history in _GATES["gates"].items():
         if entry := latest(history, minor):
             needs = tuple(entry.get("needs", ()))
             gates[name] = Gate(entry["stage"], entry["default"], entry.get("locked", False), needs)
     return gates
-
-
-Entry = Mapping[str, Any]
 
 
 def section(name: str) -> Any:

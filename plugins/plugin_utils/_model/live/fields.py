@@ -18,7 +18,7 @@ def _whole(*keys: str) -> dict[str, Any]:
 
 _NAMES = _whole("name", "namespace")
 _OWNERS = {"ownerReferences": _whole("kind", "name", "controller")}
-_CLAIM = {"metadata": _NAMES, "spec": _whole("volumeName", "storageClassName")}
+CLAIM = {"metadata": _NAMES, "spec": _whole("volumeName", "storageClassName")}
 _CONTAINER = {
     "name": True,
     "ports": _whole("hostPort"),
@@ -32,7 +32,7 @@ _VOLUME = {
     "configMap": _whole("name"),
     "persistentVolumeClaim": _whole("claimName"),
     "csi": _whole("driver"),
-    "ephemeral": {"volumeClaimTemplate": _CLAIM},
+    "ephemeral": {"volumeClaimTemplate": CLAIM},
     "*": {},
 }
 _POD_SPEC = {
@@ -68,7 +68,7 @@ NODE = {
 WORKLOAD = {
     "metadata": _NAMES | _OWNERS | _whole("creationTimestamp"),
     "spec": {**_TEMPLATE, **_whole("replicas", "suspend"), "jobTemplate": {"spec": _TEMPLATE}}
-    | {"volumeClaimTemplates": _CLAIM},
+    | {"volumeClaimTemplates": CLAIM},
     "status": {**_whole("desiredNumberScheduled", "numberReady"), "conditions": _whole("type", "status")},
 }
 _POD = {
@@ -90,7 +90,6 @@ EVENT = {
 CONFIG_MAP = {**_whole("apiVersion", "kind", "data"), "metadata": _NAMES}
 RUNTIME_CLASS = {**_whole("handler", "scheduling"), "metadata": _NAMES}
 ATTACHMENT = {"metadata": _NAMES, "spec": _whole("config")}
-CLAIM = _CLAIM
 VOLUME = {"metadata": _NAMES, "spec": {"csi": _whole("driver"), "nfs": {}}}
 STORAGE_CLASS = {"metadata": _NAMES, "provisioner": True}
 

@@ -19,10 +19,6 @@ _KNOWN_SPECS = ("0.1.0", "0.2.0", "0.3.0", "0.3.1", "0.4.0", "1.0.0", "1.1.0")
 OLDEST_SPEC = _KNOWN_SPECS[0]
 
 
-class InvalidNetwork(Exception):
-    pass
-
-
 @dataclass(frozen=True)
 class Use:
     """One plugin that a network runs."""
@@ -74,7 +70,7 @@ def plugins_of(config: Config, prefix: str = "") -> list[tuple[str, Config]]:
     if "plugins" not in config:
         return [(prefix, config)]
     if not isinstance(config["plugins"], list):
-        raise InvalidNetwork(f"{prefix}plugins must be a list, but is {describe(config['plugins'])}")
+        raise ParseError(f"{prefix}plugins must be a list, but is {describe(config['plugins'])}")
     return [(f"{prefix}plugins[{number}].", plugin) for number, plugin in enumerate(config["plugins"])]
 
 
@@ -117,20 +113,21 @@ def _delegate_uses(plugin: Config, key: str, version: str, default: str, default
 def _ipam(plugin: Config, key: str) -> str | None:
     ipam = plugin.get("ipam")
     if ipam is not None and not isinstance(ipam, dict):
-        raise InvalidNetwork(f"{key}ipam must be a mapping, but is {describe(ipam)}")
+        raise ParseError(f"{key}ipam must be a mapping, but is {describe(ipam)}")
     return _type(ipam, f"{key}ipam.") if ipam and ipam.get("type") else None
 
 
 def _type(plugin: object, key: str) -> str:
     name = plugin.get("type") if isinstance(plugin, dict) else None
     if not name or not isinstance(name, str):
-        raise InvalidNetwork(f"{key}type is missing, or is not text")
+        raise ParseError(f"{key}type is missing, or is not text")
     if "/" in name:
-        raise InvalidNetwork(f"{key}type is {name!r}, but a plugin's name cannot be a path")
+        raise ParseError(f"{key}type is {name!r}, but a plugin's name cannot be a path")
     return name
 
 
 NETWORK_NAME = re.compile(r"[a-zA-Z0-9][a-zA-Z0-9_.-]*")
+_SPEC = re.compile(r"(\d+(\.\d+){0,2})?")
 
 # What libcni itself decodes of each plugin. A list or a "*" stands for each item.
 _PLUGIN: Mapping[str, object] = {
@@ -144,7 +141,7 @@ _PLUGIN: Mapping[str, object] = {
 }
 
 
-def json_object(files: NodeFiles, path: str) -> Config:
+def _json_object(files: NodeFiles, path: str) -> Config:
     """The node has read it as strictly as Go does."""
     (config,) = parse_json(files.read(path).decode())
     return dict(config)
@@ -152,7 +149,7 @@ def json_object(files: NodeFiles, path: str) -> Config:
 
 def load(files: NodeFiles, runtime: Runtime, path: str, is_list: bool = False) -> Config:
     """Raises ParseError for what the runtime refuses. A file that is no list comes back as its one plugin."""
-    config = json_object(files, path)
+    config = _json_object(files, path)
     if not (is_list or path.endswith(".conflist")):
         if not option(config, "type"):
             raise ParseError("it has no type, and only a file named *.conflist is read as a list of plugins")
@@ -172,7 +169,7 @@ def load(files: NodeFiles, runtime: Runtime, path: str, is_list: bool = False) -
 
 def _appended(files: NodeFiles, path: str) -> Config:
     try:
-        return json_object(files, path)
+        return _json_object(files, path)
     except ParseError as error:
         raise ParseError(f"it takes a plugin from {error.at(path)}", fix=error.fix) from None
 
@@ -189,13 +186,9 @@ def _check_header(config: Config, runtime: Runtime) -> None:
         if not isinstance(value, bool) and (is_strict or str(value).lower() not in ("true", "false")):
             raise ParseError(f"{key} must be true or false, without quotes")
     offered = config.get("cniVersions", [])
-    is_valid = isinstance(offered, list) and all(re.fullmatch(r"(\d+(\.\d+){0,2})?", _text(item)) for item in offered)
+    is_valid = isinstance(offered, list) and all(isinstance(each, str) and _SPEC.fullmatch(each) for each in offered)
     if runtime.knows_spec_1_1 and not is_valid:
         raise ParseError('cniVersions must be a list of versions, such as ["1.0.0"]')
-
-
-def _text(value: object) -> str:
-    return value if isinstance(value, str) else "?"
 
 
 def _plugin(plugin: object, key: str) -> Config:

@@ -47,6 +47,7 @@ from .needs import as_needs, names_the_provider
 from .whole import Network
 
 _BY_KUBESPRAY_PLUGIN = {each.kubespray: each for each in PROVIDERS.values() if each.kubespray}
+_BY_EXAMPLE = {each.example_configmap: each for each in PROVIDERS.values() if each.example_configmap}
 _LEAVE_THE_CHOICE_OPEN = ("cni", "custom_cni", "cloud", "none")
 
 
@@ -179,11 +180,8 @@ def _without_settled_values(
 
 def _examples(documents: list[Document], has_provider: bool) -> Iterator[NetworkRequirement]:
     """The network in a meta-plugin's stock ConfigMap counts only if its DaemonSet is told to read it."""
-    for document in documents:
-        provider = (
-            PROVIDERS.get(BY_CONFIGMAP.get(name_of(document), "")) if document.get("kind") == "ConfigMap" else None
-        )
-        if provider and name_of(document) == provider.example_configmap:
+    for document in (each for each in documents if each.get("kind") == "ConfigMap"):
+        if provider := _BY_EXAMPLE.get(name_of(document)):
             runners = [each for each in documents if daemonsets.provider_of(each) == provider.name]
             is_read = any(daemonsets.reads_example(each, provider) for each in runners)
             if is_read or not (runners or has_provider):
@@ -215,10 +213,8 @@ def _read(document: Document) -> _Reading:
             if isinstance(each, NetworkSetting):
                 reading.settings.append(each)
             elif isinstance(each, EmbeddedNetwork):
-                value = each.value
-                reading.requirements += _embedded(
-                    {SOURCE_KEY: value.origin}, value.path, value.get(str) or "", value.place
-                )
+                value, text = each.value, each.value.get(str) or ""
+                reading.requirements += _embedded({SOURCE_KEY: value.origin}, value.path, text, value.place)
             else:
                 reading.requirements.append(each)
     except CheckError as error:
@@ -242,12 +238,9 @@ def _statements(document: Document) -> Iterable[Statement]:
         return daemonsets.read(document, provider)
     if kind == "NetworkAttachmentDefinition":
         # An additional network says nothing about the cluster's own provider.
-        text = Part.of(document)["spec.config"].get(str) or ""
-        return (
-            each
-            for each in _embedded(document, "spec.config", text, place_of(document).below("spec.config"))
-            if isinstance(each, Need)
-        )
+        config = Part.of(document)["spec.config"]
+        found = _embedded(document, "spec.config", config.get(str) or "", place_of(document).below("spec.config"))
+        return (each for each in found if isinstance(each, Need))
     if _is_network(document):
         return _network(document, document, Part.of(document).as_source())
     return charts.read(document)
@@ -300,8 +293,8 @@ def _embedded(document: Document, key: str, text: str, place: Place) -> Iterator
 def _network(document: Document, config: Config, origin: str) -> list[NetworkRequirement]:
     try:
         return needs.of_uses(conflist.uses(config), origin)
-    except conflist.InvalidNetwork as cause:
-        raise replace(Part.of(document).below("its network's"), place=place_in(origin)).invalid(str(cause)) from None
+    except ParseError as error:
+        raise replace(Part.of(document).below("its network's"), place=place_in(origin)).invalid(error.cause) from None
 
 
 def read_kops(document: Document) -> Iterator[Statement]:

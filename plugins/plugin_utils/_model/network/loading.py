@@ -11,12 +11,11 @@ from ..._core.commands import playbook
 from ..._core.findings import Finding, Severity
 from ..._core.parsing import ParseError
 from .. import codes
-from ..codes import RUNTIME_UNCHECKED
 from ..providers import NETWORK_DIRS, of_plugin
 from ..providers.base import Config
 from ..runtime.model import DEFAULT_CONF_DIR, NodeFiles, Runtime
 from . import conflist
-from .conflist import InvalidNetwork, Use
+from .conflist import Use
 
 
 @dataclass(frozen=True)
@@ -81,10 +80,7 @@ class _Loader:
         return [path for path in self._files.in_conf_dir(directory)[0] if path.endswith(CONFLIST_SUFFIXES)]
 
     def _network(self, path: str, config: Config, directory: str, meta: Config | None = None) -> Network:
-        try:
-            uses = tuple(conflist.uses(config, knows_lists=self._runtime.knows_spec_1_1, meta=meta))
-        except InvalidNetwork as cause:
-            raise ParseError(str(cause)) from None
+        uses = tuple(conflist.uses(config, knows_lists=self._runtime.knows_spec_1_1, meta=meta))
         return Network(path, config, uses, directory, meta=meta)
 
     def _read(self, path: str, directory: str, meta: Config | None = None) -> Network:
@@ -149,7 +145,7 @@ class _Loader:
         if is_unknown:
             message = f"The runtime's conf_template {template} was not proven, since {NOT_UNDERSTOOD}"
             fix = f"Once the node has joined, and containerd has filled it in, run {playbook('audit')}."
-            self.found.findings.append(RUNTIME_UNCHECKED(template, message, fix))
+            self.found.findings.append(codes.RUNTIME_UNCHECKED(template, message, fix))
 
     def named_by(self, network: Network) -> Iterator[Network]:
         """The networks that this one's meta-plugins name."""
@@ -161,7 +157,7 @@ class _Loader:
                 # An awaited file that is absent has a finding of its own.
                 elif name not in provider.awaited_files(meta) or self._files.glob(name):
                     message = f"{network.file} names the network {name}, which is in no file that we read"
-                    self.found.findings.append(RUNTIME_UNCHECKED(name, message))
+                    self.found.findings.append(codes.RUNTIME_UNCHECKED(name, message))
 
     def _find_named(self, name: str, path: str, own: Network, meta: Config) -> Network | None:
         for directory in (*NETWORK_DIRS, self._runtime.conf_dir, DEFAULT_CONF_DIR):

@@ -10,13 +10,14 @@ from ....module_utils._facts.host.health import HealthSurvey, Request
 from ....module_utils._facts.runtime.survey import RuntimeSurvey
 from ....module_utils._facts.survey import Parts, Survey
 from ..._core.findings import Severity
+from ..._core.parsing import ParseError
 from ..providers import BY_BINARY, NETWORK_DIRS, PROVIDERS, STATE_DIRS, of_plugin
 from ..providers.base import Config, Delegation, Provider
 from ..providers.requirements import Choice, NetworkRequirement, NetworkSettings
 from ..runtime import detect
 from ..runtime.model import DEFAULT_CONF_DIR, NodeFiles, Runtime
 from . import conflist, loading, prerequisites
-from .conflist import InvalidNetwork, Use
+from .conflist import Use
 from .pod_link import PodLink, pod_link
 
 _NEEDS = (*prerequisites.OF_PLUGIN.values(), *(each.needs for each in PROVIDERS.values()))
@@ -150,7 +151,7 @@ class NodeNetwork(LoadedNetwork):
             if not loaded or list(map(_likeness, loaded.networks)) == [_likeness(each.config) for each in own]:
                 return stored
             return list(map(self._as_loaded, loaded.networks))
-        except InvalidNetwork:
+        except ParseError:
             return stored
 
     def _as_loaded(self, config: Config) -> loading.Network:

@@ -274,11 +274,7 @@ def _chain(requirements: Sequence[NetworkRequirement], provider: str) -> tuple[s
 
 
 def _choices(requirements: Sequence[NetworkRequirement]) -> list[Choice]:
-    return [
-        requirement
-        for requirement in requirements
-        if isinstance(requirement, Choice) and names_the_provider(requirement)
-    ]
+    return [each for each in requirements if isinstance(each, Choice) and names_the_provider(each)]
 
 
 def _hides_plugins(requirements: Sequence[NetworkRequirement]) -> bool:
@@ -296,6 +292,5 @@ def _described(choice: Choice) -> str:
 
 
 def _mode(choice: Choice) -> str:
-    return (
-        f"{f'in the chaining mode {choice.chaining_mode}' if choice.chaining_mode else 'unchained'} ({choice.reason})"
-    )
+    mode = f"in the chaining mode {choice.chaining_mode}" if choice.chaining_mode else "unchained"
+    return f"{mode} ({choice.reason})"

@@ -185,8 +185,6 @@ class Provider:
     example_flag: str | None = None
 
     # What it does for pods.
-    has_cloud_addresses: bool = False
-    """Pods get addresses of the nodes' own network."""
     replaces_proxy_under_kops: bool = False
     host_ports_need_portmap: bool = False
     kube_proxy_fix: str | None = None
@@ -290,7 +288,7 @@ class Provider:
 
     def describe_kops(self, options: Part, network: Description) -> None:
         network.state(Topic.REPLACES_PROXY, options, self.replaces_proxy_under_kops, is_default=True)
-        network.state(Topic.IPAM, options, CLOUD_IPAM if self.has_cloud_addresses else NODE_IPAM, is_default=True)
+        network.state(Topic.IPAM, options, CLOUD_IPAM if self.uses_node_network else NODE_IPAM, is_default=True)
 
     def describe_kubespray(self, variables: Part) -> Iterable[Description]:
         return ()

@@ -56,11 +56,8 @@ class Cilium(Provider):
             yield FeatureSetting(self.name, "custom-network", True)
         installs = switch(cni["install"].value) is not False
         exclusive = values[_overridden(values, "cni.exclusive", "cni-exclusive")]
-        is_exclusive = (
-            True
-            if exclusive.value is None and chart.is_wrapped and not values.is_unresolved("cni.exclusive")
-            else switch(exclusive.value)
-        )
+        is_default = exclusive.value is None and chart.is_wrapped and not values.is_unresolved("cni.exclusive")
+        is_exclusive = is_default or switch(exclusive.value)
         about_directories = unresolved(values, "cni.binPath", "cni.confPath")
         yield from (*about_directories, *unresolved(values, "cni.install", "cni.exclusive", "cni.customConf"))
         yield from self._chaining(
@@ -77,14 +74,10 @@ class Cilium(Provider):
         )
 
     def read_configmap(self, root: Part, reason: str) -> Iterator[Statement]:
-        is_exclusive = bool(switch(root.peek("data.cni-exclusive").value))
+        values, exclusive = Values.merged(root, [root]), root.peek("data.cni-exclusive")
         keys = "data.cni-chaining-mode", "data.cni-chaining-target"
-        return self._chaining(
-            Values.merged(root, [root]),
-            *keys,
-            is_exclusive=is_exclusive,
-            exclusive_place=root.peek("data.cni-exclusive").place,
-        )
+        is_exclusive = bool(switch(exclusive.value))
+        return self._chaining(values, *keys, is_exclusive=is_exclusive, exclusive_place=exclusive.place)
 
     def configmap_settings(self, data: Part) -> Iterator[FeatureSetting]:
         keys = ("kube-proxy-replacement", "enable-host-port", "enable-bandwidth-manager")
@@ -143,15 +136,12 @@ class Cilium(Provider):
         replacement = values.peek(_overridden(values, "kubeProxyReplacement", "kube-proxy-replacement"))
         network.read(Topic.REPLACES_PROXY, replacement, lambda word: _REPLACEMENT.get(str(word).lower()), False)
         network.number(Topic.MTU, values.peek("MTU"))
-        if values.peek("cni.chainingMode").value not in (None, "", "none", "portmap") or values.peek(
-            "cni.chainingTarget"
-        ):
+        is_chained = values.peek("cni.chainingMode").value not in (None, "", "none", "portmap")
+        if is_chained or values.peek("cni.chainingTarget"):
             return network
         network.state(Topic.PROVIDER, values, self.name)
         in_cloud = next(filter(None, (values.peek(f"{cloud}.enabled").value for cloud in _CLOUDS)), None)
-        network.read(
-            Topic.IPAM, mode, lambda word: _IPAM.get(str(word), str(word)), "eni" if in_cloud else "cluster-pool"
-        )
+        network.read(Topic.IPAM, mode, _ipam_mode, "eni" if in_cloud else "cluster-pool")
         if values.peek("gke.enabled").value:
             network.state(Topic.IPAM, mode, NODE_IPAM)
         is_native = values.peek("routingMode").value == "native" or values.peek("tunnel").value == "disabled"
@@ -176,7 +166,7 @@ class Cilium(Provider):
 
     def describe_kops(self, options: Part, network: Description) -> None:
         network.switch(Topic.REPLACES_PROXY, options.peek("enableNodePort"), False)
-        network.read(Topic.IPAM, options.peek("ipam"), lambda word: _IPAM.get(str(word), str(word)), "kubernetes")
+        network.read(Topic.IPAM, options.peek("ipam"), _ipam_mode, "kubernetes")
         network.word(Topic.TUNNEL, options.peek("tunnel"))
 
     def mode_in(self, chain: Sequence[str], is_chained: bool) -> str | None:
@@ -216,6 +206,10 @@ def _describe_capabilities(capabilities: Values, network: Description, is_whole:
             network.state(Topic.LOADS_MODULES, replace(listed, place=listed.place.mentioning("SYS_MODULE")), True)
         elif "NET_ADMIN" not in listed.value and "ALL" not in listed.value and listed.path.endswith("ciliumAgent"):
             network.refuse(listed, "lacks NET_ADMIN, without which the agent cannot start", "Add NET_ADMIN.")
+
+
+def _ipam_mode(word: object) -> str:
+    return _IPAM.get(str(word), str(word))
 
 
 def _overridden(values: Values, key: str, in_configmap: str) -> str:

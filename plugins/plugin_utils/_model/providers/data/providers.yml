@@ -6,7 +6,6 @@ amazonvpc:
   bin_volume: cni-bin-dir
   conf_volume: cni-net-dir
   kops: [amazonvpc]
-  has_cloud_addresses: true
   configmaps: [amazon-vpc-cni]
   binaries: [aws-cni, egress-cni]
   brings: [
