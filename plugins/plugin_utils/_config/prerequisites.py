@@ -8,8 +8,7 @@ from collections.abc import Iterator
 from ...module_utils._config.edits import Edit
 from .._core.findings import Finding, Severity
 from .._model.network import needs
-from .._model.network.node_network import NodeNetwork
-from .._model.network.prerequisites import BRIDGE_FILTERING, FORWARDING
+from .._model.network.node_network import BRIDGE_FILTERING, FORWARDING, NodeNetwork
 from .._run.own_node import network_requirements
 from . import codes
 from .node import ConfiguredNode

@@ -20,7 +20,7 @@ from .._core.text import some
 from .._model.kubelet.settings import File, StartupError
 from .._model.kubelet.startup import startup_errors
 from .._model.kubelet.tables import section
-from .._model.network.prerequisites import FORWARDING
+from .._model.network.node_network import FORWARDING
 from .._run import rollback
 from .._run.host import amend
 from . import codes, gates, runtime_dirs, variables

@@ -17,8 +17,7 @@ from ...module_utils._facts.runtime.toml_keys import Document, Key
 from .._core.commands import join, playbook, quote
 from .._core.findings import Finding
 from .._core.variables import RUN
-from .._model.network.node_network import NodeNetwork
-from .._model.network.prerequisites import OF_PLUGIN
+from .._model.network.node_network import OF_PLUGIN, NodeNetwork
 from .._model.providers import BY_BINARY, PROVIDERS
 from .._model.runtime import containerd
 from .._model.runtime.containerd import NEW_TABLE, OLD_TABLE, SHORT_NAME

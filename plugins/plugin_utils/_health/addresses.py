@@ -14,7 +14,7 @@ from .._core.commands import join, quote
 from .._core.findings import Finding
 from .._core.text import some
 from .._model.description import Subnet, lies_in
-from .._model.network.pod_link import Address, Range
+from .._model.network.loading import Address, Range
 from .._model.providers import PROVIDERS
 from .._run.outcome import Outcome
 from . import codes, identity

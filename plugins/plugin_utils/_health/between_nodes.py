@@ -16,7 +16,7 @@ from .._core.commands import join
 from .._core.findings import Finding, Symptom
 from .._core.text import counted
 from .._core.versions import numbers
-from .._model.network.prerequisites import RP_FILTER
+from .._model.network.node_network import RP_FILTER
 from . import codes
 from .checks import Setting, decides
 from .kernel import set_sysctl

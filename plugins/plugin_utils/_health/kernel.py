@@ -10,7 +10,7 @@ from .._core.commands import playbook, quote
 from .._core.findings import Finding, Severity, Symptom
 from .._core.versions import numbers
 from .._model.network.needs import Needer, filters_bridge, forwarding, has_started, needers, on_demand, preloaded
-from .._model.network.prerequisites import (
+from .._model.network.node_network import (
     BRIDGE_FILTERING,
     BRIDGE_FILTERING_6,
     DISABLE_6,

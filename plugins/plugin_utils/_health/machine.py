@@ -13,7 +13,7 @@ from ...module_utils._node.mounts import Obstacle
 from .._core.commands import join, quote
 from .._core.findings import Finding
 from .._core.text import fold, some
-from .._model.network.pod_link import data_dir
+from .._model.network.loading import data_dir
 from .._model.providers import of_plugin
 from . import codes, kubelet
 from .checks import Setting, decides

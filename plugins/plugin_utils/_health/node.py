@@ -15,8 +15,8 @@ from .._core.findings import Severity
 from .._model.installers import about
 from .._model.installers.model import Installer
 from .._model.kubelet.configuration import KubeletConfig
+from .._model.network.loading import Address
 from .._model.network.node_network import NodeNetwork
-from .._model.network.pod_link import Address
 
 STARTING_SECONDS = 15
 

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from .._core.commands import join, playbook
 from .._core.findings import Finding
 from .._model.live.pods import agent_of_pod
-from .._model.network import loading, prerequisites
+from .._model.network import loading, node_network
 from .._model.network.node_network import MissingPlugin
 from .._model.providers import BY_BINARY, PROVIDERS, of_plugin, with_parts
 from .._model.providers.base import Provider
@@ -71,7 +71,7 @@ def _primary(names: set[str]) -> set[str]:
 def _leftover(node: SurveyedNode) -> Iterator[Finding]:
     if not node.attached:
         return
-    file, is_sample = node.attached[0].file, node.attached[0].name in prerequisites.SAMPLES
+    file, is_sample = node.attached[0].file, node.attached[0].name in node_network.SAMPLES
     chosen = _primary(set(node.chosen))
     identifiable = {name for name in chosen if PROVIDERS[name].binaries and not PROVIDERS[name].may_run_only_standard}
     if chosen & node.providers:
@@ -82,7 +82,7 @@ def _leftover(node: SurveyedNode) -> Iterator[Finding]:
         own = [network for network in later if _runs_any(network, identifiable)]
     else:
         is_gone = any(is_silent(node, name) for name in strangers)
-        others = [each for each in later if each.config.get("name") not in prerequisites.SAMPLES]
+        others = [each for each in later if each.config.get("name") not in node_network.SAMPLES]
         others = [each for each in others if any(use.plugin != "loopback" for use in each.uses)]
         own = [each for each in others if not _runs_any(each, strangers)] if is_sample or is_gone else []
     whose = " and ".join(f"{PROVIDERS[name].title}'s" for name in sorted(strangers))

@@ -12,7 +12,7 @@ from ...module_utils._facts.host.routes import TABLE_NAMES, Detour, Route, Routi
 from .._core.commands import join, quote
 from .._core.findings import Finding, Symptom
 from .._core.text import some
-from .._model.network.pod_link import Address, PodLink, Range
+from .._model.network.loading import Address, PodLink, Range
 from . import codes
 from .addresses import pools
 from .checks import Setting, decides

@@ -14,7 +14,7 @@ from .._core import typed
 from .._core.commands import playbook
 from .._core.findings import CheckError, Finding, Unreachable
 from .._core.text import fold, grouped
-from .._model.network.prerequisites import OF_PLUGIN
+from .._model.network.node_network import OF_PLUGIN
 from .._model.providers import of_plugin
 from .._model.traffic.blame import Failure, blame, by_finding, finding_of, in_short
 from .._model.traffic.trials import KINDS, Attempt, having, ring_steps, untried_codes

@@ -2,7 +2,7 @@
 
 import pytest
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._cni.releases import STANDARD
-from ansible_collections.nodeready.k8s.plugins.plugin_utils._model.network import prerequisites
+from ansible_collections.nodeready.k8s.plugins.plugin_utils._model.network import node_network
 
 from .node import CONFLIST, PORTMAP, SUBNET_FILE, bridge, config_map
 
@@ -11,7 +11,7 @@ FLANNEL, CALICO, CILIUM = map(config_map, ("kube-flannel-cfg", "calico-config", 
 
 
 def test_the_table_knows_each_standard_plugin():
-    assert set(prerequisites.OF_PLUGIN) == STANDARD
+    assert set(node_network.OF_PLUGIN) == STANDARD
 
 
 def test_a_sound_node_has_no_finding_and_is_left_as_it_was(node):

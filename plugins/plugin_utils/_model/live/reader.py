@@ -27,7 +27,7 @@ from ..cluster.lifecycle import condition, transition_of
 from ..cluster.node_pools import POOL_LABEL
 from ..cluster.nodes import KUBELET_KEY, TRANSITION_KEY, RunningKubelet
 from ..cluster.placement import pod_template
-from ..network.daemonsets import provider_of
+from ..network.releases import provider_of
 from ..providers import OPERATOR_CONFIGMAPS, PROVIDERS
 from . import fields, pods
 from .state import ClusterState, PodEvent, StateDocument

@@ -42,7 +42,7 @@ from ..providers.requirements import (
     UnresolvedValue,
     written_at,
 )
-from . import charts, conflist, daemonsets, needs, pools, whole
+from . import conflist, needs, pools, releases, whole
 from .needs import as_needs, names_the_provider
 from .whole import Network
 
@@ -165,7 +165,7 @@ def _weigh(readings: list[_Reading]) -> list[NetworkRequirement]:
     found += (each for each in guessed if isinstance(each, UnresolvedValue) or not is_ambiguous)
     documents = [each.document for each in readings]
     if not any(map(names_the_provider, found)):
-        found += as_a_last_resort or daemonsets.choices(documents)
+        found += as_a_last_resort or releases.daemon_set_choices(documents)
     return list(dict.fromkeys([*found, *_examples(documents, any(map(names_the_provider, found)))]))
 
 
@@ -182,8 +182,8 @@ def _examples(documents: list[Document], has_provider: bool) -> Iterator[Network
     """The network in a meta-plugin's stock ConfigMap counts only if its DaemonSet is told to read it."""
     for document in (each for each in documents if each.get("kind") == "ConfigMap"):
         if provider := _BY_EXAMPLE.get(name_of(document)):
-            runners = [each for each in documents if daemonsets.provider_of(each) == provider.name]
-            is_read = any(daemonsets.reads_example(each, provider) for each in runners)
+            runners = [each for each in documents if releases.provider_of(each) == provider.name]
+            is_read = any(releases.reads_example(each, provider) for each in runners)
             if is_read or not (runners or has_provider):
                 found = _networks_in(document, is_providers=True)
                 yield from (each for each in found if is_read or isinstance(each, Need))
@@ -234,8 +234,8 @@ def _statements(document: Document) -> Iterable[Statement]:
         return operated.read_resource(Values.merged(root, [root])["spec"])
     if kind == "ConfigMap":
         return _configmap(document)
-    if provider := daemonsets.provider_of(document):
-        return daemonsets.read(document, provider)
+    if provider := releases.provider_of(document):
+        return releases.read_daemon_set(document, provider)
     if kind == "NetworkAttachmentDefinition":
         # An additional network says nothing about the cluster's own provider.
         config = Part.of(document)["spec.config"]
@@ -243,7 +243,7 @@ def _statements(document: Document) -> Iterable[Statement]:
         return (each for each in found if isinstance(each, Need))
     if _is_network(document):
         return _network(document, document, Part.of(document).as_source())
-    return charts.read(document)
+    return releases.read_values(document)
 
 
 def _is_network(document: Document) -> bool:

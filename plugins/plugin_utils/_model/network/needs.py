@@ -11,8 +11,7 @@ from ..providers import PROVIDERS, of_plugin
 from ..providers.base import Prerequisites
 from ..providers.requirements import Choice, Need, NetworkRequirement, Placement
 from .conflist import Use
-from .node_network import NodeNetwork
-from .prerequisites import OF_PLUGIN
+from .node_network import OF_PLUGIN, NodeNetwork
 
 
 def of_choice(choice: Choice) -> list[Need]:

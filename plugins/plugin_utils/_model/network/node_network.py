@@ -10,30 +10,39 @@ from ....module_utils._facts.host.health import HealthSurvey, Request
 from ....module_utils._facts.runtime.survey import RuntimeSurvey
 from ....module_utils._facts.survey import Parts, Survey
 from ..._core.findings import Severity
-from ..._core.parsing import ParseError
+from ..._core.parsing import ParseError, load
 from ..providers import BY_BINARY, NETWORK_DIRS, PROVIDERS, STATE_DIRS, of_plugin
-from ..providers.base import Config, Delegation, Provider
+from ..providers.base import Config, Delegation, Prerequisites, Provider
 from ..providers.requirements import Choice, NetworkRequirement, NetworkSettings
 from ..runtime import detect
 from ..runtime.model import DEFAULT_CONF_DIR, NodeFiles, Runtime
-from . import conflist, loading, prerequisites
+from . import conflist, loading
 from .conflist import Use
-from .pod_link import PodLink, pod_link
+from .loading import PodLink, pod_link
 
-_NEEDS = (*prerequisites.OF_PLUGIN.values(), *(each.needs for each in PROVIDERS.values()))
+FORWARDING = "net/ipv4/ip_forward"
+BRIDGE_FILTERING = "net/bridge/bridge-nf-call-iptables"
+RP_FILTER = "net/ipv4/conf/all/rp_filter"
+FORWARDING_6 = "net/ipv6/conf/all/forwarding"
+BRIDGE_FILTERING_6 = "net/bridge/bridge-nf-call-ip6tables"
+DISABLE_6 = "net/ipv6/conf/all/disable_ipv6", "net/ipv6/conf/default/disable_ipv6"
+OF_IPV6 = FORWARDING_6, BRIDGE_FILTERING_6, *DISABLE_6
+
+# What the standard plugins need of a node's kernel, and what packages put on a node.
+_FACTS = load(__file__, "prerequisites.yml")
+OF_PLUGIN = {name: Prerequisites(**facts) for name, facts in _FACTS["plugins"].items()}
+OF_EVERY_NODE: Mapping[str, str] = _FACTS["every_node"]
+SAMPLES: Sequence[str] = _FACTS["samples"]
+USUAL_DIRECTORIES: Sequence[str] = _FACTS["usual_directories"]
+_NEEDS = (*OF_PLUGIN.values(), *(each.needs for each in PROVIDERS.values()))
 WANTED = Parts(
     kubelet=True,
     health=Request(
-        standard=sorted(prerequisites.OF_PLUGIN),
+        standard=sorted(OF_PLUGIN),
         conf_dirs=[DEFAULT_CONF_DIR, *NETWORK_DIRS],
-        bin_dirs=list(prerequisites.USUAL_DIRECTORIES),
-        modules=sorted(set(prerequisites.OF_EVERY_NODE).union(*(each.every_module for each in _NEEDS))),
-        sysctls=[
-            prerequisites.FORWARDING,
-            prerequisites.BRIDGE_FILTERING,
-            prerequisites.RP_FILTER,
-            *prerequisites.OF_IPV6,
-        ],
+        bin_dirs=list(USUAL_DIRECTORIES),
+        modules=sorted(set(OF_EVERY_NODE).union(*(each.every_module for each in _NEEDS))),
+        sysctls=[FORWARDING, BRIDGE_FILTERING, RP_FILTER, *OF_IPV6],
         agents=[each.agent for each in PROVIDERS.values() if each.agent],
         state_dirs=STATE_DIRS,
     ),
@@ -50,7 +59,7 @@ class MissingPlugin(NamedTuple):
 
     @property
     def is_standard(self) -> bool:
-        return self.name in prerequisites.OF_PLUGIN
+        return self.name in OF_PLUGIN
 
     @property
     def absence(self) -> str:
@@ -195,7 +204,7 @@ class NodeNetwork(LoadedNetwork):
     @property
     def has_network(self) -> bool:
         """Until the node joins, a package's example only waits to be replaced."""
-        return bool(self.attached) and (self.is_running or self.attached[0].name not in prerequisites.SAMPLES)
+        return bool(self.attached) and (self.is_running or self.attached[0].name not in SAMPLES)
 
     @property
     def for_network(self) -> Severity:

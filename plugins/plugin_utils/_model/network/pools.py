@@ -15,8 +15,7 @@ from ..._sources.part import Part
 from ..cluster.nodes import NodeObject, read_nodes
 from ..cluster.placement import PLACEMENT, Placement, Requirement, Toleration, pod_template
 from ..providers import BY_RESOURCE, PROVIDERS
-from . import daemonsets
-from .charts import releases_in
+from .releases import provider_of, releases_in
 
 Pool = frozenset[str]
 """The providers that run together on some nodes."""
@@ -89,7 +88,7 @@ def _agents(documents: Iterable[Document]) -> dict[str, list[Placement]]:
 
 def _placements(document: Document) -> Iterator[tuple[str, int, Placement]]:
     root = Part.of(document)
-    if provider := daemonsets.provider_of(document):
+    if provider := provider_of(document):
         spec = root.peek("spec.template.spec")
         yield provider, 0 if isinstance(document, FromCluster) else 1, _placement(spec, is_daemon=True) or _ANYWHERE
     elif operated := BY_RESOURCE.get(group_and_kind(document)):
@@ -110,7 +109,7 @@ def _of_values(values: Part, avoids: Mapping[str, Sequence[str]]) -> tuple[int, 
 
 
 def _of_workload(document: Document) -> Placement | None:
-    if "kind" not in document or daemonsets.provider_of(document):
+    if "kind" not in document or provider_of(document):
         return None
     with suppress(CheckError):
         if template := pod_template(document):

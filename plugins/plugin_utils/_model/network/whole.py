@@ -21,8 +21,8 @@ from ..cluster.nodes import is_node
 from ..description import Conflict, Description, Fact, Topic, in_words, why_unknown
 from ..providers import BY_CONFIGMAP, BY_RESOURCE, PROVIDERS, with_parts
 from ..providers.requirements import Choice, Need, NetworkRequirement, PodNetwork, UnresolvedValue
-from .charts import releases_in
 from .needs import as_needs, names_the_provider
+from .releases import releases_in
 
 Rule = Callable[[Fact, Fact], Conflict | None]
 _DESCRIBED_KINDS = {kind: each for each in PROVIDERS.values() for kind in each.other_resources}
