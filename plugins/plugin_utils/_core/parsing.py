@@ -44,8 +44,10 @@ def decode(content: bytes) -> str:
         line = error.object[: error.start].decode(error.encoding).count("\n") + 1
         name = encoding.upper().removesuffix("-SIG")
         raise ParseError(f"it is not valid {name}", line, "Save the file as UTF-8.") from None
+    if "\r" in text:
+        text = re.sub(r"\r\r?\n|\r", "\n", text)
     # Files joined by cat keep each one's mark, and DOS tools end a file with Ctrl-Z.
-    return re.sub(r"\r\r?\n|\r", "\n", text).replace("\n\ufeff", "\n").lstrip("\ufeff").removesuffix("\x1a")
+    return text.replace("\n\ufeff", "\n").lstrip("\ufeff").removesuffix("\x1a")
 
 
 def check_depth(value: object) -> None:

@@ -16,6 +16,7 @@ from .files import locked, replacing
 from .findings import CheckError
 
 T = TypeVar("T")
+_LARGE_BYTES = 1 << 20
 
 
 def fingerprint(value: object) -> str:
@@ -72,6 +73,8 @@ class RunStore:
                     stored = _Stored(error, self.task, time.monotonic())
                 with replacing(path, durable=False) as file:
                     pickle.dump(stored, file)
+            if path.stat().st_size > _LARGE_BYTES:
+                gc.freeze()  # or the collector would walk it all afterwards, once for each generation
         if isinstance(stored.value, CheckError):
             raise stored.value
         return cast(T, stored.value)

@@ -44,7 +44,8 @@ def plain(text: str) -> Scalar:
         raise BadScalar("it holds .inf or .nan, which Kubernetes cannot take")
     # After a leading point, an underscore counts only between digits.
     digits = re.sub(r"(?<=[0-9])_(?=[0-9])", "", text) if text[0] == "." else text.replace("_", "")
-    digits = re.sub(r"^0b([-+])", r"\g<1>0b", digits)
+    if digits.startswith(("0b-", "0b+")):
+        digits = f"{digits[2]}0b{digits[3:]}"
     if integer := _INTEGER.fullmatch(digits):
         return int(digits, 8 if integer["octal"] else 0)
     return float(digits) if _FLOAT.fullmatch(digits) and math.isfinite(float(digits)) else text
@@ -101,10 +102,10 @@ class _Builder:
         return value
 
     def _value(self, event: Any, depth: int) -> Any:
-        if type(event) is yaml.AliasEvent:
-            return self._alias(event, depth)
         if event.anchor is None:
             return self._scalar(event) if type(event) is yaml.ScalarEvent else self._collection(event, depth + 1)
+        if type(event) is yaml.AliasEvent:
+            return self._alias(event, depth)
         anchor, event.anchor = event.anchor, None
         nodes, deepest, self._deepest, self._anchors[anchor] = self._nodes, self._deepest, depth, _OPEN
         value = self._value(event, depth)

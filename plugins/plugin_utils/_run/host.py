@@ -122,6 +122,9 @@ class Host:
         output = inputs[variables.OUTPUT_DIR] if inputs[variables.MANIFESTS] else None
         exclude, clusters = inputs[variables.EXCLUDE], named_clusters(inputs, self.search_dirs, self.store)
         found = Manifests.find(entries, self.search_dirs, self.store, self.decrypt, exclude, output, clusters)
+        # A copy of this host may have loaded the same documents in this task.
+        if found == (earlier := self.log.manifests.get(found.key)):
+            found = earlier
         self.warnings.extend(found.faults())
         self.log.manifests[found.key] = found
         if found.clusters:

@@ -1,8 +1,11 @@
 import json
+from dataclasses import replace
 
 import pytest
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._core.findings import CheckError
+from ansible_collections.nodeready.k8s.plugins.plugin_utils._core.inputs import Inputs
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._core.run_store import RunStore
+from ansible_collections.nodeready.k8s.plugins.plugin_utils._run.host import Host
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._sources.reading import Manifests
 
 SOURCE = "__nodeready_source__"
@@ -117,3 +120,9 @@ def test_hosts_share_one_reading_until_the_file_changes(find, tmp_path):
     assert find("a.yaml").extract(kinds) == find("./a.yaml").extract(kinds) == ["A"]
     write(tmp_path / "a.yaml", "kind: AB")
     assert (find("a.yaml").extract(kinds), len(readings)) == (["AB"], 2)
+
+
+def test_a_copy_of_a_host_does_not_load_the_documents_again(tmp_path):
+    (tmp_path / "pod.yaml").write_text("kind: Pod\n")
+    host = Host("a", Inputs({"nodeready_manifests": "pod.yaml"}), RunStore(tmp_path / "run"), (tmp_path,), None)
+    assert replace(host).manifests().documents() is host.manifests().documents()

@@ -114,9 +114,9 @@ def _is_enabled(dependency: Part, values: Values) -> bool:
 def installed_by_nobody(repository: Repository) -> Iterator[Document]:
     """The charts that no wrapper names: each as it is, and with each of its other files of values."""
     by_directory: dict[str, list[str]] = defaultdict(list)
-    for document in repository.documents:
-        directory, name = os.path.split(source(document))
-        if name == "Chart.yaml" or (isinstance(document, Found) and _VALUES_FILE.fullmatch(name)):
+    for file, is_found in dict.fromkeys((source(each), isinstance(each, Found)) for each in repository.documents):
+        directory, name = os.path.split(file)
+        if name == "Chart.yaml" or (is_found and _VALUES_FILE.fullmatch(name)):
             by_directory[directory].append(name)
     files = (os.path.join(directory, "Chart.yaml") for directory in by_directory)
     charts = [chart for file in files for chart in repository.read(file)]

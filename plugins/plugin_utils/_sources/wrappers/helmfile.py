@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+from ..._core.text import grouped
 from ..documents import Document, source
 from ..part import Part
 from ..templates import why_unresolved
@@ -36,7 +37,7 @@ def _is_helmfile(document: Document) -> bool:
 def _bases(repository: Repository) -> set[str]:
     """Of files that name each other as bases, the first stays one of its own."""
     found: set[str] = set()
-    for file in dict.fromkeys(map(source, filter(_is_helmfile, repository.documents))):
+    for file in dict.fromkeys(map(source, filter(_is_helmfile, repository.without_kind))):
         if file not in found:
             found.update(part.origin for part in repository.once(_State, file).parts if part.origin != file)
     return found
@@ -151,10 +152,7 @@ class _State:
 
 
 def _documents_by_file(repository: Repository) -> dict[str, list[Part]]:
-    found: dict[str, list[Part]] = {}
-    for document in (each for each in repository.documents if "kind" not in each):
-        found.setdefault(source(document), []).append(Part.of(document))
-    return found
+    return grouped(map(Part.of, repository.without_kind), lambda document: document.origin)
 
 
 def _last(parts: list[Part], key: str) -> Part:

@@ -58,8 +58,8 @@ def inventories(repository: Repository) -> list[Inventory]:
     shared: list[tuple[int, Part]] = []
     beside: dict[str, list[tuple[int, Part]]] = defaultdict(list)
     found: list[Inventory] = []
-    for document in repository.documents:
-        if "kind" in document or "molecule/" in (file := source(document)):
+    for document in repository.without_kind:
+        if "molecule/" in (file := source(document)):
             continue
         if match := _BESIDE_AN_INVENTORY.fullmatch(file):
             level = ALL_HOSTS if (match[2], match[3]) == ("group", "all") else SOME_HOSTS

@@ -9,7 +9,7 @@ from collections.abc import Container, Iterator
 from dataclasses import replace
 
 from ..discovery import is_template
-from ..documents import SOURCE_KEY, Document, group_and_kind, source
+from ..documents import SOURCE_KEY, Document, api_group, source
 from ..fragments import Assembled, Fragment, has_rancher_options
 from ..part import Part
 from ..templates import MARK
@@ -53,14 +53,13 @@ def found_in(repository: Repository) -> Iterator[Document]:
     of_ansible = [each for inventory in repository.once(inventories) for each in _of_inventory(inventory)]
     yield from of_ansible
     variables = {part.origin for each in repository.once(inventories) for _level, part in each.by_level}
-    for rank, document in enumerate(repository.documents):
+    for document in repository.of_kind("Cluster"):
+        if api_group(document) == "provisioning.cattle.io":
+            yield from _of_ranchers_cluster(Part.of(document))
+    for rank, document in enumerate(repository.without_kind):
         file, root = source(document), Part.of(document)
-        if group_and_kind(document) == ("provisioning.cattle.io", "Cluster"):
-            yield from _of_ranchers_cluster(root)
         # A role's template only writes out the variables that have been read.
-        elif (
-            has_rancher_options(document, file) and file not in variables and not (of_ansible and "templates/" in file)
-        ):
+        if has_rancher_options(document, file) and file not in variables and not (of_ansible and "templates/" in file):
             directory, name = os.path.split(file)
             is_drop_in = directory.endswith(".d")
             cluster = directory.removesuffix(".d") if is_drop_in else file

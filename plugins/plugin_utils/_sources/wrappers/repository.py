@@ -12,6 +12,7 @@ from pathlib import Path, PurePath
 from typing import Any, TypeVar, cast
 
 from ..._core.places import Place
+from ..._core.text import grouped
 from .. import discovery
 from ..discovery import shown
 from ..documents import Document, file_of, name_of, source
@@ -34,21 +35,22 @@ class Repository:
         self.values_files: set[str] = set()
 
     @cached_property
+    def without_kind(self) -> list[Document]:
+        """Values, variables and the own files of tools. An export has thousands of documents, and none of these."""
+        return [each for each in self.documents if "kind" not in each]
+
+    @cached_property
     def _by_kind(self) -> dict[str, list[Document]]:
-        found = defaultdict(list)
-        for document in self.documents:
-            found["Kustomization" if is_kustomization(document) else str(document.get("kind"))].append(document)
-        return found
+        return grouped(
+            self.documents, lambda each: "Kustomization" if is_kustomization(each) else str(each.get("kind"))
+        )
 
     def of_kind(self, kind: str) -> list[Document]:
         return self._by_kind.get(kind, [])
 
     @cached_property
     def _by_name(self) -> dict[tuple[str, str], list[Document]]:
-        found = defaultdict(list)
-        for document in self.documents:
-            found[str(document.get("kind")), name_of(document)].append(document)
-        return found
+        return grouped(self.documents, lambda each: (str(each.get("kind")), name_of(each)))
 
     @cached_property
     def _by_path_end(self) -> dict[str, list[str]]:

@@ -44,12 +44,11 @@ def found_in(repository: Repository) -> Iterator[Document]:
         else:
             yield from _fragments(root, cluster, _BASE if file in bases else _PATCH, _is_base(document))
     for document in repository.documents:
-        root = Part.of(document)
         if path := _IN_CLUSTER_API.get(group_and_kind(document)):
-            spec = root.peek(path)
-            yield from _held([*listed(spec, "configPatches"), *listed(spec, "strategicPatches")], root.origin)
+            spec = Part.of(document).peek(path)
+            yield from _held([*listed(spec, "configPatches"), *listed(spec, "strategicPatches")], spec.origin)
         elif "apiVersion" not in document and document.get("kind") in ("Cluster", "ControlPlane", "Workers", "Machine"):
-            yield from _of_omni(root)
+            yield from _of_omni(Part.of(document))
 
 
 def _filled_in(root: Part, repository: Repository) -> Part:
