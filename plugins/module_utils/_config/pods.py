@@ -7,7 +7,6 @@ import contextlib
 import http.client
 import json
 import os
-import re
 import ssl
 import tempfile
 import time
@@ -17,7 +16,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from .._facts.runtime import cri, grpc
-from .._node.excerpts import read_text
+from .._node.excerpts import cluster_and_user, read_text, value_of
 from .._node.root import Root
 from .daemons import Daemons
 
@@ -39,25 +38,22 @@ class ApiServer:
             raise ApiError("the kubelet has no kubeconfig")
         self._root, self._path = root, kubeconfig
         try:
-            self._text = read_text(root, kubeconfig)
-            server = urllib.parse.urlsplit(self._setting("server") or "")
+            cluster, user = cluster_and_user(read_text(root, kubeconfig))
+            server = urllib.parse.urlsplit(value_of(cluster, "server"))
             context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-            context.load_verify_locations(cadata=self._pem("certificate-authority"))
+            context.load_verify_locations(cadata=self._pem(cluster, "certificate-authority"))
             with tempfile.NamedTemporaryFile("w", prefix="nodeready-") as pair:
-                print(self._pem("client-certificate"), self._pem("client-key"), sep="\n", file=pair, flush=True)
+                pair.write(self._pem(user, "client-certificate") + "\n" + self._pem(user, "client-key") + "\n")
+                pair.flush()
                 context.load_cert_chain(pair.name)
             self._connection = http.client.HTTPSConnection(server.netloc, timeout=_SECONDS, context=context)
-        except (OSError, ValueError, http.client.HTTPException):
+        except (OSError, ValueError, LookupError, http.client.HTTPException):
             raise ApiError(f"{kubeconfig} has no server and client certificate that we can use") from None
 
-    def _setting(self, name: str) -> str | None:
-        found = re.search(rf"""(?<![\w-]){name}["']?: *["']?([^\s"',}}]+)""", self._text)
-        return found[1] if found else None
-
-    def _pem(self, name: str) -> str:
-        if data := self._setting(f"{name}-data"):
+    def _pem(self, entry: str, name: str) -> str:
+        if data := value_of(entry, f"{name}-data"):
             return base64.b64decode(data).decode()
-        return read_text(self._root, os.path.join(os.path.dirname(self._path), self._setting(name) or ""))
+        return read_text(self._root, os.path.join(os.path.dirname(self._path), value_of(entry, name)))
 
     def pod(self, name: str, uid: str) -> dict[str, Any] | None:
         """`name` has its namespace before a slash. None for a pod that the cluster no longer has."""

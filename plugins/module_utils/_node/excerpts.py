@@ -137,3 +137,26 @@ def _unescaped(escape: re.Match[str]) -> str:
         return chr(int(code, 16)).encode().decode()
     except (ValueError, OverflowError):
         raise Malformed("has an escape that is no character") from None
+
+
+def _part(text: str, key: str) -> str:
+    return str(top_level(text, [key]).get(key, {}).get("text", ""))
+
+
+def value_of(text: str, key: str) -> str:
+    """The text that a mapping has under this key; empty if it has none."""
+    return "".join(scalars(_part(text, key)))
+
+
+def cluster_and_user(kubeconfig: str) -> tuple[str, str]:
+    """The two mappings that the current context names. Raises ValueError or LookupError where we cannot follow it."""
+    context = _named(kubeconfig, "context", value_of(kubeconfig, "current-context"))
+    cluster, user = (_named(kubeconfig, kind, value_of(context, kind)) for kind in ("cluster", "user"))
+    return cluster, user
+
+
+def _named(text: str, kind: str, name: str) -> str:
+    """The cluster, user or context of that name, or the first without a name. Raises LookupError for a wrong name."""
+    entries = items(_part(text, f"{kind}s"))
+    named = [entry for entry in entries if not name or value_of(entry, "name") == name]
+    return _part(named[0], kind) if entries else ""

@@ -10,6 +10,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 import yaml
+from ansible_collections.nodeready.k8s.plugins.module_utils._config.pods import ApiServer
 from ansible_collections.nodeready.k8s.plugins.module_utils._facts.host import logins
 from ansible_collections.nodeready.k8s.plugins.module_utils._facts.host.health import SandboxedPod
 from ansible_collections.nodeready.k8s.plugins.module_utils._facts.host.logs import Complaint
@@ -96,6 +97,22 @@ def test_a_kubeconfigs_current_context_is_read_in_any_style(tmp_path, dump):
     found = logins.kubeconfig(Root(str(tmp_path)), "/config")
     assert (found.server, found.credential.node_name) == (logins.Server("https", "10.0.0.1", 6443), "worker-7")
     assert round((found.credential.ends - found.credential.begins) / DAY) == 20001
+
+
+def test_a_nodes_cluster_is_that_of_its_current_context(node):
+    def cluster(authority, before=""):
+        node.put(KUBECONFIG, before + kubeconfig({}, **{"certificate-authority-data": authority}))
+        return node.examine().facts.cluster
+
+    assert cluster("TkVX", "# certificate-authority-data: T0xE\n") == cluster("TkVX") != cluster("T0xE")
+
+
+def test_pods_are_read_with_the_server_and_the_login_of_the_current_context(tmp_path):
+    (tmp_path / "own.pem").write_text(certificate(-1, 1))
+    user = dict.fromkeys(("client-certificate", "client-key"), "own.pem")
+    text = kubeconfig(user, "https://127.0.0.1:6443", **{"certificate-authority": "own.pem"})
+    (tmp_path / "config").write_text(f"# client-key: gone.pem\n{text}")
+    assert ApiServer(Root(str(tmp_path)), "/config")._connection.host == "127.0.0.1"
 
 
 @pytest.mark.parametrize(

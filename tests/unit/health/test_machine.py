@@ -193,7 +193,7 @@ def member(directory, number, files=(), uplink=(), tunnel=()):
     own = {"/etc/machine-id": str(number) * 32, "/proc/sys/kernel/hostname": f"node-{number}"}
     own |= {
         "/proc/sys/kernel/random/boot_id": f"boot-{number}",
-        "/etc/kubernetes/kubelet.conf": "certificate-authority-data: Q0E=",
+        "/etc/kubernetes/kubelet.conf": "clusters: [{cluster: {certificate-authority-data: Q0E=}}]",
     }
     for path, text in (own | dict(files)).items():
         node.put(path, f"{text}\n")

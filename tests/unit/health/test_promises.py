@@ -190,7 +190,8 @@ def test_two_nodes_that_give_out_the_same_addresses(tmp_path, ipam, authorities,
         node = HealthNode(tmp_path / name)
         node.network(bridge(**own))
         if authorities:
-            node.put("/etc/kubernetes/kubelet.conf", f"    certificate-authority-data: {authorities[number]}==\n")
+            cluster = f"clusters:\n- cluster:\n    certificate-authority-data: {authorities[number]}==\n"
+            node.put("/etc/kubernetes/kubelet.conf", cluster)
         seen[name] = node.examine().facts
     found = {name: [each.severity for each in listed] for name, listed in check_fleet(seen, []).others.findings.items()}
     assert found == ({"a": [severity], "b": [severity]} if severity else {})

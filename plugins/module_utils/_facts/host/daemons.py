@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import base64
 import contextlib
-import hashlib
 import http.client
 import os
 import re
@@ -155,14 +153,3 @@ def unusable_programs(process: str | None, names: Collection[str]) -> dict[str, 
             said = redacted(ran.errors.strip().partition("\n")[0])
             faults[name] = f"fails when {path} is asked for its version: {said}".removesuffix(": ")
     return faults
-
-
-def cluster_of(root: Root, kubeconfig: str | None) -> str | None:
-    """A digest that identifies the cluster by its certificate authority, since its address may be localhost."""
-    with contextlib.suppress(OSError, ValueError):
-        text = root.read(kubeconfig).decode(errors="replace") if kubeconfig else ""
-        if named := re.search(r"""certificate-authority(-data)?["']?: *["']?([^\s"',}]+)""", text):
-            path = os.path.join(os.path.dirname(str(kubeconfig)), named[2])
-            authority = named[2].encode() if named[1] else base64.b64encode(root.read(path))
-            return hashlib.sha256(authority).hexdigest()[:16]
-    return None

@@ -237,7 +237,7 @@ def survey_health(
         machine=machine.survey(root, gaps),
         has_had_pods=bool(root.listdir(RESULTS_DIR) or any(map(root.listdir, data_dirs))),
         is_configured=launches.is_configured,
-        cluster=daemons.cluster_of(root, launches.kubeconfig),
+        cluster=logins.cluster_of(root, launches.kubeconfig) if launches.kubeconfig else None,
         live=None,
         gaps=gaps.found,
         gap_kinds=gaps.kinds,

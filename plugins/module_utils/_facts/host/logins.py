@@ -8,6 +8,7 @@ from __future__ import annotations
 import base64
 import calendar
 import contextlib
+import hashlib
 import json
 import os
 import re
@@ -17,7 +18,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from ..._node import processes, systemd
-from ..._node.excerpts import items, read_text, scalars, top_level
+from ..._node.excerpts import cluster_and_user, read_text, value_of
 from ..._node.launch import Word
 from ..._node.root import Root, shown
 from ..kubelet.launches import KubeletCommands
@@ -106,10 +107,8 @@ def survey(
 def kubeconfig(root: Root, path: str) -> Kubeconfig:
     """Raises OSError for a file that cannot be read or followed."""
     try:
-        text = read_text(root, path)
-        context = _named(text, "context", _value(text, "current-context"))
-        cluster, user = (_named(text, kind, _value(context, kind)) for kind in ("cluster", "user"))
-        server, has_own_proxy = _server(_value(cluster, "server")), bool(_value(cluster, "proxy-url"))
+        cluster, user = cluster_and_user(read_text(root, path))
+        server, has_own_proxy = _server(value_of(cluster, "server")), bool(value_of(cluster, "proxy-url"))
         return Kubeconfig(shown(path), False, server, has_own_proxy, _credential(root, path, user))
     except (FileNotFoundError, NotADirectoryError):
         return Kubeconfig(shown(path), is_absent=True)
@@ -117,19 +116,15 @@ def kubeconfig(root: Root, path: str) -> Kubeconfig:
         raise Unreadable(f"{shown(path)} has a form that we do not know", "unknown-form") from None
 
 
-def _part(text: str, key: str) -> str:
-    return str(top_level(text, [key]).get(key, {}).get("text", ""))
-
-
-def _value(text: str, key: str) -> str:
-    return "".join(scalars(_part(text, key)))
-
-
-def _named(text: str, kind: str, name: str) -> str:
-    """The cluster, user or context of that name, or the first without a name. Raises LookupError for a wrong name."""
-    entries = items(_part(text, f"{kind}s"))
-    named = [entry for entry in entries if not name or _value(entry, "name") == name]
-    return _part(named[0], kind) if entries else ""
+def cluster_of(root: Root, kubeconfig: str) -> str | None:
+    """A digest that identifies the cluster by its certificate authority, since its address may be localhost."""
+    with contextlib.suppress(OSError, ValueError, LookupError):
+        cluster, __ = cluster_and_user(read_text(root, kubeconfig))
+        authority = value_of(cluster, "certificate-authority-data").encode()
+        if not authority and (file := value_of(cluster, "certificate-authority")):
+            authority = base64.b64encode(root.read(os.path.join(os.path.dirname(kubeconfig), file)))
+        return hashlib.sha256(authority).hexdigest()[:16] if authority else None
+    return None
 
 
 def _server(url: str) -> Server | None:
@@ -141,13 +136,13 @@ def _server(url: str) -> Server | None:
 
 
 def _credential(root: Root, path: str, user: str) -> Credential | None:
-    if data := _value(user, "client-certificate-data"):
+    if data := value_of(user, "client-certificate-data"):
         return _certificate(base64.b64decode(data).decode(errors="replace"), path)
-    if file := _value(user, "client-certificate"):
+    if file := value_of(user, "client-certificate"):
         return _certificate_in(root, os.path.join(os.path.dirname(path), file))
     # A token that is no JWT, or has no end, lasts until it is revoked.
     with contextlib.suppress(ValueError, LookupError, TypeError, AttributeError):
-        claims = json.loads(base64.urlsafe_b64decode(_value(user, "token").split(".")[1] + "=="))
+        claims = json.loads(base64.urlsafe_b64decode(value_of(user, "token").split(".")[1] + "=="))
         return Credential("token", shown(path), float(claims.get("iat", 0)) or None, float(claims["exp"]))
     return None
 
