@@ -12,9 +12,7 @@ from ..plugin_utils._ansible.step_action import StepAction
 from ..plugin_utils._ansible.values import TemplatedVariables
 from ..plugin_utils._core.findings import CheckError
 from ..plugin_utils._core.inputs import Inputs
-from ..plugin_utils._plan import report
-from ..plugin_utils._plan.report import PlanFacts
-from ..plugin_utils._plan.step import VARIABLES, discard_files, plan
+from ..plugin_utils._plan.step import VARIABLES, PlanFacts, discard_files, plan, terminal_text
 from ..plugin_utils._report.inputs import list_inputs
 from ..plugin_utils._report.registry import read_boots
 from ..plugin_utils._run.host import Host
@@ -25,7 +23,7 @@ from ..plugin_utils._run.runner import Step
 def _plan_and_print(host: Host) -> Outcome:
     outcome = plan(replace(host, read_boots=read_boots))
     facts = outcome.facts if isinstance(outcome.facts, PlanFacts) else None
-    if text := report.render(facts, list_inputs([host.manifests()]), host.name, host.check_mode):
+    if text := terminal_text(facts, list_inputs([host.manifests()]), host.name, host.check_mode):
         Display().display(f"\n{text}\n\n")
     return outcome
 

@@ -13,7 +13,7 @@ sys.path.insert(0, str(ansible.REPO / "collections"))
 
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._core.inputs import Inputs
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._core.run_store import RunStore
-from ansible_collections.nodeready.k8s.plugins.plugin_utils._features.summary import read_cluster
+from ansible_collections.nodeready.k8s.plugins.plugin_utils._features.fleet import read_cluster
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._run.host import Host
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._run.own_node import network_requirements
 

@@ -2,7 +2,7 @@
 
 import pytest
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._core.typed import from_json
-from ansible_collections.nodeready.k8s.plugins.plugin_utils._plan.report import PlanFacts
+from ansible_collections.nodeready.k8s.plugins.plugin_utils._plan.step import PlanFacts
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._report import page as html
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._run.outcome import Outcome
 

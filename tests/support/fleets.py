@@ -14,7 +14,7 @@ from ansible_collections.nodeready.k8s.plugins.plugin_utils._features.facts impo
     WorkloadFit,
 )
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._plan.install import Asset
-from ansible_collections.nodeready.k8s.plugins.plugin_utils._plan.report import PlanFacts
+from ansible_collections.nodeready.k8s.plugins.plugin_utils._plan.step import PlanFacts
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._report.model import Run
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._report.verdict import judge
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._run.outcome import HostLog, Outcome

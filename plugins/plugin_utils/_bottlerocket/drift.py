@@ -18,11 +18,10 @@ from .._run.outcome import Outcome
 from .._run.own_node import own_node
 from . import codes, variables
 from .compose import Request, compose
-from .output import masked
 from .render import errors
 from .settings.advice import KUBEADM_PATH
 from .settings.model import KeyPath, SettingFault, Table, settings_rule, value_at
-from .settings.values import differing, with_mirror_list
+from .settings.values import differing, masked, with_mirror_list
 from .sources.candidate import Candidate
 from .sources.selection import choose, find_candidates
 from .toml_writer import value_text

@@ -17,12 +17,12 @@ from .._sources.documents import Document, merge, name_of
 from . import codes
 from .editing.spans import is_same
 from .layers import Layer, origin_of
-from .output import PATCH_HEADING
 from .render import converted
 from .settings.kubelet import taints
 from .settings.model import KeyPath, Rule, SettingFault, Table, leaves, only, settings_rule, table_at, value_at
 from .settings.values import entries_of, identity_of, with_mirror_list
 
+PATCH_HEADING = "# Written by nodeready.k8s: a merge patch for "
 _DIRECTIVE = "$patch"
 
 

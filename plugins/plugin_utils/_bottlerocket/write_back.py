@@ -22,7 +22,7 @@ from .compose import Composition, Request, compose
 from .editing import yaml_text
 from .editing.yaml_text import Unsafe
 from .merge_patch import applied
-from .output import masked_texts
+from .settings.values import masked_texts
 from .sources import terraform
 from .sources.candidate import Candidate
 from .sources.selection import read_again

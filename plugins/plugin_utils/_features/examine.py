@@ -22,9 +22,8 @@ from .control_plane import USER_NAMESPACES_GATE
 from .examination import Examination
 from .facts import Asked, KubeletFacts, Member, NodeFacts, NodeUpgrade, RuntimeFacts
 from .feature import FRAMEWORK_GATE
-from .fleet import contradicted, member_of
+from .fleet import Cluster, contradicted, member_of, read_cluster
 from .startup import Startup, doubts_of_defaults, restart_findings, stale_features
-from .summary import Cluster, read_cluster
 
 WANTED = Parts(kubelet=True)
 # No change of ours causes these, so they fail their node and stop no later batch.

@@ -1,28 +1,32 @@
-"""Matching the workloads with the nodes, once every host has been asked."""
+"""What the manifests say of the cluster, and matching its workloads with the nodes once every host has been asked."""
 
 from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import reduce
 
-from .._core.findings import Finding
+from .._core.findings import CheckError, Finding
+from .._core.run_store import fingerprint
 from .._core.versions import Version
+from .._model import installers
 from .._model.cluster.node_pools import read_pools
+from .._model.cluster.nodes import NodeList, read_nodes
 from .._model.kubelet.gates import Gates, Setting
 from .._model.kubelet.tables import newest_version
-from .._model.live.state import explains
+from .._model.live.state import StateDocument, explains
 from .._run.facts import Boots
 from .._run.host import Host
 from .._run.outcome import Outcome
 from .._run.playbooks import Purpose
+from .._sources.documents import Document
 from .._sources.reading import Manifests
 from . import booted, codes, registry, variables
 from .abilities import ClusterNode
-from .control_plane import ControlPlane, Stated
+from .control_plane import ControlPlane, Stated, read_stated
 from .facts import HostsVerdict, KubeletFacts, Member, WorkloadFacts, WorkloadFit
 from .matcher import Matcher, NodeSet, union
-from .summary import Cluster, read_cluster
 from .unusable_pools import missing_classes, unusable_pools
 from .upgrade import needs_at
 from .workload_findings import Judgement, each_cause_once, why_pending
@@ -206,3 +210,35 @@ def _row(judgement: Judgement) -> WorkloadFit:
     ]
     requires = list(matcher.control_plane.enforced(workload.uses))
     return WorkloadFit(workload.kind, workload.namespace, workload.name, workload.source, requires, verdicts)
+
+
+@dataclass
+class Cluster:
+    workloads_key: str | None = None
+    """Equal for manifests with the same workloads; None where none needs anything."""
+    control_plane: Stated = field(default_factory=Stated)
+    kubelet_settings: tuple[Setting, ...] = ()
+    """The gates that a kubelet will get once it is installed."""
+    invalid: list[Finding] = field(default_factory=list)
+    nodes: NodeList = field(default_factory=NodeList)
+    live: Stated | None = None
+    """What the API server itself says."""
+
+    def add(self, document: Document) -> None:
+        self.kubelet_settings += tuple(installers.kubelet_gates(document))
+        if isinstance(document, StateDocument):
+            self.live = read_stated(document)
+        if self.workloads_key and (stated := read_stated(document)):
+            self.control_plane = stated.over(self.control_plane)
+
+
+def read_cluster(documents: list[Document]) -> Cluster:
+    demands, nodes = read_workloads(documents), read_nodes(documents)
+    key = fingerprint(demands.workloads) if demands.workloads else None
+    cluster = Cluster(key, invalid=[*demands.invalid, *nodes.invalid], nodes=nodes)
+    for document in documents:
+        try:
+            cluster.add(document)
+        except CheckError as error:
+            cluster.invalid += error.findings
+    return cluster

@@ -11,8 +11,7 @@ from .._core.text import some
 from .._model.cluster.placement import Placement, Requirement
 from . import codes
 from .matcher import LABELS_UNKNOWN, Matcher, NodeFit, NodeIndex, NodeSet
-from .pending import SCALE_UP_SECONDS, Pending
-from .workloads import Workload
+from .workloads import SCALE_UP_SECONDS, Pending, Workload
 
 Verdicts = Mapping[NodeFit, NodeSet]
 

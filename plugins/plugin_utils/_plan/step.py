@@ -1,12 +1,15 @@
-"""The plan step: judge the manifests, and write what makes a new node right at first boot."""
+"""The plan step: judge the manifests, write what makes a new node right at first boot, and say so on the terminal."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+import os
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
+from ...module_utils._node.redaction import without_credentials
 from .._bottlerocket.compose import has_variables
 from .._cni import variables as cni_variables
 from .._cni.needs import Requirements, combine
@@ -16,15 +19,17 @@ from .._core.inputs import Inputs
 from .._health.workloads import read_needs
 from .._model.cluster.nodes import is_node
 from .._report import baseline, plan_codes
-from .._report.inputs import taken_by_roles
+from .._report.inputs import Input, taken_by_roles
 from .._report.registry import DOMAINS
+from .._report.text import visible
+from .._run.facts import Facts
 from .._run.host import Host
 from .._run.outcome import Outcome
 from .._run.own_node import each_pool, network_requirements
 from . import changes, kops_hook, references
+from .changes import Setting
 from .files import FirstBootFiles, carriers
-from .install import Script, for_linux
-from .report import PlanFacts
+from .install import Asset, Script, for_linux
 
 VARIABLES = (
     *cni_variables.VARIABLES,
@@ -119,3 +124,48 @@ def _describe(needs: Requirements, script: Script) -> PlanFacts:
     names = script.plugins or needs.plugins_for_node()
     plugins = {name: reasons.get(name, []) for name in sorted(names)}
     return PlanFacts(needs.provider, plugins, not script.plugins, script.bin_dir, list(script.assets))
+
+
+@dataclass(frozen=True)
+class PlanFacts(Facts):
+    provider: str | None
+    plugins: dict[str, list[str]] = field(default_factory=dict)
+    """The reasons for each plugin, by its name."""
+    whole_archive: bool | None = None
+    bin_dir: str | None = None
+    assets: list[Asset] = field(default_factory=list)
+    files: list[str] = field(default_factory=list)
+    network: list[Setting] = field(default_factory=list)
+    is_about_cni: bool = field(default=True, repr=False)
+    """False where the inputs are only about Bottlerocket, or about workloads."""
+
+    def stored(self) -> dict[str, Any]:
+        """Format 1 leaves out what describes a script, where there is none."""
+        absent = () if self.assets else ("whole_archive", "bin_dir")
+        return {key: value for key, value in super().stored().items() if key not in absent}
+
+
+def terminal_text(plan: PlanFacts | None, inputs: Sequence[Input], host: str, dry_run: bool) -> str:
+    """A few lines. The report lists the files that were read, the plugins, and the downloads with their digests."""
+    lines = [] if host == "localhost" else [f"With the variables of {host}"]
+    if inputs:
+        lines.append(_about_sources(inputs))
+    if plan and (plan.provider or plan.is_about_cni):
+        lines += [f"Provider: {plan.provider or 'not known'}", _about_files(plan, dry_run)]
+    return "\n".join(visible(without_credentials(line)) for line in lines)
+
+
+def _about_sources(inputs: Sequence[Input]) -> str:
+    counts = Counter(
+        "checked" if each.taken else "unreadable" if each.status == "unreadable" else "other" for each in inputs
+    )
+    said = ", ".join(f"{counts[kind]:,} {kind}" for kind in ("checked", "unreadable", "other") if counts[kind])
+    return f"Sources: {said}. The report says what was taken from each."
+
+
+def _about_files(plan: PlanFacts, dry_run: bool) -> str:
+    if not plan.assets:
+        return "This cluster needs no plugins from us, so there are no first-boot files."
+    if plan.files:
+        return f"First-boot files, which install the CNI plugins: {os.path.dirname(plan.files[0])}"
+    return f"No first-boot files were written, since {'this is a dry run' if dry_run else 'there is an error'}."

@@ -6,7 +6,7 @@ import yaml
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._cni.releases import NEWEST, STANDARD
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._core import files
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._core.findings import CheckError
-from ansible_collections.nodeready.k8s.plugins.plugin_utils._plan import report
+from ansible_collections.nodeready.k8s.plugins.plugin_utils._plan import step
 
 from ...support import plugins
 from ...support.ansible import BIN
@@ -19,7 +19,7 @@ BAD_TOML = {"settings": {"motdd": "hi"}, "__nodeready_source__": "user-data.toml
 
 
 def printed(facts):
-    return report.render(facts, [], "localhost", dry_run=False)
+    return step.terminal_text(facts, [], "localhost", dry_run=False)
 
 
 def test_the_default_plan(node):

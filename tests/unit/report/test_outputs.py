@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._core.findings import Ignore, Policy
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._core.typed import from_json
-from ansible_collections.nodeready.k8s.plugins.plugin_utils._plan.report import PlanFacts
+from ansible_collections.nodeready.k8s.plugins.plugin_utils._plan.step import PlanFacts
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._report import junit, output, page, terminal
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._run.outcome import HostLog
 from hypothesis import given, settings

@@ -4,7 +4,7 @@ from dataclasses import replace
 import pytest
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._core.findings import Ignore, Policy
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._features.codes import BLOCKS_UPGRADE, GATE_FATAL
-from ansible_collections.nodeready.k8s.plugins.plugin_utils._plan.report import PlanFacts
+from ansible_collections.nodeready.k8s.plugins.plugin_utils._plan.step import PlanFacts
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._report import conclusion, metrics, terminal
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._report.verdict import judge
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._run.outcome import HostLog, Outcome, Rollback, Rollout

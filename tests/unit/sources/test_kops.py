@@ -1,6 +1,6 @@
 import pytest
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._cni.inspect import cni_assets
-from ansible_collections.nodeready.k8s.plugins.plugin_utils._features.summary import read_cluster
+from ansible_collections.nodeready.k8s.plugins.plugin_utils._features.fleet import read_cluster
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._plan.kops_hook import clusters
 
 from ...support.plugins import kops

@@ -1,5 +1,5 @@
 import pytest
-from ansible_collections.nodeready.k8s.plugins.plugin_utils._features.summary import read_cluster
+from ansible_collections.nodeready.k8s.plugins.plugin_utils._features.fleet import read_cluster
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._run.own_node import not_a_node
 
 from .objects import CALICO, CHAINED, UNCHAINED

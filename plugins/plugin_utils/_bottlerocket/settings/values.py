@@ -1,4 +1,4 @@
-"""The formats of the OS's values, and when two values are the same."""
+"""The formats of the OS's values, when two values are the same, and how they are shown without secrets."""
 
 from __future__ import annotations
 
@@ -10,7 +10,9 @@ import ssl
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from .model import KeyPath, Table, leaves, rule_at, table_at, value_at
+from ....module_utils._node.redaction import without_credentials
+from ..toml_writer import user_data
+from .model import KeyPath, Rule, Table, leaves, rule_at, settings_rule, table_at, value_at
 
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029]")
 _PEM_BLOCK = re.compile(rb"-----BEGIN ([A-Z0-9 ]+)-----([^-]*)-----END \1-----")
@@ -174,3 +176,29 @@ def _meaning(path: KeyPath, value: Any) -> Any:
     if key.endswith("-chunk-size") and (size := re.fullmatch(r"([0-9]+\.?[0-9]*)([kmgtpe]?)(i?)b?", value.lower())):
         return int(float(size[1]) * (1024 if size[3] else 1000) ** " kmgtpe".index(size[2] or " "))
     return value.strip('"') if key == "cloud-provider" else value
+
+
+def masked_texts(before: Table, after: Table) -> tuple[str, str]:
+    """Both settings as TOML without secrets, for a diff."""
+    old, new = (user_data(masked(settings_rule(), each, before)) for each in (before, after))
+    return old if before else "", new
+
+
+def masked(rule: Rule | None, value: Any, before: Any) -> Any:
+    """Hide secrets, and whatever the model does not know. A digest would let a weak password be guessed."""
+    if rule and rule.type == "union":
+        rule = next((part for part in rule.parts if part.takes(value)), None)
+    if rule is None or rule.secret or rule.type == "any" or not rule.takes(value):
+        return "(hidden)" if before is None or before == value else "(hidden, changed)"
+    if isinstance(value, dict):
+        return {key: masked(rule.child(key), item, value_at(before, (key,))) for key, item in value.items()}
+    if isinstance(value, list):
+        return [masked(rule.item(place), item, value_at(before, (place,))) for place, item in enumerate(value)]
+    return without_login(value) if isinstance(value, str) else value
+
+
+def without_login(address: str) -> str:
+    """The OS takes URLs without a scheme, so user:password@host is one too."""
+    login, at, rest = address.partition("@")
+    has_bare_login = at and ":" in login and "/" not in login and not rest.startswith("sha256:")
+    return f"***@{address.rpartition('@')[2]}" if has_bare_login else without_credentials(address)

@@ -12,9 +12,10 @@ from ..._sources.part import Part
 from ..._sources.user_data import eksctl_labels
 from .. import codes
 from ..layers import Layer
+from ..settings import advice
 from ..settings.model import SettingFault, Table, nested, table_at, value_at
 from ..settings.target import NVIDIA_INSTANCE, Image, version_in
-from . import candidate, kubeadm, volumes
+from . import candidate, kubeadm
 from .candidate import Candidate, gather, settings_in
 
 TOOL = "eksctl"
@@ -131,7 +132,7 @@ def _read(group: Part, cluster: Part, _phase: str) -> list[Layer]:
         str(each.peek("volumeName").value): each.peek("volumeSize")
         for each in (group, *group.peek("additionalVolumes").only_mappings())
     }
-    objections += volumes.misplaced_size(sizes, settings) if group.peek("volumeName") else ()
+    objections += advice.misplaced_size(sizes, settings) if group.peek("volumeName") else ()
     derived = gather(
         findings,
         lambda: nested("kubernetes.max-pods", group["maxPodsPerNode"].value or None),

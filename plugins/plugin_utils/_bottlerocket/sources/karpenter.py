@@ -19,7 +19,7 @@ from ..settings import advice
 from ..settings.model import SettingFault, Table, did_you_mean, for_unknown_key, nested, rule_at, table_at
 from ..settings.target import NVIDIA_INSTANCE, Image, Target
 from ..settings.validate import accepts, coerce
-from . import candidate, kubeadm, volumes
+from . import candidate, kubeadm
 from .candidate import Candidate, settings_in
 
 TOOL = "Karpenter"
@@ -114,7 +114,7 @@ def _read(spec: Part, name: str, _phase: str) -> list[Layer]:
     if not spec.peek("instanceStorePolicy"):
         mappings = spec.peek("blockDeviceMappings").only_mappings()
         sizes = {str(each.peek("deviceName").value): each.peek("ebs.volumeSize") for each in mappings}
-        user_data.objections += volumes.misplaced_size(sizes, user_data.settings)
+        user_data.objections += advice.misplaced_size(sizes, user_data.settings)
     if family == "custom":
         return [replace(user_data, sent_size=len(spec["userData"].text().encode(errors="replace")))]
     kubelet = _kubelet(spec["kubelet"], f"{spec.origin} (spec.kubelet of {name})")

@@ -23,7 +23,6 @@ from ..layers import Layer
 from ..render import DATA_KEY, ENCODING_KEY
 from ..settings import advice
 from ..settings.target import Image, version_in
-from . import volumes
 from .candidate import Candidate
 
 TOOL = "Terraform"
@@ -93,7 +92,7 @@ class _Machine:
         sizes = {}
         for device in (each for key in _DISKS for each in values.peek(key).only_mappings()):
             ebs = next(iter(device.peek("ebs").only_mappings()), device)
-            sizes[device.peek("device_name").only(str) or volumes.OS_DEVICE] = ebs.peek("volume_size")
+            sizes[device.peek("device_name").only(str) or advice.OS_DEVICE] = ebs.peek("volume_size")
         return sizes
 
     def unknown(self) -> Finding:
@@ -157,7 +156,7 @@ def _read(
     layer = Layer(origin, {}, [unknown] if text is None else [])
     if text and text.strip():
         layer = replace(layers.from_toml(text, origin, verbatim=True), sent_size=size)
-    layer.objections += volumes.misplaced_size(sizes, layer.settings)
+    layer.objections += advice.misplaced_size(sizes, layer.settings)
     return [layer]
 
 
