@@ -13,6 +13,7 @@ from pathlib import PurePath
 
 from .documents import Document, file_of, group_and_kind, name_of, namespace_of, source
 from .part import Part
+from .wrappers.layers import listed
 
 _CLUSTER_LABELS = ("cluster.x-k8s.io/cluster-name", "anywhere.eks.amazonaws.com/cluster-name")
 _CLUSTER_OBJECTS = {
@@ -122,9 +123,9 @@ def clusters_in(documents: Iterable[Document]) -> dict[str, str]:
 def _included_paths(document: Document) -> Iterator[str]:
     """What a Flux Kustomization or an Argo CD Application deploys, and what a kustomization includes."""
     root = Part.of(document)
-    for spec in (root.peek("spec"), root.peek("spec.source"), *root.peek("spec.sources").only_mappings()):
+    for spec in (root.peek("spec"), root.peek("spec.source"), *listed(root, "spec.sources")):
         if isinstance(path := spec.peek("path").value, str):
             yield f"{posixpath.normpath(path)}/"
     for key in ("resources", "bases", "components"):
-        for path in root.peek(key).only(list):
-            yield f"{posixpath.normpath(posixpath.join(posixpath.dirname(root.origin), str(path)))}/"
+        for path in listed(root, key):
+            yield f"{posixpath.normpath(posixpath.join(posixpath.dirname(root.origin), str(path.value)))}/"

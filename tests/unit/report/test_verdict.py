@@ -3,11 +3,13 @@ from dataclasses import replace
 
 import pytest
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._core.findings import Ignore, Policy
+from ansible_collections.nodeready.k8s.plugins.plugin_utils._core.run_store import RunStore
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._features.codes import BLOCKS_UPGRADE, GATE_FATAL
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._plan.step import PlanFacts
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._report import conclusion, metrics, terminal
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._report.verdict import judge
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._run.outcome import HostLog, Outcome, Rollback, Rollout
+from ansible_collections.nodeready.k8s.plugins.plugin_utils._sources.reading import Manifests
 
 from ...support.fleets import (
     DEFAULTS,
@@ -233,3 +235,12 @@ def test_a_report_of_nothing_fails_in_the_operator_s_own_playbook():
 def test_a_host_whose_one_task_failed_is_not_also_called_unexamined():
     report = report_of({"a": log_of({"cni_plugins": Outcome([NO_PORTMAP], failed=True)})}, playbook="audit")
     assert (report.verdict, fleet_codes(report)) == ("failed", [])
+
+
+@pytest.mark.parametrize("key", ["components", "resources", "bases"])
+def test_a_vaulted_variable_with_the_name_of_a_kustomization_s_key_does_not_stop_the_report(tmp_path, key):
+    (tmp_path / "clusters/prod").mkdir(parents=True)
+    (tmp_path / "clusters/prod/vars.yml").write_text(f"{key}: !vault |\n  $ANSIBLE_VAULT;1.1;AES256\n  6162\n")
+    manifests = Manifests.find(["clusters"], [tmp_path], RunStore(tmp_path / "run"))
+    (log := linux()).manifests[manifests.key] = manifests
+    assert [each.status for each in report_of({"a": log}).inputs] == ["skipped"]
