@@ -80,6 +80,11 @@ class Finding:
         return commands_in(self.fix)
 
     @property
+    def is_open_error(self) -> bool:
+        """It is an error that nodeready_ignore has not accepted."""
+        return self.severity == "error" and self.ignored is None
+
+    @property
     def is_normal_while_joining(self) -> bool:
         return bool(self.kind and self.kind.is_normal_while_joining)
 

@@ -8,6 +8,7 @@ from functools import cache
 from typing import Any
 
 from .._core.findings import SEVERITIES, Finding
+from .._core.text import grouped
 from .baseline import Baseline, Seen, Side, pairs
 from .model import Problem, Report, group
 from .registry import DOMAINS, codes_by_name, codes_in
@@ -63,8 +64,7 @@ def _is_whole(report: Report, name: str) -> bool:
 
 
 def _lacks_an_input(findings: Iterable[Finding]) -> bool:
-    errors = (each for each in findings if each.severity == "error" and each.ignored is None)
-    return any(map(_is_about_input, errors))
+    return any(each.is_open_error and _is_about_input(each) for each in findings)
 
 
 def _was_sought(report: Report, earlier: Seen) -> bool:
@@ -113,10 +113,7 @@ def _could_be_seen(report: Report, baseline: Baseline, earlier: Seen) -> bool:
 
 
 def _by_key(seen: Iterable[Seen]) -> dict[object, list[Seen]]:
-    found: dict[object, list[Seen]] = {}
-    for each in seen:
-        found.setdefault(each.key, []).append(each)
-    return found
+    return grouped(seen, lambda each: each.key)
 
 
 def _matches(one: Seen, ours: Sequence[Seen], theirs: Sequence[Seen]) -> list[Seen]:
@@ -193,9 +190,7 @@ def _shows(later: Seen, earlier: Seen) -> bool:
 
 def _resolved(report: Report, baseline: Baseline, gone: Iterable[Seen], unknown: Iterable[Seen]) -> Iterator[Seen]:
     usual = {each.key for each in baseline.seen if _is_unchecked(each) and not each.is_carried}
-    by_node: dict[str | None, list[Seen]] = {}
-    for each in unknown:
-        by_node.setdefault(each.node, []).append(each)
+    by_node = grouped(unknown, lambda each: each.node)
     for each in gone:
         owners = by_node if each.node is None else (None, each.node)
         unchecked = (one for owner in owners for one in by_node.get(owner, ()))

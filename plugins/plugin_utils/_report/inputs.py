@@ -11,7 +11,7 @@ from ...module_utils._node.redaction import without_credentials
 from .._core import variables
 from .._core.codes import PROVIDER_UNKNOWN, SEVERAL_CLUSTERS
 from .._core.findings import CheckError, Finding
-from .._core.text import counted, some
+from .._core.text import counted, grouped, some
 from .._model.cluster.nodes import is_node
 from .._model.live.state import state_of
 from .._model.network import documents, whole
@@ -47,9 +47,7 @@ def list_inputs(several: Sequence[Manifests]) -> list[Input]:
 
 
 def _listed(manifests: Manifests) -> list[Input]:
-    readings: dict[str, list[Reading]] = defaultdict(list)
-    for reading in manifests.readings:
-        readings[reading.source].append(reading)
+    readings = grouped(manifests.readings, lambda reading: reading.source)
     taken = _taken(manifests, set(readings))
     inputs = [_input(name, readings.get(name, []), taken.get(name, [])) for name in {**readings, **taken}]
     left_out = (Input(shown(each.path), "skipped", each.reason) for each in manifests.left_out)
@@ -83,11 +81,8 @@ def taken_by_roles(documents: list[Document]) -> Iterator[tuple[str, str]]:
 
 
 def _nodes(documents: Iterable[Document]) -> Iterator[tuple[str, str]]:
-    by_source = defaultdict(list)
-    for node in filter(is_node, documents):
-        by_source[source(node)].append(label(node))
-    for origin, nodes in by_source.items():
-        yield from ((origin, node) for node in nodes[:_MOST_NODES])
+    for origin, nodes in grouped(filter(is_node, documents), source).items():
+        yield from ((origin, label(node)) for node in nodes[:_MOST_NODES])
         if rest := nodes[_MOST_NODES:]:
             yield origin, counted(len(rest), "more Node")
 

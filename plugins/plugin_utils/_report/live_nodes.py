@@ -6,8 +6,7 @@ All of it runs in the report's own task, so a Node costs no fork.
 from __future__ import annotations
 
 from collections.abc import Collection, Iterator, Mapping
-from dataclasses import dataclass, field, fields, replace
-from typing import Any
+from dataclasses import dataclass, field, replace
 
 from .._core import variables
 from .._core.codes import NO_HOSTS, NODE_CONDITION, NODE_UNREACHABLE
@@ -26,16 +25,6 @@ from .model import Run
 from .registry import DOMAINS, roles_of
 
 _ONLY_FROM_THE_CLUSTER = (NODE_CONDITION, codes.NODE_IN_TRANSITION, codes.KUBE_PROXY_DOWN)
-
-
-@dataclass(frozen=True)
-class _WithManifests(Host):
-    """The controller's variables, with the documents of one cluster."""
-
-    found: Manifests | None = None
-
-    def manifests(self) -> Manifests:
-        return self.found or super().manifests()
 
 
 @dataclass
@@ -154,7 +143,7 @@ class LiveNodes:
         added = {name: self._free_name(name, state) for name in others if self.run.purpose.audits}
         policy = self._policy()
         logs = {name: HostLog(policy=policy, stage="running", has_host=False, has_node=True) for name in added.values()}
-        reader = _WithManifests(**_fields_of(self.controller), found=manifests)
+        reader = replace(self.controller, given_manifests=manifests)
         told = {finding for host in matched for finding in self.logs[host].findings}
         is_read_in_part = bool(policy.incomplete(manifests.faults()))
         names = {node: host for host, node in matched.items()} | added
@@ -232,10 +221,6 @@ class LiveNodes:
 def _only_carries(log: HostLog) -> bool:
     outcomes = log.outcomes.values()
     return all(each.skipped for each in outcomes) and any(each.others.outcomes for each in outcomes)
-
-
-def _fields_of(host: Host) -> dict[str, Any]:
-    return {each.name: getattr(host, each.name) for each in fields(host)}
 
 
 def _without_host(names: list[str], state: ClusterState) -> Finding:

@@ -91,7 +91,7 @@ def _node(log: HostLog, needed: Collection[str], from_fleet: Sequence[Finding]) 
         finding for outcome in outcomes.values() for finding in outcome.rollback.findings if finding not in found
     ]
     post_rollback, unwanted = _weigh(post_rollback, (), log.policy)
-    errors = (each for each in (*findings, *post_rollback) if each.severity == "error" and each.ignored is None)
+    errors = (each for each in (*findings, *post_rollback) if each.is_open_error)
     is_broken = any(not (each.kind and each.kind.is_about_upgrade) for each in (*blocking, *unwanted, *errors))
     if not log.has_host:
         needed = [role for role in needed if role in outcomes or role not in log.outcomes]

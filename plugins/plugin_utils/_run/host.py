@@ -76,6 +76,8 @@ class Host:
     """What the host's earlier steps found and did."""
     surveys: dict[str, Survey] = field(default_factory=dict)
     """By root: the survey that an earlier step of this task took on behalf of later ones."""
+    given_manifests: Manifests | None = None
+    """These take the place of those that its variables name, where the controller examines one cluster."""
 
     @property
     def purpose(self) -> Purpose:
@@ -112,7 +114,7 @@ class Host:
         return list(map(str, (self.inputs.foreign("groups") or {}).get(name, ())))
 
     def manifests(self) -> Manifests:
-        return self._manifests
+        return self.given_manifests or self._manifests
 
     @cached_property
     def _manifests(self) -> Manifests:
@@ -145,7 +147,7 @@ class Host:
     def unreadable_manifests(self) -> list[Finding]:
         """The errors that nodeready_ignore does not accept. The other files are read all the same."""
         faults = variables.policy(self.inputs).apply(self.manifests().faults())
-        return [fault for fault in faults if fault.severity == "error" and fault.ignored is None]
+        return [fault for fault in faults if fault.is_open_error]
 
     def require_readable_manifests(self) -> None:
         """A step that writes calls this, since what it would write may be wrong without a manifest."""

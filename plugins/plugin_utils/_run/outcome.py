@@ -177,13 +177,13 @@ class HostLog:
 
     @property
     def has_error(self) -> bool:
-        return self.failed or any(found.severity == "error" and found.ignored is None for found in self.findings)
+        return self.failed or any(found.is_open_error for found in self.findings)
 
     @property
     def stops_the_run(self) -> bool:
         """An error that was there before our change is no reason to keep that change from other nodes."""
         standing = {finding for outcome in self.outcomes.values() for finding in outcome.rollout.preexisting}
-        errors = (found for found in self.findings if found.severity == "error" and found.ignored is None)
+        errors = (found for found in self.findings if found.is_open_error)
         halts = any(outcome.rollout.halts for outcome in self.outcomes.values())
         return self.failed or halts or not standing.issuperset(errors)
 

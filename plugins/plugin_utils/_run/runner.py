@@ -62,7 +62,7 @@ def root_of(step: Step, host: Host) -> str | None:
 def check_spelling(inputs: Inputs, of_roles: Iterable[Variable[Any]]) -> list[Finding]:
     """The misspelt variables that do not stop the run. A misspelt root or version would change the wrong thing."""
     misspelt = variables.policy(inputs).apply(inputs.misspelt((*variables.VARIABLES, *live.VARIABLES, *of_roles)))
-    if any(finding.severity == "error" and finding.ignored is None for finding in misspelt):
+    if any(finding.is_open_error for finding in misspelt):
         raise CheckError(*misspelt)
     return misspelt
 

@@ -50,17 +50,25 @@ class Fragment(dict[str, Any]):
         """The installer's defaults apply to what neither this fragment nor another of its cluster sets."""
 
 
+def pointer_keys(pointer: str) -> list[str]:
+    """The keys in the path of a JSON patch."""
+    return [key.replace("~1", "/").replace("~0", "~") for key in pointer.split("/")[1:]]
+
+
+def nested(keys: list[str], value: Any) -> Any:
+    for key in reversed(keys):
+        value = [value] if key == "-" or key.isdecimal() else {key: value}
+    return value
+
+
 def as_object(operation: Part, value: Part | None = None) -> Part | None:
     """What an operation of a JSON patch sets, as a partial object."""
     pointer = operation.peek("path").value
     if operation.peek("op").value not in ("add", "replace") or not isinstance(pointer, str):
         return None
     part = value or operation.peek("value")
-    keys = [key.replace("~1", "/").replace("~0", "~") for key in pointer.split("/")[1:20]]
-    nested = part.value
-    for key in reversed(keys):
-        nested = [nested] if key == "-" or key.isdecimal() else {key: nested}
-    return Part(nested, part.origin, place=part.place.below(Implied(len(keys))))
+    keys = pointer_keys(pointer)[:19]
+    return Part(nested(keys, part.value), part.origin, place=part.place.below(Implied(len(keys))))
 
 
 def is_talos(document: Mapping[str, Any]) -> bool:

@@ -11,13 +11,15 @@ from dataclasses import dataclass
 from itertools import chain, product
 from pathlib import PurePath
 
+from .._core.text import grouped
 from .documents import Document, file_of, group_and_kind, name_of, namespace_of, source
+from .fragments import GROUPS
 from .part import Part
 from .wrappers.layers import listed
 
 _CLUSTER_LABELS = ("cluster.x-k8s.io/cluster-name", "anywhere.eks.amazonaws.com/cluster-name")
 _CLUSTER_OBJECTS = {
-    *((group, "Cluster") for group in ("kops.k8s.io", "kops", "cluster.x-k8s.io", "anywhere.eks.amazonaws.com")),
+    *((group, "Cluster") for group in (*GROUPS, "cluster.x-k8s.io", "anywhere.eks.amazonaws.com")),
     ("eksctl.io", "ClusterConfig"),
 }
 _DIRECTORY = re.compile(r"((?:.*/)?clusters)/([^/]+)/")
@@ -67,14 +69,8 @@ class Named:
 
 def by_kind_and_name(documents: Iterable[Document]) -> dict[tuple[str, str], Named]:
     """The objects by kind and name. A name that no object has gives an empty group."""
-    groups = defaultdict(list)
-    for document in documents:
-        groups[str(document.get("kind")), name_of(document)].append(document)
+    groups = grouped(documents, lambda each: (str(each.get("kind")), name_of(each)))
     return defaultdict(Named, {key: Named(group) for key, group in groups.items()})
-
-
-def resolve(referrer: Document, at: Part, named: Sequence[Document], namespaces: Sequence[str] = ()) -> Reference:
-    return Named(named).resolve(referrer, at, namespaces)
 
 
 def _places(document: Document) -> list[str]:

@@ -57,10 +57,9 @@ def unwrap(document: Document, repository: Repository) -> Iterator[Document]:
             yield charts.by_name(name, place, list(_values(root, repository)))
         return
     settings = root.peek("spec.set")
-    given = settings.value if isinstance(settings.value, dict) else {}
     last = [
         layers.setting(Part(None, settings.origin, settings.path, place=settings.place.below(key)), key, value)
-        for key, value in sorted(given.items())
+        for key, value in sorted(layers.table(root, "spec.set").items())
     ]
     for over in [[each] for each in configs.get(id(document), [])] or [[]]:
         values = [layer for each in (root, *over) for layer in _values(each, repository)]

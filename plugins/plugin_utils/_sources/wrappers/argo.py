@@ -196,8 +196,7 @@ def _merged(bases: list[Elements], overrides: list[Elements], keys: list[str]) -
 
 def _is_selected(elements: Elements, selector: Part) -> bool:
     """A parameter that is unknown may match."""
-    labels = selector.peek("matchLabels").value
-    wanted = [(key, "In", [value]) for key, value in labels.items()] if isinstance(labels, dict) else []
+    wanted = [(key, "In", [value]) for key, value in layers.table(selector, "matchLabels").items()]
     for each in listed(selector, "matchExpressions"):
         wanted.append((word(each, "key"), word(each, "operator"), [item.value for item in listed(each, "values")]))
     for key, operator, values in wanted:

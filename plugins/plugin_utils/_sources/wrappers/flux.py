@@ -135,7 +135,7 @@ def _release(written: Part, patches: list[Patch], data: Data) -> Iterator[Docume
         *(_referred(each, data) for each in references if not word(each, "targetPath")),
         *(layers.inline(each.peek("spec.values")) for each in objects),
         *(_referred(each, data) for each in references if word(each, "targetPath")),
-        *(_post_renderer(each) for each in listed(root, "spec.postRenderers") if "cni" in str(each.value).lower()),
+        *layers.after_rendering(listed(root, "spec.postRenderers")),
         *unresolved,
     ]
     reference = root.peek("spec.chartRef")
@@ -191,10 +191,6 @@ def _referred(reference: Part, data: Data) -> Part:
     return layers.setting(found, target, text[1:-1] if is_quoted else text, not is_quoted, is_literal)
 
 
-def _post_renderer(renderer: Part) -> Part:
-    return layers.unknown(renderer, "changes what the chart renders")
-
-
 def filled_in(document: Document, repository: Repository) -> Document:
     """A value that is one variable gets a last layer, whose place is the variable's definition."""
     if isinstance(document, ChartValues) and (variables := repository.once(_variables)):
@@ -227,7 +223,7 @@ def _variables(repository: Repository) -> dict[str, Namesakes]:
     mappings += (each.peek("data") for name in sorted(names) for each in repository.objects("ConfigMap", name))
     found: dict[str, Namesakes] = defaultdict(Namesakes)
     for mapping in mappings:
-        for name, value in mapping.value.items() if isinstance(mapping.value, dict) else ():
-            if isinstance(value, str | int) and not why_unresolved(value):
-                found[name].add(mapping.below(name, value), "")
+        for name, variable in layers.by_key(mapping).items():
+            if isinstance(variable.value, str | int) and not why_unresolved(variable.value):
+                found[name].add(variable, "")
     return dict(found)

@@ -90,8 +90,7 @@ class _State:
 
     @cached_property
     def _templates(self) -> dict[str, Part]:
-        tables = (table for part in self.parts if isinstance((table := part.peek("templates")).value, dict))
-        return {name: table.below(name, value) for table in tables for name, value in table.value.items()}
+        return {name: each for part in self.parts for name, each in layers.by_key(part.peek("templates")).items()}
 
     @cached_property
     def _defaults(self) -> list[str]:
@@ -129,9 +128,9 @@ class _State:
     @cached_property
     def environments(self) -> list[Values]:
         by_name: dict[str, list[Part]] = {}
-        for table in (part.peek("environments") for part in self.parts):
-            for name, each in table.value.items() if isinstance(table.value, dict) else ():
-                by_name.setdefault(name, []).append(table.below(name, each))
+        for part in self.parts:
+            for name, each in layers.by_key(part.peek("environments")).items():
+                by_name.setdefault(name, []).append(each)
         shared = [entry for part in self.parts for entry in listed(part, "values")]
         found = []
         for specs in by_name.values() or [[]]:
@@ -192,8 +191,7 @@ class _Release:
         handler = _last(self.parts, "missingFileHandler").value or self.state.missing_file_handler
         values = [layer for each in entries for layer in self.state.layers(each, handler in ("Warn", "Info", "Debug"))]
         values += self._settings()
-        patches = (each for each in self._entries(*_AFTER_RENDERING) if "cni" in str(each.value).lower())
-        values += (layers.unknown(each, "changes what the chart renders") for each in patches)
+        values += layers.after_rendering(self._entries(*_AFTER_RENDERING))
         if not isinstance(chart.value, str):
             yield charts.guessed(name, own, "takes its chart from a base that cannot be read", place, values)
             return

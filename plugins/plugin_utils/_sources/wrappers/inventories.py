@@ -6,12 +6,13 @@ import os
 import re
 from collections import defaultdict
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from ..._core.places import Place
-from ..documents import SOURCE_KEY, source
+from ..documents import source
 from ..part import Part
+from .layers import by_key
 from .repository import Repository
 
 ROLE_DEFAULTS, ALL_HOSTS, SOME_HOSTS, PLAYBOOK = range(4)
@@ -36,10 +37,10 @@ class Inventory:
         """Each variable's definitions that some host gets. Groups and hosts may each have their own."""
         found: dict[str, list[tuple[int, Part]]] = defaultdict(list)
         for level, mapping in sorted(self.by_level, key=lambda each: each[0]):
-            for name, value in mapping.value.items():
-                if name != SOURCE_KEY and value is not None:
+            for name, variable in by_key(mapping).items():
+                if variable.value is not None:
                     kept = [each for each in found[name] if each[0] == level == SOME_HOSTS]
-                    found[name] = [*kept, (level, mapping.below(str(name), value))]
+                    found[name] = [*kept, (level, variable)]
         return dict(found)
 
 
@@ -80,21 +81,15 @@ def inventories(repository: Repository) -> list[Inventory]:
 
 
 def _read_groups(groups: Part, inventory: Inventory, level: int) -> None:
-    for group in _entries(groups):
+    for group in by_key(groups).values():
         if isinstance((variables := group.peek("vars")).value, dict):
             inventory.by_level.append((level, variables))
-        hosts = group.peek("hosts")
-        for name, host in zip(hosts.value if isinstance(hosts.value, dict) else (), _entries(hosts), strict=True):
+        for name, host in by_key(group.peek("hosts")).items():
             if address := host.peek("ip") or host.peek("ansible_host"):
                 inventory.hosts[name] = address
-            inventory.hosts.setdefault(name, hosts.below(str(name), name))
+            inventory.hosts.setdefault(name, replace(host, value=name))
             inventory.by_level += [(SOME_HOSTS, host)] if isinstance(host.value, dict) else []
         _read_groups(group.peek("children"), inventory, SOME_HOSTS)
-
-
-def _entries(mapping: Part) -> list[Part]:
-    entries = mapping.value.items() if isinstance(mapping.value, dict) else ()
-    return [mapping.below(str(key), value) for key, value in entries]
 
 
 def _hosts_in_ini(directory: str) -> dict[str, Part]:

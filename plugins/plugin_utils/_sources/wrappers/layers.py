@@ -8,9 +8,9 @@ from typing import Any
 
 from ..._core.convert import describe
 from ..._core.parsing import MAX_DEPTH, ParseError, decode
-from ..._core.places import Implied
+from ..._core.places import Implied, NthDocument
 from ..._core.yaml_reader import parse_yaml
-from ..documents import merge
+from ..documents import SOURCE_KEY, merge
 from ..part import Part
 from ..templates import why_unresolved, without_actions
 from ..values import Setting, Unknown
@@ -29,6 +29,23 @@ def listed(part: Part, path: str) -> list[Part]:
     return items.items() if isinstance(items.value, list) else []
 
 
+def table(part: Part, path: str) -> dict[Any, Any]:
+    value = part.peek(path).value
+    return value if isinstance(value, dict) else {}
+
+
+def by_key(mapping: Part) -> dict[str, Part]:
+    """The values of a mapping, and none of anything else."""
+    entries = mapping.value.items() if isinstance(mapping.value, dict) else ()
+    return {str(key): mapping.below(str(key), value) for key, value in entries if key != SOURCE_KEY}
+
+
+def documents_in(text: Part) -> list[Part]:
+    """The YAML documents of a string, or a ParseError."""
+    documents = enumerate(parse_yaml(text.value, []))
+    return [replace(text, value=each, place=text.place.below(NthDocument(at))) for at, each in documents]
+
+
 def unknown(place: Part, cause: str, is_fault: bool = False) -> Part:
     return replace(place, value=Unknown(cause, is_fault))
 
@@ -36,6 +53,11 @@ def unknown(place: Part, cause: str, is_fault: bool = False) -> Part:
 def unparsed(text: Part, error: ParseError, is_fault: bool = False) -> Part:
     at_the_error = replace(text, place=text.place.at_line(error.line))
     return unknown(at_the_error, f"cannot be read at its line {error.line or 1}: {error.cause}", is_fault)
+
+
+def after_rendering(changes: list[Part]) -> list[Part]:
+    """Of the changes to what a chart renders, those that may concern the network."""
+    return [unknown(each, "changes what the chart renders") for each in changes if "cni" in str(each.value).lower()]
 
 
 def inline(part: Part) -> Part:

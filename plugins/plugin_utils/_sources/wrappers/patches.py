@@ -10,12 +10,12 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from ..._core.parsing import MAX_DEPTH, ParseError, load
-from ..._core.places import Implied, NthDocument
-from ..._core.yaml_reader import parse_yaml
+from ..._core.places import Implied
+from ..fragments import nested, pointer_keys
 from ..part import Part
 from ..values import Setting, Unknown
 from .builds import Builds, Step
-from .layers import TOO_DEEP, listed, unknown, unparsed, word
+from .layers import TOO_DEEP, documents_in, listed, table, unknown, unparsed, word
 from .repository import Repository
 
 _NETWORK_KEYS = re.compile(load(__file__, "signs.yml")["network_keys"])
@@ -48,7 +48,7 @@ class Patch:
 
     @property
     def keys(self) -> list[str]:
-        return [key.replace("~1", "/") for key in word(self.body, "path").split("/")[1:]]
+        return pointer_keys(word(self.body, "path"))
 
     @property
     def kind(self) -> str:
@@ -84,9 +84,7 @@ class Patch:
         """`remove` has no value, and null is what takes a key away from values."""
         if not self.operation:
             return self.body
-        value = self.body.peek("value").value
-        for key in reversed(self.keys):
-            value = [value] if key == "-" or key.isdigit() else {key: value}
+        value = nested(self.keys, self.body.peek("value").value)
         is_change = self.operation in ("add", "replace", "remove") and isinstance(value, dict)
         place = self.body.place.below("value", Implied(len(self.keys)))
         return Setting(value if is_change else {}, self.body.origin, self.body.path, place=place)
@@ -114,12 +112,9 @@ def _bodies(entry: Part, repository: Repository) -> list[Part]:
         return _in_file(entry, path, repository)
     written = entry if is_bare else entry.peek("patch")
     try:
-        documents = parse_yaml(text, [])
+        bodies = documents_in(replace(written, value=text))
     except ParseError as error:
         return [unparsed(replace(entry, place=written.place), error)]
-    bodies = (
-        replace(written, value=each, place=written.place.below(NthDocument(at))) for at, each in enumerate(documents)
-    )
     return [part for body in bodies for part in (body.only_mappings() if isinstance(body.value, list) else [body])]
 
 
@@ -163,7 +158,8 @@ class ReleasePatches:
         return any(patch.has_selector or (self._may_rename and patch.name != name) for patch in patches)
 
     def changes_identity(self, name: str, step: Step) -> bool:
-        return changes_identity(step.part) or any("metadata" in patch.text for patch in self.candidates(name, step))
+        is_transformed = any(map(step.part.peek, _TRANSFORMERS))
+        return is_transformed or any("metadata" in patch.text for patch in self.candidates(name, step))
 
     def applied(self, identity: Identity, steps: Sequence[Step]) -> list[Patch]:
         """The patches of a build that select the release. One that may or may not is Unknown."""
@@ -225,7 +221,7 @@ class Identity:
 
     @classmethod
     def of(cls, root: Part) -> Identity:
-        tables = {name: _table(root, f"metadata.{name}") for name in SELECTORS.values()}
+        tables = {name: table(root, f"metadata.{name}") for name in SELECTORS.values()}
         namespace = word(root, "metadata.namespace") or "default"
         return cls(word(root, "apiVersion"), (word(root, "metadata.name"),), (namespace,), tables)
 
@@ -234,10 +230,10 @@ class Identity:
         namespace = word(kustomization, "namespace") or self.namespaces[-1]
         labels = dict(self.tables["labels"])
         for entry in listed(kustomization, "labels"):
-            labels |= _table(entry, "pairs")
+            labels |= table(entry, "pairs")
         tables = {
-            "labels": labels | _table(kustomization, "commonLabels"),
-            "annotations": {**self.tables["annotations"], **_table(kustomization, "commonAnnotations")},
+            "labels": labels | table(kustomization, "commonLabels"),
+            "annotations": {**self.tables["annotations"], **table(kustomization, "commonAnnotations")},
         }
         is_known = self.is_known and not _may_change_metadata(kustomization)
         return Identity(self.api_version, (*self.names, name), (*self.namespaces, namespace), tables, is_known)
@@ -245,9 +241,9 @@ class Identity:
     def patched(self, change: Part, keys: list[str]) -> Identity:
         """`change` is a partial object, and `keys` is the path of the JSON patch that it stands for, if any."""
         tables, is_known = {}, self.is_known
-        for name, table in self.tables.items():
+        for name, earlier in self.tables.items():
             is_replaced = keys in (["metadata"], ["metadata", name])
-            merged = ({} if is_replaced else dict(table)) | _table(change, f"metadata.{name}")
+            merged = ({} if is_replaced else dict(earlier)) | table(change, f"metadata.{name}")
             tables[name] = {key: value for key, value in merged.items() if value is not None}
             # For a null in a partial object, kustomize may remove the key or write the text null.
             is_known = is_known and (bool(keys) or None not in merged.values())
@@ -281,19 +277,10 @@ class Identity:
         return None if None in answers else True
 
 
-def changes_identity(kustomization: Part) -> bool:
-    return any(map(kustomization.peek, _TRANSFORMERS))
-
-
 def _may_change_metadata(kustomization: Part) -> bool:
     replacements = listed(kustomization, "replacements")
     is_replaced = any(word(each, "path") or "metadata." in str(each.peek("targets").value) for each in replacements)
     return is_replaced or bool(kustomization.peek("transformers"))
-
-
-def _table(part: Part, path: str) -> dict[str, object]:
-    value = part.peek(path).value
-    return value if isinstance(value, dict) else {}
 
 
 def _matches(pattern: str, *texts: str) -> bool | None:
@@ -303,14 +290,14 @@ def _matches(pattern: str, *texts: str) -> bool | None:
         return None
 
 
-def _is_met(text: str, table: Mapping[str, object]) -> bool | None:
+def _is_met(text: str, labels: Mapping[str, object]) -> bool | None:
     """One term of a selector in the syntax of Kubernetes, or None if it is malformed."""
     term = _TERM.fullmatch(text)
     if term is None:
         return None
     if term["absent"]:
-        return term["absent"] not in table
-    value = str(table[term["key"]]) if term["key"] in table else None
+        return term["absent"] not in labels
+    value = str(labels[term["key"]]) if term["key"] in labels else None
     if term["set"]:
         return (value in [each.strip() for each in term["values"].split(",")]) == (term["set"] == "in")
     if term["sign"] in ("<", ">"):

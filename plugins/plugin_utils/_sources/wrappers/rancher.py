@@ -116,7 +116,7 @@ def _of_inventory(inventory: Inventory) -> Iterator[Document]:
         for level, part in definitions:
             if name in _OPTION_OF and versions:
                 found.append((name, level, part, {_OPTION_OF[name]: part}))
-            elif _HOLDS_OPTIONS.search(str(name)) and (options := _held_in(_decided(part, variables), name)):
+            elif _HOLDS_OPTIONS.search(name) and (options := _held_in(_decided(part, variables), name)):
                 found.append((name, level, part, options))
     if versions:
         level, version = max(versions, key=lambda each: each[0])

@@ -5,16 +5,13 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Iterator
-from dataclasses import replace
 
 from ..._core.parsing import ParseError
-from ..._core.places import NthDocument
-from ..._core.yaml_reader import parse_yaml
 from ..documents import Document, group_and_kind, source
 from ..fragments import Assembled, Fragment, as_object, is_talhelpers, is_talos
 from ..part import Part
 from ..values import Unreadable
-from .layers import listed, unparsed, word
+from .layers import by_key, documents_in, listed, unparsed, word
 from .repository import Repository, directories_above
 
 MACHINE, TALHELPER = "TalosConfig", "TalhelperConfig"
@@ -55,7 +52,7 @@ def _filled_in(root: Part, repository: Repository) -> Part:
     """talhelper fills in variables from a file beside its own. The one for secrets is left unread."""
     paths = (repository.path_beside(root.origin, f"talenv.{suffix}") for suffix in ("yaml", "yml"))
     variables = [each for path in paths for each in repository.read(path)]
-    parts = {str(key): root.below(str(key), value) for key, value in root.value.items()}
+    parts = by_key(root)
     for key, part in parts.items():
         if named := re.fullmatch(r"\$\{(\w+)\}", part.only(str)):
             parts[key] = next(filter(None, (each.peek(named[1]) for each in variables)), part)
@@ -86,10 +83,8 @@ def _held(patches: list[Part], cluster: str) -> Iterator[Document]:
             yield from _fragments(patch, cluster)
         elif not patch.value.startswith("@"):
             try:
-                for at, value in enumerate(parse_yaml(patch.value, [])):
-                    yield from _fragments(
-                        replace(patch, value=value, place=patch.place.below(NthDocument(at))), cluster
-                    )
+                for document in documents_in(patch):
+                    yield from _fragments(document, cluster)
             except ParseError as error:
                 unread = unparsed(patch, error, is_fault=not re.search(r"\{\{|\$\{", patch.value))
                 yield Unreadable(unread.value.finding(unread))

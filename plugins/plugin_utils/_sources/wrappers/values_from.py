@@ -47,8 +47,7 @@ def _holders(repository: Repository, kind: str, name: str) -> dict[str, _Holders
     for owner in repository.objects(kind, name):
         texts = {}
         for table in map(owner.peek, ("data", "stringData")):
-            for key, value in table.value.items() if isinstance(table.value, dict) else ():
-                part = table.below(str(key), value)
+            for key, part in layers.by_key(table).items():
                 texts[key] = _decoded(part) if (kind, table.path) == ("Secret", "data") else part
         found += ((key, part, word(owner, "metadata.namespace"), None) for key, part in texts.items())
     for step, generator in repository.once(_generators).get((kind, name), ()):
