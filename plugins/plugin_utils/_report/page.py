@@ -78,19 +78,19 @@ def _ranges(names: Iterable[str], positions: Mapping[str, int]) -> str:
     return ",".join(f"{run[0]}-{run[-1]}" if len(run) > 1 else str(run[0]) for run in runs)
 
 
-def _sections(report: Report) -> list[tuple[str, str, str, object]]:
-    """The sections that have something to show, each with its anchor, its heading, its template and its content."""
-    sections: list[tuple[str, str, str, object]] = [("since", "Since the baseline", "since.html.j2", compare(report))]
-    sections.append(("problems", "Problems", "problems.html.j2", True))
-    sections.append(("plan", "Plan", "plan.html.j2", report.plan))
+def _sections(report: Report) -> list[tuple[str, str, object]]:
+    """The sections that have something to show, each with its anchor, its heading and its content."""
+    sections: list[tuple[str, str, object]] = [("since", "Since the baseline", compare(report))]
+    sections.append(("problems", "Problems", True))
+    sections.append(("plan", "Plan", report.plan))
     # What is about the nodes themselves comes before files that were rendered for others.
     for domain in sorted(DOMAINS, key=lambda domain: domain.renders):
         fleet = report.fleet(domain.role)
         for part in domain.sections:
-            sections.append((part.anchor, part.heading or domain.title, part.anchor, part.build(fleet)))
-    sections.append(("nodes", "Nodes", "nodes.html.j2", node_rows(report)))
-    sections.append(("inputs", "Inputs", "inputs.html.j2", report.inputs))
-    return [section for section in sections if section[3]]
+            sections.append((part.anchor, part.heading or domain.title, part.build(fleet)))
+    sections.append(("nodes", "Nodes", node_rows(report)))
+    sections.append(("inputs", "Inputs", report.inputs))
+    return [section for section in sections if section[2]]
 
 
 def render(report: Report) -> str:
