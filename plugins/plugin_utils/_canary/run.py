@@ -16,6 +16,7 @@ from .._core.files import locked, replacing
 from .._core.findings import CheckError, Finding, Policy
 from .._core.run_store import fingerprint
 from .._core.text import some
+from .._core.variables import KUBECONFIG
 from .._model.cluster.lifecycle import Transition
 from .._model.cluster.nodes import HostNames
 from .._model.live.state import transition_finding
@@ -26,7 +27,6 @@ from .._run.outcome import Outcome, ResultStore
 from .._run.own_node import each_pool, pools_of_nodes
 from .._sources import codes as live_codes
 from .._sources.kubectl import Kubectl, KubectlError
-from .._sources.variables import KUBECONFIG
 from . import codes, variables
 from . import nodes as ring
 from .attribution import FailureAttribution, NodeCanaryResult

@@ -22,12 +22,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
+from .._core import variables
 from .._core.codes import VARIABLE_INVALID
 from .._core.files import locked
 from .._core.findings import CheckError, Finding, Unreachable
 from .._core.inputs import Inputs
 from .._core.run_store import RunStore, fingerprint
-from .._sources import codes, variables
+from .._sources import codes
 from .._sources.kubectl import Kubectl, KubectlError
 from . import causes
 from .namespace import RunNamespace

@@ -6,10 +6,11 @@ from collections.abc import Mapping
 from typing import Any
 
 from ...module_utils._node.redaction import redacted
+from .._core import variables
 from .._core.codes import NODE_UNREACHABLE
 from .._core.findings import Unreachable
 from .._model.cluster.sandbox_causes import cause_of
-from .._sources import codes, variables
+from .._sources import codes
 from .._sources.kubectl import KubectlError
 
 Pod = Mapping[str, Any]

@@ -9,13 +9,14 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from .._core import variables
 from .._core.codes import NO_HOSTS, VARIABLE_INVALID
 from .._core.convert import nearest
 from .._core.findings import CheckError
 from .._core.inputs import Inputs
 from .._model.cluster.nodes import Machine
 from .._model.live import fields
-from .._sources import codes, variables
+from .._sources import codes
 from .._sources.kubectl import IN_CLUSTER, Kubectl, KubectlError
 
 _CONNECTION = {

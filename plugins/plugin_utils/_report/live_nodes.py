@@ -19,7 +19,6 @@ from .._run.host import Host
 from .._run.outcome import HostLog, OtherNodes, Outcome
 from .._run.runner import check_spelling
 from .._sources import codes
-from .._sources import variables as live
 from .._sources.reading import Manifests
 from .model import Run
 from .registry import DOMAINS, roles_of
@@ -59,7 +58,7 @@ class LiveNodes:
 
     def _names_a_cluster(self) -> bool:
         try:
-            return self.controller.inputs.is_set(live.KUBECONFIG)
+            return self.controller.inputs.is_set(variables.KUBECONFIG)
         except CheckError:
             return True  # Reading it again gives the reason.
 
@@ -133,7 +132,7 @@ class LiveNodes:
         was_stopped = self.run.purpose.repairs and not all(log.outcomes for log in self.logs.values())
         is_partial = self.run.hosts_left_out or was_stopped
         others = [] if is_partial else sorted(manifests.extract(read_nodes).live - {*claimed})
-        if (self.controller.inputs.foreign(live.POD_TARGET) or {}).get("is_selected"):
+        if (self.controller.inputs.foreign(variables.POD_TARGET) or {}).get("is_selected"):
             self._leave_out(others)  # The inventory's selector has left them out, as --limit would.
             others = []
         if others and has_hosts:

@@ -25,7 +25,6 @@ from .._model.installers.model import ManagedOs
 from .._model.live.reader import named_clusters
 from .._model.providers import NAMED_FILES
 from .._sources.reading import Manifests
-from .._sources.variables import KUBECONFIG, POD_TARGET
 from .facts import Boots, stage_of
 from .outcome import HostLog, Outcome
 from .playbooks import Purpose, purpose_of
@@ -95,12 +94,12 @@ class Host:
     @property
     def is_bottlerocket(self) -> bool:
         """The host stands for user data, and is never contacted."""
-        return self.inputs[variables.OS] == "bottlerocket" and not self.inputs.has(POD_TARGET)
+        return self.inputs[variables.OS] == "bottlerocket" and not self.inputs.has(variables.POD_TARGET)
 
     @property
     def managed_os(self) -> ManagedOs | None:
         """The node's OS, if it writes the node's files itself. Only a pod reaches such a node."""
-        return installers.managed_os((self.inputs.foreign(POD_TARGET) or {}).get("os_image"))
+        return installers.managed_os((self.inputs.foreign(variables.POD_TARGET) or {}).get("os_image"))
 
     @property
     def known_as(self) -> HostNames:
@@ -137,7 +136,7 @@ class Host:
         """A step's outcome, with the faults of the manifests that it asked for."""
         is_unreachable = any(finding.code == NODE_UNREACHABLE.name for finding in outcome.findings)
         with suppress(CheckError):
-            if is_unreachable and self.purpose.audits and self.inputs[KUBECONFIG]:
+            if is_unreachable and self.purpose.audits and self.inputs[variables.KUBECONFIG]:
                 self.manifests()  # The cluster may know that the host's Node is stopped or leaving.
         has_error = any(finding.severity == "error" for finding in self.warnings)
         is_fatal = has_error and not self.purpose.has_report and bool(self.unreadable_manifests())

@@ -11,7 +11,6 @@ from .._core import convert, variables
 from .._core.codes import VARIABLE_INVALID
 from .._core.findings import CheckError, Finding, Unreachable
 from .._core.inputs import Inputs, Variable
-from .._sources import variables as live
 from .host import Host
 from .outcome import Outcome
 from .own_node import not_a_node
@@ -61,7 +60,7 @@ def root_of(step: Step, host: Host) -> str | None:
 
 def check_spelling(inputs: Inputs, of_roles: Iterable[Variable[Any]]) -> list[Finding]:
     """The misspelt variables that do not stop the run. A misspelt root or version would change the wrong thing."""
-    misspelt = variables.policy(inputs).apply(inputs.misspelt((*variables.VARIABLES, *live.VARIABLES, *of_roles)))
+    misspelt = variables.policy(inputs).apply(inputs.misspelt((*variables.VARIABLES, *of_roles)))
     if any(finding.is_open_error for finding in misspelt):
         raise CheckError(*misspelt)
     return misspelt

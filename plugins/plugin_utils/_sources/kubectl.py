@@ -19,11 +19,12 @@ from typing import IO, Any, BinaryIO, Self
 from urllib.parse import urlencode
 
 from ...module_utils._node.redaction import redacted
+from .._core import variables
 from .._core.findings import CheckError, Code, Finding, Severity
 from .._core.inputs import Inputs
 from .._core.parsing import ParseError, decode
 from .._core.yaml_reader import parse_yaml
-from . import codes, variables
+from . import codes
 
 _OWN_WORDS = (
     r"Error from server|Error in configuration|Unable to connect to the server|The connection to the server"

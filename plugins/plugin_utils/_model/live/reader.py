@@ -13,11 +13,12 @@ from pathlib import Path
 from typing import TypeVar
 
 from ....module_utils._node.processes import names_own_pod
+from ..._core import variables
 from ..._core.findings import Finding, Severity
 from ..._core.inputs import Inputs
 from ..._core.run_store import RunStore
 from ..._core.text import counted, fold, some, without_host
-from ..._sources import codes, variables
+from ..._sources import codes
 from ..._sources.documents import SOURCE_KEY, Document, FromCluster, name_of, namespace_of
 from ..._sources.kubectl import Keep, Kubectl, KubectlError, foreign_answer
 from ..._sources.part import Part
