@@ -20,7 +20,7 @@ sys.path.insert(0, str(REPO / "collections"))
 
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._core import variables as core  # noqa: E402
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._core.inputs import Variable  # noqa: E402
-from ansible_collections.nodeready.k8s.plugins.plugin_utils._run.runner import ENFORCE  # noqa: E402
+from ansible_collections.nodeready.k8s.plugins.plugin_utils._run.domain import ENFORCE  # noqa: E402
 
 PLUGINS = "ansible_collections.nodeready.k8s.plugins"
 DECLARATIONS = [

@@ -12,9 +12,9 @@ from ..plugin_utils._core import convert, variables
 from ..plugin_utils._core.codes import VARIABLE_INVALID
 from ..plugin_utils._core.findings import CheckError
 from ..plugin_utils._core.inputs import Variable
+from ..plugin_utils._run.domain import Step
 from ..plugin_utils._run.host import Host
 from ..plugin_utils._run.outcome import Outcome
-from ..plugin_utils._run.runner import Step
 
 _STAGES = {
     "enrol": steps.enrol,

@@ -15,9 +15,9 @@ from ..plugin_utils._core.inputs import Inputs
 from ..plugin_utils._plan.step import VARIABLES, PlanFacts, discard_files, plan, terminal_text
 from ..plugin_utils._report.inputs import list_inputs
 from ..plugin_utils._report.registry import read_boots
+from ..plugin_utils._run.domain import Step
 from ..plugin_utils._run.host import Host
 from ..plugin_utils._run.outcome import Outcome
-from ..plugin_utils._run.runner import Step
 
 
 def _plan_and_print(host: Host) -> Outcome:

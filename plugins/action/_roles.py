@@ -13,9 +13,9 @@ from ..plugin_utils._ansible.step_action import HostAction, report_will_judge
 from ..plugin_utils._ansible.values import plain
 from ..plugin_utils._report.conclusion import roles_left_out
 from ..plugin_utils._report.registry import roles_of, wanted_after
+from ..plugin_utils._run.domain import Step, run_step
 from ..plugin_utils._run.host import Host
 from ..plugin_utils._run.outcome import Outcome
-from ..plugin_utils._run.runner import Step, run_step
 from . import (
     bottlerocket_user_data,
     cni_check,

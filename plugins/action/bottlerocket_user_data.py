@@ -7,7 +7,7 @@ from ..plugin_utils._bottlerocket import variables
 from ..plugin_utils._bottlerocket.domain import BOTTLEROCKET
 from ..plugin_utils._core.variables import MANIFESTS, NODE_NAME
 from ..plugin_utils._plan.install import render_user_data
-from ..plugin_utils._run.runner import Step
+from ..plugin_utils._run.domain import Step
 
 
 class ActionModule(StepAction):

@@ -8,7 +8,7 @@ from ..plugin_utils._cni.domain import CNI
 from ..plugin_utils._cni.inspect import check
 from ..plugin_utils._core.variables import MANIFESTS, ROOT
 from ..plugin_utils._plan.kops_hook import with_hook_warning
-from ..plugin_utils._run.runner import Step
+from ..plugin_utils._run.domain import Step
 
 
 class ActionModule(StepAction):

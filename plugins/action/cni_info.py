@@ -7,7 +7,7 @@ from ..plugin_utils._cni import variables
 from ..plugin_utils._cni.domain import CNI
 from ..plugin_utils._cni.inspect import info
 from ..plugin_utils._core.variables import ROOT
-from ..plugin_utils._run.runner import Step
+from ..plugin_utils._run.domain import Step
 
 
 class ActionModule(StepAction):

@@ -8,7 +8,7 @@ from ..plugin_utils._cni.converge import converge
 from ..plugin_utils._cni.domain import CNI
 from ..plugin_utils._core.variables import CACHE_DIR, MANIFESTS, ROOT, RUN
 from ..plugin_utils._plan.kops_hook import with_hook_warning
-from ..plugin_utils._run.runner import Step
+from ..plugin_utils._run.domain import Step
 
 
 class ActionModule(StepAction):

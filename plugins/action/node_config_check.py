@@ -7,8 +7,8 @@ from ..plugin_utils._config import variables
 from ..plugin_utils._config.converge import check
 from ..plugin_utils._config.domain import CONFIG
 from ..plugin_utils._core.variables import MANIFESTS, ROOT
+from ..plugin_utils._run.domain import Step
 from ..plugin_utils._run.facts import BIN_DIR
-from ..plugin_utils._run.runner import Step
 
 
 class ActionModule(StepAction):

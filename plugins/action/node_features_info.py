@@ -10,7 +10,7 @@ from ..plugin_utils._features import variables
 from ..plugin_utils._features.domain import FEATURES
 from ..plugin_utils._features.examine import examine
 from ..plugin_utils._report.registry import read_boots
-from ..plugin_utils._run.runner import Step
+from ..plugin_utils._run.domain import Step
 
 
 class ActionModule(StepAction):

@@ -6,7 +6,7 @@ from ..plugin_utils._ansible.step_action import StepAction
 from ..plugin_utils._core.variables import MANIFESTS, NODE_NAME, ROOT
 from ..plugin_utils._health.domain import HEALTH
 from ..plugin_utils._health.examine import examine
-from ..plugin_utils._run.runner import Step
+from ..plugin_utils._run.domain import Step
 
 
 class ActionModule(StepAction):

@@ -21,10 +21,10 @@ from ansible.plugins.loader import action_loader
 from .._core.codes import NODE_FAILED
 from .._core.findings import CheckError, Unreachable
 from .._core.inputs import Inputs
+from .._run.domain import ENFORCE, Step, root_of, run_step
 from .._run.host import Host
 from .._run.outcome import Outcome, ResultStore
 from .._run.playbooks import purpose_of
-from .._run.runner import ENFORCE, Step, root_of, run_step
 from . import failures, internals, node_call
 from .play import invocation, selected_nodes, skips_report
 from .values import TemplatedVariables, decrypt, plain, run_store, search_dirs, task_result

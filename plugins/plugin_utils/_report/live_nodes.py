@@ -15,9 +15,9 @@ from .._core.text import counted, some
 from .._model.cluster.lifecycle import Transition
 from .._model.cluster.nodes import HostNames, read_nodes
 from .._model.live.state import ClusterState, excused, state_of
+from .._run.domain import check_spelling
 from .._run.host import Host
 from .._run.outcome import HostLog, OtherNodes, Outcome
-from .._run.runner import check_spelling
 from .._sources import codes
 from .._sources.reading import Manifests
 from .model import Run

@@ -10,8 +10,8 @@ from ansible_collections.nodeready.k8s.plugins.plugin_utils._plan.step import VA
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._report import baseline
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._report.conclusion import conclude
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._report.model import Run
+from ansible_collections.nodeready.k8s.plugins.plugin_utils._run.domain import Step, run_step
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._run.host import Host
-from ansible_collections.nodeready.k8s.plugins.plugin_utils._run.runner import Step, run_step
 
 from ...support import report as read
 from .test_lines import BOTTLEROCKET, CILIUM, KOPS, KUBEADM_CONFIG, KUBELET, POD
