@@ -310,4 +310,7 @@ NO_DEFAULT_ROUTE = Code(
     'If they must reach Services or other networks, add {"dst": "0.0.0.0/0"} to ipam.routes.',
 )
 
-OF_THE_PROOF = tuple(value for value in tuple(vars().values()) if isinstance(value, Code))
+OF_THE_PROOF = (
+    *(PROOF_UNRUNNABLE, PROOF_TIMEOUT, PROOF_VERSION, PROOF_REFUSED, PROOF_NO_EFFECT, PROOF_CHECK_FAILED),
+    *(PROOF_NO_FIREWALL_TOOL, PROOF_KERNEL, PROOF_UNCHECKED, PREREQUISITE_MISSING, NOT_PROVEN, NO_DEFAULT_ROUTE),
+)

@@ -28,7 +28,7 @@ OF_INSTALLING = (
     *(codes.PLUGIN_FOREIGN, codes.PLUGIN_RESTORED),
 )
 OF_UNDOING = (codes.REMOVAL_REFUSED, codes.REMOVAL_SKIPPED, codes.NOTHING_TO_UNDO)
-ALL_CODES = (*(value for value in vars(codes).values() if isinstance(value, Code)), *OF_THE_PROOF)
+ALL_CODES = tuple(value for value in vars(codes).values() if isinstance(value, Code))
 _OF_NETWORKS = (
     *(codes.PLUGIN_MISSING, codes.PLUGIN_BROKEN, codes.PLUGIN_TOO_OLD, codes.PROVIDER_BINARY, codes.LABEL_WRONG),
     *(codes.RELEASE_VULNERABLE, codes.NETWORK_NO_ADDRESS, codes.CAPABILITY_MISSING, codes.PROVIDER_EXCLUSIVE),

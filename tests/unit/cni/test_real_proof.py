@@ -5,7 +5,7 @@ from ansible_collections.nodeready.k8s.plugins.module_utils._cni.proof import na
 
 from ...support import tools
 from ...support.cni_sandbox import found
-from ...support.plugins import BRIDGE, CHAINED_CILIUM, PORTMAP, USUAL
+from ...support.plugins import BRIDGE, CHAINED_CILIUM, PORTMAP, USUAL, scripts
 from ...support.proof import fake, refusing
 
 REFUSED = "cni-proof-refused"
@@ -79,3 +79,9 @@ def test_on_a_running_node_a_plugin_that_fails_the_proof_comes_back_only_by_forc
     outcome = node.rollback(verify=True)
     assert found(outcome) == (set() if did_work else {("cni-removal-refused", "portmap")})
     assert node.plugins()["portmap"] == (earlier if did_work else real["portmap"])
+
+
+def test_the_checks_of_the_files_resolve_their_findings_without_the_proof(node):
+    node.put_network(BRIDGE)
+    skipped = skipped_codes(node.site(scripts("new")))
+    assert REFUSED in skipped and skipped.isdisjoint({"cni-plugin-missing", "cni-plugin-modified"})
