@@ -47,9 +47,7 @@ from .report import Addresses, HealthFacts, Span, Traffic
 from .variables import TRAFFIC
 
 OF_DAEMONS = checks_in(runtime, kubelet, credentials, proxy, machine, sandboxes, services, dns)
-OF_THE_NETWORK = checks_in(
-    provider, provider, machine, addresses, addresses, routes, between_nodes, managers, kernel, firewall, nat, workloads
-)
+OF_THE_NETWORK = checks_in(provider, addresses, routes, between_nodes, managers, kernel, firewall, nat, workloads)
 """These run a second time, on the runtime's files, if the runtime runs with other settings than those."""
 CHECKS = [*OF_DAEMONS, *OF_THE_NETWORK]
 

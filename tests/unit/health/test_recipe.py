@@ -32,3 +32,7 @@ def test_a_new_check_runs_explains_its_symptom_and_is_skipped_without_its_eviden
     node.put("/proc/net/route", "Iface\tDestination\neth0\n")
     outcome = node.examine()
     assert NO_UPLINK.name in outcome.findings[0].hidden_codes and NO_UPLINK in outcome.skipped_codes
+
+
+def test_each_check_runs_once():
+    assert len({check.run for check in examine.CHECKS}) == len(examine.CHECKS)
