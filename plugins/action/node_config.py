@@ -2,7 +2,10 @@
 # GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
 from __future__ import annotations
 
+from functools import partial
+
 from ..plugin_utils._ansible.step_action import StepAction
+from ..plugin_utils._cni.converge import refuse_harmful_rollback
 from ..plugin_utils._config import variables
 from ..plugin_utils._config.converge import converge
 from ..plugin_utils._config.domain import CONFIG
@@ -13,5 +16,8 @@ from ..plugin_utils._run.facts import BIN_DIR
 
 class ActionModule(StepAction):
     step = Step(
-        CONFIG.role, converge, CONFIG.variables, (MANIFESTS, ROOT, BIN_DIR, RUN, *variables.VARIABLES, variables.STATE)
+        CONFIG.role,
+        partial(converge, check_plugins=refuse_harmful_rollback),
+        CONFIG.variables,
+        (MANIFESTS, ROOT, BIN_DIR, RUN, *variables.VARIABLES, variables.STATE),
     )

@@ -156,6 +156,9 @@ def refuse_harmful_rollback(host: Host, foreseen_dirs: Sequence[str] = ()) -> No
     """
     if not host.purpose.undoes or "cni_plugins" in host.roles_left_out or host.inputs[variables.FORCE]:
         return
+    # After failed canaries, site takes back as much of its own run as it can.
+    if host.inputs[RUN] == host.run_id:
+        return
     # Our own step reports the faults of the manifests, and looks at the node again.
     host, cluster = replace(host, warnings=[], later_parts=Parts()), []
     with suppress(CheckError):

@@ -3,9 +3,11 @@
 import re
 import subprocess
 import tomllib
+from dataclasses import replace
 
 import pytest
 import yaml
+from ansible_collections.nodeready.k8s.plugins.action import node_config
 from ansible_collections.nodeready.k8s.plugins.module_utils._config import edits
 from ansible_collections.nodeready.k8s.plugins.module_utils._facts.runtime.toml_keys import Document
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._config.codes import DIRECTORY_REFUSED
@@ -14,8 +16,9 @@ from ansible_collections.nodeready.k8s.plugins.plugin_utils._core.findings impor
 
 from ...support import tools
 from ...support.cni_sandbox import words
+from ...support.plugins import scripts
 from ..health.node import PORTMAP
-from .node import CONTAINERD, DEBIANS, codes
+from .node import CONTAINERD, DEBIANS, DROP_IN, codes
 
 V2, V3 = 'plugins."io.containerd.grpc.v1.cri"', "plugins.'io.containerd.cri.v1.runtime'"
 RUNC = f"[{V2}.containerd.runtimes.runc]\nruntime_type = 'io.containerd.runc.v2'\noptions.SystemdCgroup = true\n"
@@ -154,6 +157,20 @@ def test_a_rollback_that_the_plugins_refuse_changes_no_file(working_debian):
         True,
         before,
     )
+
+
+@pytest.mark.parametrize("is_after_failed_canaries", [False, True])
+def test_the_role_asks_the_plugins_before_it_undoes_a_gate(running, is_after_failed_canaries):
+    running.put(CONTAINERD, "version = 2\n")
+    running.remove("/opt/cni/bin/bridge")
+    running.site(scripts("new"))
+    running.runs = 0
+    running.gates(ImageVolume=True)
+    running.runs = 0 if is_after_failed_canaries else 1
+    step = node_config.ActionModule.step
+    outcome = running._run(lambda host: step.run(replace(host, playbook="rollback")), state="rollback", run="run-1")
+    expected = (set(), False) if is_after_failed_canaries else ({"cni-removal-refused"}, True)
+    assert (set(codes(outcome)), running.path(DROP_IN).exists()) == expected
 
 
 def test_a_rollback_to_a_plugin_that_cannot_be_run_is_refused(working_debian):
