@@ -18,7 +18,7 @@ from .._run.facts import RUNTIME_DIRS
 from .._run.host import Host, absent_root, request_for
 from .._run.outcome import Outcome
 from .._run.own_node import not_a_node
-from . import codes, last_proof, plugin_checks, variables
+from . import codes, plugin_checks, variables
 from .change import Change, losses, plan_removal, plan_rollback, replaced_so_far
 from .choice import is_named, source_for
 from .delivery import Supply
@@ -27,6 +27,7 @@ from .inspect import check
 from .install_plan import plan_install, wants_a_source
 from .needs import Requirements, cluster_requirements, needs_of, provider_dirs
 from .node_plugins import NodePlugins, survey_plugins
+from .proof import recall_last_proof, reusing_last_proof
 
 _MAX_ATTEMPTS = 5
 _WHAT = "the plugins"
@@ -76,14 +77,14 @@ def _install(host: Host, cluster: list[NetworkRequirement], outcome: Outcome) ->
 
     # A file that an earlier report found modified is not taken for unchanged on its stamp alone.
     always_hash = host.inputs.is_set(BASELINE)
-    before = survey_plugins(host, always_hash, provider_dirs(cluster), last_proof=last_proof.recall(host))
+    before = survey_plugins(host, always_hash, provider_dirs(cluster), last_proof=recall_last_proof(host))
     # The plugins are proven in their directory before the runtime is made to read it.
     if host.inputs[RUNTIME_DIRS] and "node_config" not in host.roles_left_out:
         before = before.redirected()
     outcome.findings += absent_root(host, before.survey, is_audit=False)
     change, node = _carry_out(host, before, plan, outcome)
     outcome.failed = change.is_held_back
-    prover, needs = last_proof.answering(host, node, remember=not host.check_mode), needs_of(host, cluster, node)
+    prover, needs = reusing_last_proof(host, node, remember=not host.check_mode), needs_of(host, cluster, node)
     evaluation = evaluate(prover, node, needs, is_foreseen=host.check_mode and bool(change.steps))
     outcome.findings += evaluation.findings
     outcome.facts = evaluation.facts

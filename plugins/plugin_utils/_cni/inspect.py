@@ -22,11 +22,12 @@ from .._run.outcome import Outcome
 from .._run.own_node import each_pool
 from .._sources.documents import flatten
 from .._sources.reading import with_unwrapped
-from . import codes, last_proof, plugin_checks, variables
+from . import codes, plugin_checks, variables
 from .choice import is_named
 from .evaluate import OF_INSTALLING, OF_UNDOING, evaluate
 from .needs import cluster_requirements, combine, needs_of, provider_dirs
 from .node_plugins import Binary, NodePlugins, survey_plugins
+from .proof import recall_last_proof, reusing_last_proof
 from .releases import Release, vulnerabilities
 
 _RUNTIME_KEYS = (
@@ -77,10 +78,10 @@ def check(host: Host) -> Outcome:
     host.inputs.check(variables.VARIABLES)
     cluster = cluster_requirements(host)
     node = survey_plugins(
-        host, always_hash=True, directories=provider_dirs(cluster), last_proof=last_proof.recall(host)
+        host, always_hash=True, directories=provider_dirs(cluster), last_proof=recall_last_proof(host)
     )
     needs = needs_of(host, cluster, node)
-    evaluation = evaluate(last_proof.answering(host, node, remember=False), node, needs)
+    evaluation = evaluate(reusing_last_proof(host, node, remember=False), node, needs)
     about_root = absent_root(host, node.survey, is_audit=True)
     findings = [*about_root, *evaluation.findings, *plugin_checks.behind(host, node, needs)]
     skipped = (*evaluation.skipped_codes, *OF_INSTALLING, *OF_UNDOING)

@@ -2,19 +2,24 @@
 
 from __future__ import annotations
 
+import json
 import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from typing import NamedTuple
+from contextlib import suppress
+from dataclasses import asdict, dataclass, field, replace
+from typing import Any, NamedTuple
 
 from ...module_utils._cni.proof.protocol import STAND_IN, STAND_IN_IPAM, Chain, Fault, Report, Request, plugins_in
-from .._core import variables
-from .._core.findings import Code, Finding
+from ...module_utils._facts.plugins import LastProof
+from .._core.findings import CheckError, Code, Finding
 from .._core.run_store import fingerprint
+from .._core.variables import CACHE_DIR, ROOT
 from .._model.network.conflist import OLDEST_SPEC
 from .._model.network.loading import Attachment
 from .._run.host import Host
-from . import codes, proof_chains
+from . import codes, proof_chains, variables
+from .delivery import Cache
+from .node_plugins import NodePlugins
 from .proof_chains import PROVIDERS_OWN, Gaps, ProofContext, mirror
 from .releases import STANDARD
 
@@ -180,7 +185,7 @@ def prove(host: Host, subject: Subject) -> Proof:
         return Proof([], status)
     planned = plan(subject.pods, in_use, subject.setting)
     request = Request(
-        root=host.inputs[variables.ROOT],
+        root=host.inputs[ROOT],
         plugins=paths,
         copies=sorted(subject.copies),
         chains=planned.chains,
@@ -246,3 +251,32 @@ def _not_run(names: list[str], report: Report) -> Finding:
         return codes.PROOF_UNCHECKED("namespaces", message)
     message = f"Only VERSION was asked of {listed}, for want of a CNI version in common with the other plugins"
     return codes.PROOF_UNCHECKED("versions", message, "Install all of the standard plugins from one release.")
+
+
+def _cache_name(host: Host) -> str:
+    return f"{fingerprint((host.name, host.inputs[ROOT]))}.proof"
+
+
+def recall_last_proof(host: Host) -> LastProof | None:
+    """What the node was last asked to prove, so that the next survey can do that in the same call.
+
+    Only the question is kept. The plugins run anew each time, and the answer counts only for the same question.
+    """
+    stored = Cache(host.inputs[CACHE_DIR]).get(_cache_name(host)) if host.inputs[variables.VERIFY] else None
+    return json.loads(stored) if stored else None
+
+
+def reusing_last_proof(host: Host, node: NodePlugins, remember: bool) -> Host:
+    """The host, but a proof that its survey has just run is not run twice."""
+
+    def call(module: str, request: Mapping[str, Any], *args: Any, **kwargs: Any) -> dict[str, Any]:
+        asked = node.request["last_proof"]
+        if node.seen.proof and asked and asked["request"] == json.loads(json.dumps(request)):
+            return asdict(node.seen.proof)
+        if remember:
+            question = {"fingerprint": node.seen.fingerprint, "request": request}
+            with suppress(CheckError):  # an unwritable cache costs only time
+                Cache(host.inputs[CACHE_DIR]).put(_cache_name(host), json.dumps(question).encode())
+        return host.call(module, request, *args, **kwargs)
+
+    return replace(host, call=call)

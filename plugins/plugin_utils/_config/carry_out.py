@@ -18,8 +18,7 @@ from .._core.findings import CheckError
 from .._run.host import Host
 from .._run.outcome import Outcome
 from . import codes, variables
-from .node import ConfiguredNode, ask, gather_facts, target
-from .plan import Plan, setting_name
+from .node import ConfiguredNode, Plan, ask, gather_facts, setting_name, target
 from .proposal import Proposal, propose
 
 _FRESH_SECONDS = 2

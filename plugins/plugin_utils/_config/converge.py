@@ -22,8 +22,7 @@ from .._run.own_node import not_a_node
 from . import codes, variables
 from .carry_out import carry_out, conclude
 from .gates import other_drop_ins, plan_gates
-from .node import ConfiguredNode, gather_facts
-from .plan import Plan, setting_name
+from .node import ConfiguredNode, Plan, gather_facts, setting_name
 from .prerequisites import plan_prerequisites
 from .proposal import Proposal, after_change, after_dry_run, propose
 from .report import describe

@@ -16,8 +16,7 @@ from .._model.kubelet.gates import Gates, Setting, has_vendor
 from .._model.kubelet.startup import file_settings
 from .._model.runtime.model import Runtime
 from . import codes, variables
-from .node import ConfiguredNode
-from .plan import HEADER, Plan
+from .node import HEADER, ConfiguredNode, Plan
 
 
 def as_flag(gates: Mapping[str, bool]) -> str:

@@ -1,20 +1,21 @@
-"""A node's configuration as it is, from one survey."""
+"""A node's configuration as one survey saw it, and the plan of what it needs."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, TypeVar, cast
 
 from ...module_utils._config.apply import Target
-from ...module_utils._config.record import RECORD_PATH
+from ...module_utils._config.edits import Edit
+from ...module_utils._config.record import KEPT_DIR, RECORD_PATH
 from ...module_utils._config.survey import ConfigSurvey, Request
 from ...module_utils._facts import survey
 from ...module_utils._facts.kubelet.survey import KubeletSurvey
-from ...module_utils._node.files import same_content
+from ...module_utils._node.files import State, same_content
 from ...module_utils._node.journal import FORMAT, Entry
-from .._core.findings import CheckError
+from .._core.findings import CheckError, Finding
 from .._core.variables import ROOT
 from .._core.versions import Version
 from .._model import installers
@@ -28,6 +29,7 @@ from .._run.host import Host, request_for
 from . import codes
 
 T = TypeVar("T")
+HEADER = "# Written by nodeready.k8s, which replaces any edit. Change its node_config variables instead.\n"
 
 
 def ask(host: Host, reply: type[T], action: str, request: Any) -> T:
@@ -97,3 +99,33 @@ class ConfiguredNode:
 
     def resolved(self, path: str) -> str:
         return self.seen.resolved.get(path, path)
+
+
+@dataclass
+class Plan:
+    """What a node needs, before anything is known of whether that is safe."""
+
+    edits: list[Edit] = field(default_factory=list)
+    modules: list[str] = field(default_factory=list)
+    sysctls: list[str] = field(default_factory=list)
+    """The modules to load, and the sysctls to turn on, in the running kernel."""
+    daemons: set[str] = field(default_factory=set)
+    """The daemons that may be restarted."""
+    gates: dict[str, bool] = field(default_factory=dict)
+    bin_dir: str | None = None
+    """The gates and the directory that must be in effect afterwards."""
+    errors: list[Finding] = field(default_factory=list)
+    """The errors that keep anything from being written."""
+    findings: list[Finding] = field(default_factory=list)
+    is_rollback: bool = False
+    is_audit: bool = False
+
+    def leave_alone(self, path: str, why: str, earlier: State | None, has_effect: bool = True) -> None:
+        """Without `has_effect`, the file keeps nothing of our change in effect."""
+        kept = f"; the earlier file is {KEPT_DIR}/{earlier['sha256']}" if earlier else ""
+        finding = codes.LEFT_ALONE(path, f"{path} {why}, so it stays as it is{kept}")
+        self.findings.append(finding.incomplete() if has_effect else finding)
+
+
+def setting_name(sysctl: str) -> str:
+    return sysctl.replace("/", ".")

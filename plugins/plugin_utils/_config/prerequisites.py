@@ -11,8 +11,7 @@ from .._model.network import needs
 from .._model.network.node_network import BRIDGE_FILTERING, FORWARDING, NodeNetwork
 from .._run.own_node import network_requirements
 from . import codes
-from .node import ConfiguredNode
-from .plan import HEADER, Plan, setting_name
+from .node import HEADER, ConfiguredNode, Plan, setting_name
 
 MODULES_FILE = "/etc/modules-load.d/nodeready.conf"
 SYSCTLS_FILE = "/etc/sysctl.d/90-nodeready.conf"

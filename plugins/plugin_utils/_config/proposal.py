@@ -24,8 +24,7 @@ from .._model.network.node_network import FORWARDING
 from .._run import rollback
 from .._run.host import amend
 from . import codes, gates, runtime_dirs, variables
-from .node import ConfiguredNode, ask, survey_request, target
-from .plan import Plan, setting_name
+from .node import ConfiguredNode, Plan, ask, setting_name, survey_request, target
 from .runtime_dirs import lost_plugins
 
 _FORCEABLE = {code.name for code in (codes.GATE_REFUSED, codes.GATE_IN_USE, codes.DIRECTORY_REFUSED)}

@@ -5,8 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from .._run.facts import Facts, Fleet
-from .node import ConfiguredNode
-from .plan import setting_name
+from .node import ConfiguredNode, setting_name
 
 
 @dataclass(frozen=True)

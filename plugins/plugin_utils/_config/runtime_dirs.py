@@ -25,8 +25,7 @@ from .._model.runtime.model import DEFAULT_BIN_DIR, NodeFiles, Refused
 from .._run.facts import AS_THE_RUNTIME, BIN_DIR
 from .._run.host import Host
 from . import codes, gates, variables
-from .node import ConfiguredNode
-from .plan import HEADER, Plan
+from .node import HEADER, ConfiguredNode, Plan
 
 CRIO_DROP_IN = "99-nodeready.conf"
 _INSTALL = f"Run the role cni_plugins first, as the site playbook does: {playbook('site')}."

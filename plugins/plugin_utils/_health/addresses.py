@@ -19,10 +19,9 @@ from .._model.providers import PROVIDERS
 from .._run.outcome import Outcome
 from . import codes, identity
 from .checks import Setting, decides
-from .dns import cluster_dns
-from .node import SurveyedNode
-from .paths import paths_of
+from .node import SurveyedNode, paths_of
 from .report import HealthFacts, Span
+from .services import cluster_dns
 
 _NEARLY = 0.9
 

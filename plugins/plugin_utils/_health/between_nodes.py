@@ -20,8 +20,7 @@ from .._model.network.node_network import RP_FILTER
 from . import codes
 from .checks import Setting, decides
 from .kernel import set_sysctl
-from .node import SurveyedNode
-from .paths import PODS_LINKS, paths_of
+from .node import PODS_LINKS, SurveyedNode, paths_of
 
 _OVERHEAD = {"vxlan": 50, "geneve": 50, "ipip": 20, "wireguard": 60}
 _MORE_FOR_IPV6 = 20

@@ -14,10 +14,8 @@ from .._model.providers import PROVIDERS
 from .._model.providers.base import Provider
 from . import codes
 from .checks import Evidence, Setting, decides
-from .node import SurveyedNode
-from .openings import Opening, fix_for
-from .packets import DEEPEST, Drop, Packet, TooDeep, drops, title
-from .paths import PodSide, paths_of
+from .node import PodSide, SurveyedNode, paths_of
+from .packets import DEEPEST, Drop, Opening, Packet, TooDeep, drops, fix_for, title
 
 _MOST_SOURCES = 8
 _USUAL_POD_PREFIX = 16

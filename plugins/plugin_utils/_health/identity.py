@@ -14,8 +14,7 @@ from .._model.cluster.nodes import NodeObject
 from .._model.kubelet.settings import Settings
 from .._model.kubelet.tables import known_minors
 from . import codes
-from .node import SurveyedNode
-from .paths import paths_of
+from .node import SurveyedNode, paths_of
 
 _NEW_MACHINE_ID = "empty /etc/machine-id, remove /var/lib/dbus/machine-id, and reboot"
 _TRAITS = {

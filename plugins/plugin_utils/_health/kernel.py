@@ -20,8 +20,7 @@ from .._model.network.node_network import (
 )
 from . import codes
 from .checks import Setting, decides
-from .node import SurveyedNode
-from .paths import paths_of
+from .node import SurveyedNode, paths_of
 
 _BY_US = f"The site playbook can do this too: {playbook('site', node_config_prerequisites=True)}."
 _INSTALL_MODULES = (

@@ -15,9 +15,8 @@ from .._core.text import some
 from .._model.providers.base import Config
 from . import codes
 from .checks import Setting, decides
-from .node import SurveyedNode
+from .node import PODS_LINKS, PodSide, SurveyedNode, paths_of
 from .packets import TooDeep, may_masquerade, title
-from .paths import PODS_LINKS, PodSide, paths_of
 
 _OUTSIDE = {4: "192.0.2.1", 6: "2001:db8::1"}
 

@@ -1,24 +1,35 @@
-"""A node as one survey saw it: its network, its pods and its daemons."""
+"""A node as one survey saw it: its daemons, its pods, and the ways that their packets take."""
 
 from __future__ import annotations
 
-from functools import cached_property
-from ipaddress import ip_network
-from typing import cast
+from collections.abc import Iterator
+from dataclasses import replace
+from fnmatch import fnmatchcase
+from functools import cached_property, lru_cache
+from ipaddress import ip_address, ip_network
+from typing import NamedTuple, cast
 
 from ...module_utils._facts.host.daemons import DaemonState, Kubelet
 from ...module_utils._facts.host.health import SandboxedPod
+from ...module_utils._facts.host.links import Link, Tunnel
 from ...module_utils._facts.host.routes import Route
 from ...module_utils._facts.kubelet.survey import KubeletSurvey
 from .._core.commands import join, quote
 from .._core.findings import Severity
+from .._model.description import Subnet, lies_in
 from .._model.installers import about
 from .._model.installers.model import Installer
 from .._model.kubelet.configuration import KubeletConfig
 from .._model.network.loading import Address
 from .._model.network.node_network import NodeNetwork
+from .._model.providers import PROVIDERS
 
 STARTING_SECONDS = 15
+PODS_LINKS = ("veth", "cali", "lxc", "eni")
+"""Other names in a plugin's result may stand for no link."""
+_BIRD = 12
+_NARROWEST_DEFAULT = 8
+"""A pod's route with a shorter prefix stands for everything, and not for the pod network."""
 
 
 def is_starting(daemon: DaemonState) -> bool:
@@ -133,3 +144,149 @@ class SurveyedNode(NodeNetwork):
             return join("systemctl", "restart", name)
         # A distribution's runtime runs under the unit of its kubelet.
         return self.kubelet.persistent_location("containerRuntimeEndpoint").restart
+
+
+class PodSide(NamedTuple):
+    """Where the node's pods of one family come from."""
+
+    link: str
+    """The bridge, or a pattern for the pods' own links."""
+    network: Subnet
+    """The node's range, or else one pod's address."""
+    is_range: bool
+
+
+class Paths:
+    def __init__(self, node: SurveyedNode) -> None:
+        self._node = node
+        self.links = node.seen.links or {}
+        self.providers = [PROVIDERS[name] for name in sorted(node.providers)]
+
+    def link_of(self, pod: SandboxedPod) -> str | None:
+        """The link on which the node gets the pod's packets."""
+        own = next((name for name in pod.links if name.startswith(PODS_LINKS) and name in self.links), None)
+        return own and (self.links[own].master or own)
+
+    @cached_property
+    def sides(self) -> dict[int, PodSide]:
+        link = self._node.link
+        found: dict[int, PodSide] = {}
+        if link and link.is_routed:
+            found = {each.subnet.version: PodSide(link.bridge or "veth*", each.subnet, True) for each in link.ranges}
+        elif self.providers and not (link and link.bridge):
+            for pod in self._node.addressed_pods:
+                prefix = next((each for each in PODS_LINKS if any(name.startswith(each) for name in pod.links)), None)
+                for address in map(ip_network, pod.addresses if prefix else ()):
+                    found.setdefault(address.version, PodSide(f"{prefix}*", address, False))
+        return found
+
+    @property
+    def meets_firewall(self) -> bool:
+        """Under a provider that forwards in BPF or in a switch, pods' packets may never do so."""
+        return any(side.is_range for side in self.sides.values()) or any(each.needs.forwards for each in self.providers)
+
+    @cached_property
+    def pod_networks(self) -> dict[Subnet, str]:
+        """The cluster's ranges for pods, each with the place that names it."""
+        settings, link = self._node.settings, self._node.link
+        found = {each: told.place for told in (*settings.cluster, *settings.provider) for each in told.subnets}
+        if link and link.is_routed:
+            wider = (each for each in link.routes if any(lies_in(own.subnet, each) for own in link.ranges))
+            found = {each: link.file for each in wider if each.prefixlen >= _NARROWEST_DEFAULT} | found
+        return found
+
+    def pod_network(self, inner: Subnet) -> Subnet | None:
+        return next((each for each in self.pod_networks if lies_in(inner, each)), None)
+
+    @cached_property
+    def routes(self) -> list[tuple[Subnet, Route]]:
+        return [(ip_network(route.destination), route) for route in self._node.seen.routes or ()]
+
+    @cached_property
+    def remote_routes(self) -> list[Route]:
+        """The routes to other nodes' pods."""
+
+        def leads_there(network: Subnet, route: Route) -> bool:
+            if not route.link or not network.prefixlen or network.is_link_local:
+                return False
+            if self._usual(route.link):
+                return True
+            return bool(route.gateway and (route.protocol == _BIRD or self.pod_network(network)))
+
+        return [route for network, route in self.routes if leads_there(network, route)]
+
+    @staticmethod
+    @lru_cache
+    def _usual(name: str) -> tuple[str, int | None] | None:
+        """The kind and the default port of a provider's tunnel. Canal has Flannel's without Flannel's plugin."""
+        known = (each for provider in PROVIDERS.values() for each in provider.tunnels.items())
+        return next((usual for pattern, usual in known if fnmatchcase(name, pattern)), None)
+
+    @cached_property
+    def routed(self) -> set[str]:
+        return {route.link for route in self.remote_routes if route.link}
+
+    @cached_property
+    def tunnels(self) -> dict[str, tuple[Link, Tunnel]]:
+        """The tunnels between nodes that are up. What a link does not tell is taken from its provider's defaults."""
+        return {name: (link, tunnel) for name, link, tunnel in self._tunnels() if link.is_up}
+
+    def _tunnels(self) -> Iterator[tuple[str, Link, Tunnel]]:
+        unseen = Link(True, False, None, [], True)
+        for name, link in (dict.fromkeys(sorted(self.routed), unseen) | self.links).items():
+            usual, own = self._usual(name), link.tunnel
+            if (usual and (own or not link.kind)) or (own and (name in self.routed or own.is_external)):
+                kind, port = usual or ("", None)
+                own = own or Tunnel(port, None, [])
+                # Only IPIP's routes name the other nodes themselves.
+                gateways = [each.gateway for each in self.remote_routes if each.link == name and each.gateway]
+                peers = own.peers or (gateways if (link.kind or kind) == "ipip" else [])
+                tunnel = replace(own, port=own.port or port, link=own.link or self._node.uplink, peers=peers)
+                yield name, replace(link, kind=link.kind or kind), tunnel
+
+    @cached_property
+    def peers(self) -> dict[str, str | None]:
+        """The other nodes' addresses, each with the link on which its packets arrive."""
+        direct = (route for route in self.remote_routes if route.link not in self.tunnels)
+        found = {route.gateway: route.link for route in direct if route.gateway}
+        found |= {peer: tunnel.link for _link, tunnel in self.tunnels.values() for peer in tunnel.peers}
+        return {peer: link for peer, link in found.items() if not self.holds(peer)}
+
+    def holds(self, address: str) -> list[str]:
+        """The links that have this address."""
+        return self._holders.get(address, [])
+
+    @cached_property
+    def _holders(self) -> dict[str, list[str]]:
+        found: dict[str, list[str]] = {}
+        for name, link in self.links.items():
+            for address in link.addresses:
+                found.setdefault(address.partition("/")[0], []).append(name)
+        return found
+
+    @cached_property
+    def uplinks(self) -> list[str]:
+        """The links to the node's own networks."""
+        defaults = (route.link for network, route in self.routes if not network.prefixlen)
+        return list(dict.fromkeys(filter(None, (*defaults, *(each.link for _link, each in self.tunnels.values())))))
+
+    @cached_property
+    def families(self) -> set[int]:
+        """The address families that the node's pods get."""
+        link = self._node.link
+        running: set[int] = {
+            ip_address(address).version for pod in self._node.addressed_pods for address in pod.addresses
+        }
+        if link and link.ranges:
+            return {each.subnet.version for each in link.ranges}
+        return running or {each.version for each in self.pod_networks}
+
+    @cached_property
+    def has_service_rules(self) -> bool:
+        """Whether kube-proxy serves this node's Services through the firewall."""
+        tables = self._node.live.firewall if self._node.live else ()
+        return any(table.name.endswith(" kube-proxy") or "KUBE-FORWARD" in table.chains for table in tables)
+
+
+paths_of = lru_cache(maxsize=2)(Paths)
+"""Several checks ask about the same node."""

@@ -1,13 +1,16 @@
-"""What a firewall's table does with a packet. A match that we cannot read may go either way."""
+"""What a firewall's table does with a packet, and the commands that let one through."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from ipaddress import ip_network
 from typing import NamedTuple
 
-from ...module_utils._facts.host.firewall import Match, Table
-from .._model.description import lies_in
+from ...module_utils._facts.host.firewall import Match, Rule, Table
+from .._core.commands import join
+from .._model.description import Subnet, lies_in
 
 Packet = Mapping[str, str | None]
 """A packet's fields, named as in Match.about. A field that is absent or None may have any value."""
@@ -25,7 +28,10 @@ class Drop(NamedTuple):
 
 
 def drops(table: Table, hook: str, packet: Packet) -> Drop | None:
-    """Where every packet that fits the description is dropped, if none can pass. Raises TooDeep."""
+    """Where every packet that fits the description is dropped, if none can pass. Raises TooDeep.
+
+    A match that we cannot read may go either way.
+    """
     for chain in table.hooks.get(hook, ()):
         fates = _Walk(table, packet).fates(chain, 0)
         if "accept" not in fates and ("return" not in fates or chain in table.drops_by_policy):
@@ -97,3 +103,101 @@ def title(table: Table) -> str:
     if table.program == "nft":
         return f"the nftables table {table.name}"
     return table.program if table.name == "filter" else f"the table {table.name} of {table.program}"
+
+
+class Opening(NamedTuple):
+    """Packets that come in on a link, from a network or from any. With a protocol, they are for the node itself."""
+
+    link: str
+    network: Subnet | None
+    protocol: str | None = None
+    port: int | None = None
+    is_outgoing: bool = False
+    """The packets go to that network, and leave by that link."""
+
+    @property
+    def iptables_link(self) -> str:
+        return self.link.replace("*", "+")
+
+    @property
+    def protocol_word(self) -> str:
+        """Programs disagree on the name of IPIP."""
+        return "4" if self.protocol == "ipip" else str(self.protocol)
+
+
+def fix_for(table: Table, drop: Drop, packet: Packet, openings: Sequence[Opening]) -> str:
+    """The commands are those of the tool that manages the firewall. None of them reloads or flushes any rule."""
+    after = " Add the same to what loads the firewall at boot."
+    if table.zones is not None:
+        commands = [command for each in openings for command in _firewalld(table.zones, each)]
+        after = " Do not reload firewalld, which may flush the rules of kube-proxy and of running pods."
+    elif _is_left_to_ufw(table, openings[0], packet):
+        commands, after = list(map(_ufw, openings)), ""
+    elif table.program != "nft":
+        commands = [_iptables(table, drop, each) for each in openings]
+    elif all(re.fullmatch(r"[\w.*/-]+", name) for name in (*table.name.split(" ", 1), drop.chain, openings[0].link)):
+        commands = [_nft(table, drop, each) for each in openings]
+    else:
+        # nft parses its arguments again, and has no way to quote every name.
+        return "Accept those packets in that chain."
+    return f"Run {' and '.join(f'`{command}`' for command in dict.fromkeys(commands))}.{after}"
+
+
+def _firewalld(zones: Mapping[str, str], opening: Opening) -> Iterator[str]:
+    """One command for now, and one for later starts. A link in no zone is in the command's default zone."""
+    network = opening.network
+    words = ["--zone=trusted", f"--add-source={network}" if network else f"--add-interface={opening.iptables_link}"]
+    if opening.protocol and network:
+        bound = (zone for name, zone in zones.items() if _holds(name, network))
+        zone = next(bound, zones.get(opening.link))
+        what = f"port port={opening.port} protocol=" if opening.port else "protocol value="
+        rule = f"rule family=ipv{network.version} source address={network} {what}{opening.protocol_word} accept"
+        words = [*([f"--zone={zone}"] if zone else ()), "--add-rich-rule", rule]
+    yield join("firewall-cmd", *words)
+    yield join("firewall-cmd", "--permanent", *words)
+
+
+def _holds(source: str, network: Subnet) -> bool:
+    try:
+        return lies_in(network, ip_network(source, strict=False))
+    except ValueError:  # It is a link or a set.
+        return False
+
+
+def _is_left_to_ufw(table: Table, opening: Opening, packet: Packet) -> bool:
+    """A rule of ufw's helps only if ufw is on, and no other rule drops the packet first. It has none for IPIP."""
+    hook = "INPUT" if opening.protocol else "FORWARD"
+    own = f"ufw{'6' if table.family == 6 else ''}-user-{hook.lower()}"
+    opened = replace(table, chains=table.chains | {own: [Rule([], "accept")]})
+    return own in table.chains and opening.protocol != "ipip" and not drops(opened, hook, packet)
+
+
+def _ufw(opening: Opening) -> str:
+    way, end = ("out", "to") if opening.is_outgoing else ("in", "from")
+    rule = ("prepend", "allow", way, "on", opening.iptables_link, end, str(opening.network or "any"))
+    if opening.protocol:
+        return join("ufw", *rule, "to", "any", "port", str(opening.port), "proto", opening.protocol)
+    return join("ufw", "route", *rule)
+
+
+def _iptables(table: Table, drop: Drop, opening: Opening) -> str:
+    """Against a policy the rule goes last, so that the rules of network policies still come first."""
+    way, end = ("-o", "-d") if opening.is_outgoing else ("-i", "-s")
+    words = [table.program, "-w", *(() if table.name == "filter" else ("-t", table.name))]
+    words += ["-A" if drop.is_by_policy else "-I", drop.chain, way, opening.iptables_link]
+    words += [end, str(opening.network)] if opening.network else []
+    words += ["-p", opening.protocol_word] if opening.protocol else []
+    words += ["--dport", str(opening.port)] if opening.port else []
+    return join(*words, "-j", "ACCEPT")
+
+
+def _nft(table: Table, drop: Drop, opening: Opening) -> str:
+    way, end = ("oifname", "daddr") if opening.is_outgoing else ("iifname", "saddr")
+    words = ["add" if drop.is_by_policy else "insert", "rule", table.name, drop.chain, way, f'"{opening.link}"']
+    if opening.network:
+        words += ["ip6" if opening.network.version == 6 else "ip", end, str(opening.network)]
+    if opening.protocol:
+        words += [
+            f"{opening.protocol} dport {opening.port}" if opening.port else f"meta l4proto {opening.protocol_word}"
+        ]
+    return join("nft", " ".join([*words, "accept"]))

@@ -16,8 +16,7 @@ from .._model.network.loading import Address, PodLink, Range
 from . import codes
 from .addresses import pools
 from .checks import Setting, decides
-from .node import SurveyedNode
-from .paths import PODS_LINKS, paths_of
+from .node import PODS_LINKS, SurveyedNode, paths_of
 
 
 @decides(

@@ -103,7 +103,7 @@ def test_a_networks_settings_have_no_secret_and_no_nodes_own_value():
     ],
 )
 def test_whether_the_proxy_is_alive_and_current(state, words):
-    found = list(services.findings(state, is_embedded=False))
+    found = list(services.proxy_findings(state, is_embedded=False))
     assert [words in each.message for each in found] == ([True] if words else [])
     assert [each.is_suspicion for each in found] == ([not state.has_rules] if words else [])
 
@@ -126,5 +126,5 @@ def test_a_new_proxy_is_awaited_and_not_excused(monkeypatch, age_at, connects_at
 
     monkeypatch.setattr(proxy, "time", SimpleNamespace(monotonic=lambda: sum(slept), sleep=slept.append))
     monkeypatch.setattr(proxy, "_at_present", at_present)
-    found = list(services.findings(proxy.state(None, True, ()), is_embedded=False))
+    found = list(services.proxy_findings(proxy.state(None, True, ()), is_embedded=False))
     assert (sum(slept), bool(found)) == (waited, is_down)
