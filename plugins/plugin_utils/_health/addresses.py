@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import ipaddress
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -15,11 +14,10 @@ from .._core.findings import Finding
 from .._core.text import some
 from .._model.description import Subnet, lies_in
 from .._model.network.loading import Address, Range
-from .._model.providers import PROVIDERS
 from .._run.outcome import Outcome
 from . import codes, identity
 from .checks import Setting, decides
-from .node import SurveyedNode, paths_of
+from .node import SurveyedNode
 from .report import HealthFacts, Span
 from .services import cluster_dns
 
@@ -54,7 +52,7 @@ class Pool:
 def _parsed(names: Sequence[str]) -> Iterator[Address]:
     for name in names:
         with suppress(ValueError):
-            yield ipaddress.ip_address(name)
+            yield ip_address(name)
 
 
 def pools(node: SurveyedNode) -> list[Pool]:
@@ -92,10 +90,8 @@ def _used_up(node: SurveyedNode, pool: Pool, directory: str) -> Iterator[Finding
     message = f"{directory} holds leases for {'all' if is_full else f'{len(pool.held)} of the'} {pool.size}"
     message += f" addresses of {subnets}"
     if pool.dead == 0:
-        message, fix = (
-            f"{message}, and pods use them",
-            "Give the node a larger range, or lower maxPods to fit this one.",
-        )
+        message += ", and pods use them"
+        fix = "Give the node a larger range, or lower maxPods to fit this one."
     else:
         message += f"; {pool.dead} are of pods that are gone" if pool.dead else ""
         fix = _sweep(node, directory)
@@ -167,7 +163,7 @@ def _overlapping(spans: list[tuple[Span, str]]) -> Iterator[list[tuple[Span, str
 
 def _needed(node: SurveyedNode) -> Iterator[tuple[Subnet, str]]:
     """What the node must go on reaching outside the cluster, each with its name in a sentence."""
-    paths, upstream = paths_of(node), node.seen.upstream
+    paths, upstream = node.paths, node.seen.upstream
     for name in paths.uplinks:
         for own in map(ip_interface, paths.links[name].addresses if name in paths.links else ()):
             # A single address may be a Service's, which a load balancer announces here.
@@ -179,9 +175,9 @@ def _needed(node: SurveyedNode) -> Iterator[tuple[Subnet, str]]:
     for nameserver in (upstream and upstream.nameservers) or ():
         if nameserver not in cluster_dns(node):
             yield ip_network(nameserver), f"the node's nameserver {nameserver}"
-    if (login := node.seen.logins.kubelet) and login.server:
+    if server := node.api_server:
         with suppress(ValueError):  # It is a name.
-            yield ip_network(login.server.host), f"the API server's address {login.server.host}"
+            yield ip_network(server.host), f"the API server's address {server.host}"
     for network, route in paths.routes:
         if route.link in paths.uplinks and network.prefixlen and not route.gateway and network.num_addresses > 1:
             yield network, f"the node's own network {network}"
@@ -189,10 +185,10 @@ def _needed(node: SurveyedNode) -> Iterator[tuple[Subnet, str]]:
 
 @decides({codes.RANGE_OVERLAPS: ("network", "links", "routes", "resolver", "logins")})
 def check_ranges(node: SurveyedNode, _setting: Setting) -> Iterator[Finding]:
-    paths, link, needed = paths_of(node), node.link, list(_needed(node))
-    own = {each.subnet: link.file for each in link.ranges} if link and link.is_routed else {}
-    shares_addresses = any(PROVIDERS[name].uses_node_network for name in {*node.providers, *node.chosen})
-    is_bridged = link and not link.is_routed and not paths.providers
+    paths, link, needed = node.paths, node.routed_link, list(_needed(node))
+    own = {each.subnet: link.file for each in link.ranges} if link else {}
+    shares_addresses = any(each.uses_node_network for each in node.present_or_chosen)
+    is_bridged = node.link and not link and not paths.providers
     ranges = [("pod", *each) for each in (own | paths.pod_networks).items() if not (shares_addresses or is_bridged)]
     ranges += [("Service", subnet, each.place) for each in node.settings.services for subnet in each.subnets]
     in_use = [*own, *(ip_network(route.destination) for route in paths.remote_routes)]
@@ -213,15 +209,13 @@ def check_ranges(node: SurveyedNode, _setting: Setting) -> Iterator[Finding]:
 
 @decides({codes.NODE_ADDRESS: ("live", "running", "links", "routes", "kubelet-files")})
 def check_node_address(node: SurveyedNode, _setting: Setting) -> Iterator[Finding]:
-    paths = paths_of(node)
+    paths = node.paths
     if not (node.live and node.is_running and paths.links and paths.routes):
         return
-    flags = [flag for flag in node.kubelet.launch.flags if flag.name == "node-ip"]
-    for text in flags[-1].value.split(",") if flags else ():
-        with suppress(ValueError):
-            address = ip_address(text.strip())
+    if flag := node.kubelet_flag("node-ip"):
+        for address in _parsed([text.strip() for text in flag.value.split(",")]):
             if not (address.is_unspecified or paths.holds(str(address))):
-                message = f"The kubelet's --node-ip in {flags[-1].origin} is {address}, which no link of the node has"
+                message = f"The kubelet's --node-ip in {flag.origin} is {address}, which no link of the node has"
                 fix = "Set it to the address at which the other nodes reach this one, and restart the kubelet."
                 yield codes.NODE_ADDRESS("--node-ip", message, fix)
     has_own_tables = any(rule.table not in (None, *TABLE_NAMES) for rule in node.seen.rules)

@@ -20,7 +20,8 @@ from .._model.network.node_network import RP_FILTER
 from . import codes
 from .checks import Setting, decides
 from .kernel import set_sysctl
-from .node import PODS_LINKS, SurveyedNode, paths_of
+from .node import PODS_LINKS, SurveyedNode
+from .packets import port_title
 
 _OVERHEAD = {"vxlan": 50, "geneve": 50, "ipip": 20, "wireguard": 60}
 _MORE_FOR_IPV6 = 20
@@ -31,7 +32,7 @@ _CHOOSE_A_LINK = "Tell the provider which link leads to the other nodes"
 
 @decides({codes.TUNNEL_BROKEN: ("network", "links", "routes")})
 def check_tunnels(node: SurveyedNode, _setting: Setting) -> Iterator[Finding]:
-    paths = paths_of(node)
+    paths = node.paths
     if not (node.is_running and paths.links and node.seen.routes):
         return
     yield from list(_no_bgp_session(node)) or _lost(node)
@@ -46,7 +47,7 @@ def check_tunnels(node: SurveyedNode, _setting: Setting) -> Iterator[Finding]:
 
 
 def _lost(node: SurveyedNode) -> Iterator[Finding]:
-    paths = paths_of(node)
+    paths = node.paths
     for provider in (each for each in paths.providers if each.tunnels and not paths.remote_routes):
         own = [name for name in paths.links if any(fnmatch.fnmatchcase(name, pattern) for pattern in provider.tunnels)]
         if any(paths.tunnels[name][1].is_external for name in own if name in paths.tunnels):
@@ -72,7 +73,7 @@ def _lost(node: SurveyedNode) -> Iterator[Finding]:
 
 def _no_bgp_session(node: SurveyedNode) -> Iterator[Finding]:
     """A cluster's only node has none either."""
-    if node.seen.machine.has_bgp_session is False and not paths_of(node).remote_routes:
+    if node.seen.machine.has_bgp_session is False and not node.paths.remote_routes:
         message = "The node listens for BGP but has no session, so it learns no route to other nodes' pods"
         fix = f"Let TCP port {BGP} pass between the nodes, and have the provider take the address of the link that"
         fix += " leads to them."
@@ -80,7 +81,7 @@ def _no_bgp_session(node: SurveyedNode) -> Iterator[Finding]:
 
 
 def _wrong_address(node: SurveyedNode, name: str, tunnel: Tunnel) -> Iterator[Finding]:
-    paths, restart = paths_of(node), node.restart_provider()
+    paths, restart = node.paths, node.restart_provider()
     routes = ((peer, node.route_to(ip_address(peer))) for peer in tunnel.peers)
     elsewhere = [(peer, route.link) for peer, route in routes if route and route.link not in (None, tunnel.link)]
     if tunnel.local and not paths.holds(tunnel.local):
@@ -103,7 +104,7 @@ def _wrong_address(node: SurveyedNode, name: str, tunnel: Tunnel) -> Iterator[Fi
 
 def _offload(node: SurveyedNode, name: str, link: Link, tunnel: Tunnel) -> Iterator[Finding]:
     """It is on nearly everywhere, so we suspect it only where it is known to go wrong."""
-    lower, release = paths_of(node).links.get(tunnel.link or ""), node.seen.kernel.release
+    lower, release = node.paths.links.get(tunnel.link or ""), node.seen.kernel.release
     is_old = release and numbers(release) < _FIRST_KERNEL_WITH_SOUND_OFFLOAD
     risk = "the driver vmxnet3" if lower and lower.driver == "vmxnet3" else is_old and f"kernel {release}"
     if risk and link.kind == "vxlan" and link.offloads.get("tx-checksum"):
@@ -117,7 +118,7 @@ def _offload(node: SurveyedNode, name: str, link: Link, tunnel: Tunnel) -> Itera
 
 def _gaps(node: SurveyedNode, name: str, tunnel: Tunnel) -> Iterator[Finding]:
     """Each other node has a route to its pods, and an entry that gives the tunnel its address."""
-    gateways = {route.gateway for route in paths_of(node).remote_routes if route.link == name and route.gateway}
+    gateways = {route.gateway for route in node.paths.remote_routes if route.link == name and route.gateway}
     if gateways and tunnel.local and len(gateways) != len(set(tunnel.peers)):
         message = (
             f"{name} has routes to {counted(len(gateways), 'node')}, but the addresses of {len(set(tunnel.peers))}"
@@ -127,25 +128,28 @@ def _gaps(node: SurveyedNode, name: str, tunnel: Tunnel) -> Iterator[Finding]:
 
 
 def _between(name: str, tunnel: Tunnel) -> Iterator[Finding]:
-    what = f"UDP port {tunnel.port}" if tunnel.port else "IP protocol 4"
+    what = port_title("udp", tunnel.port)
     message = f"We found no fault in {name}, so something between the nodes may drop {what}, which carries it"
     fix = f"Let {what} pass between all nodes, in both directions, in security groups and in the network's firewalls."
     finding = codes.TUNNEL_BROKEN(name, message, fix).with_variant("between")
     yield finding.suspecting(Symptom.PODS_UNREACHABLE, is_in_transit=True)
 
 
+def _mtu_option(node: SurveyedNode) -> object:
+    return option(node.link.entry if node.link else node.attached[0].plugins[0], "mtu")
+
+
 def _named_mtu(node: SurveyedNode) -> int | None:
     """The MTU that the network gives a new pod, unless the provider's agent decides that."""
-    link = node.link
     if not node.has_network or any(call.fault for _provider, call in node.delegations):
         return None
-    text = str(option(link.entry if link else node.attached[0].plugins[0], "mtu"))
-    return (int(text) if re.fullmatch("[0-9]{1,5}", text) else 0) or (_DEFAULT_MTU if link and link.is_routed else None)
+    text = str(_mtu_option(node))
+    return (int(text) if re.fullmatch("[0-9]{1,5}", text) else 0) or (_DEFAULT_MTU if node.routed_link else None)
 
 
 @decides({codes.MTU_TOO_LARGE: ("network", "links", "routes")})
 def check_mtu(node: SurveyedNode, _setting: Setting) -> Iterator[Finding]:
-    paths = paths_of(node)
+    paths = node.paths
     limits, lowering = {}, []
     for name, (link, tunnel) in paths.tunnels.items():
         lower = paths.links.get(tunnel.link or "")
@@ -160,20 +164,20 @@ def check_mtu(node: SurveyedNode, _setting: Setting) -> Iterator[Finding]:
     for name in sorted(paths.routed - paths.tunnels.keys()) or ([] if limits else [node.uplink or ""]):
         if name in paths.links and (mtu := paths.links[name].mtu):
             limits[f"{name} carries only {mtu}"] = mtu
-    if not limits or not (paths.providers or (node.link and node.link.is_routed)):
+    if not limits or not (paths.providers or node.routed_link):
         return
     cause, most = min(limits.items(), key=lambda each: each[1])
     named = _named_mtu(node)
     own = (link for name, link in paths.links.items() if name.startswith(PODS_LINKS) and name not in paths.uplinks)
     if node.seen.pods is not None:
-        own = (paths.links[name] for pod in node.addressed_pods for name in pod.links if _is_port(name, paths.links))
+        own = (paths.links[name] for name in paths.pod_links(node.addressed_pods))
     running = max((link.mtu or 0 for link in own), default=0)
     excesses = [f"{name} has the MTU {mtu}" for name, mtu, _fitting in lowering]
     commands = [join("ip", "link", "set", name, "mtu", str(fitting)) for name, _mtu, fitting in lowering]
     if named and named > most:
         file = node.link.file if node.link else node.attached[0].file
         excesses.append(f"{file} gives new pods the MTU {named}")
-        if file.startswith("/") and option(node.link.entry if node.link else node.attached[0].plugins[0], "mtu"):
+        if file.startswith("/") and _mtu_option(node):
             commands.append(join("sed", "-Ei", "--follow-symlinks", f's/(mtu"? *[:=] *"?){named}/\\1{most}/I', file))
     elif running > most:
         excesses.append(f"running pods have the MTU {running}")
@@ -184,10 +188,6 @@ def check_mtu(node: SurveyedNode, _setting: Setting) -> Iterator[Finding]:
         fix += " Running pods keep their MTU until they are deleted." if running > most else ""
         severity = node.for_network if lowering else "warning"
         yield codes.MTU_TOO_LARGE("mtu", message, fix, severity).predicting(Symptom.LARGE_PACKETS_LOST)
-
-
-def _is_port(name: str, links: dict[str, Link]) -> bool:
-    return name.startswith(PODS_LINKS) and name in links
 
 
 @decides({codes.REVERSE_PATH: ("network", "links", "routes", "sysctls")})
@@ -209,7 +209,7 @@ def _other_way_back(node: SurveyedNode, sender: str, arrival: str) -> str | None
 
 
 def _filtered_nodes(node: SurveyedNode) -> Iterator[Finding]:
-    paths = paths_of(node)
+    paths = node.paths
     arrivals = [(peer, name) for peer, name in paths.peers.items() if name and name in paths.links]
     for uplink in filter(paths.links.__contains__, paths.uplinks):
         # A node on the link's own network sends there, whichever way this one answers.
@@ -225,7 +225,7 @@ def _filtered_nodes(node: SurveyedNode) -> Iterator[Finding]:
 
 def _filtered_pods(node: SurveyedNode) -> Iterator[Finding]:
     """A pod's link has no address, and on such a link the kernel takes a loose filter for a strict one."""
-    paths = paths_of(node)
+    paths = node.paths
     for provider in paths.providers if node.is_running else ():
         if not (pattern := provider.unfiltered_links):
             continue

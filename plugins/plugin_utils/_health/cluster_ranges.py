@@ -13,7 +13,7 @@ from .._model.description import CLOUD_IPAM, MASKS, NODE_IPAM, Conflict, Descrip
 from .._model.network.whole import Network
 from .codes import POD_NETWORK_MISMATCH
 
-_DEFAULT_MAX_PODS = 110
+DEFAULT_MAX_PODS = 110
 _PODS_ON_THE_HOST_NETWORK = 10
 _MOST_NODE_BITS = 16
 _MOST_SERVICE_BITS = 20
@@ -62,10 +62,12 @@ def _uses_node_blocks(network: Network, fact: Fact) -> bool:
     return not modes or any(mode.value == NODE_IPAM for mode in modes)
 
 
+def _overlapping(ours: Fact, theirs: Fact) -> list[tuple[Subnet, Subnet]]:
+    return [(one, another) for one, another in product(ours.value, theirs.value) if one.overlaps(another)]
+
+
 def _overlap(network: Network, topic: Topic, other: Topic, ours: Fact, theirs: Fact) -> Conflict | None:
-    for one, another in product(ours.value, theirs.value):
-        if one.version != another.version or not one.overlaps(another):
-            continue
+    for one, another in _overlapping(ours, theirs):
         severity: Severity = "error"
         distance = int(another.network_address) - int(one.network_address)
         if topic is Topic.POOL and distance >= _REACHED_ADDRESSES:
@@ -94,10 +96,9 @@ def _overlap(network: Network, topic: Topic, other: Topic, ours: Fact, theirs: F
 
 def _load_balancers(network: Network, topic: Topic, pool: Fact, other: Fact) -> Conflict | None:
     """Such a pool belongs in the nodes' network, and one node alone may lend its address to it."""
-    is_unused = topic is Topic.PODS and not _uses_node_blocks(network, other)
-    for one, another in () if is_unused else product(pool.value, other.value):
-        if one.version != another.version or not one.overlaps(another):
-            continue
+    if topic is Topic.PODS and not _uses_node_blocks(network, other):
+        return None
+    for one, another in _overlapping(pool, other):
         if topic is Topic.NODES and another.num_addresses > 1:
             continue
         distance = int(one.network_address) - int(another.network_address)
@@ -261,7 +262,7 @@ def _room_for_pods(network: Network, mask: Fact, subnet: Subnet) -> Iterator[Con
     room = max(0, (1 << (subnet.max_prefixlen - mask.value)) - 2)
     limits: list[Fact | None] = [*network.near(mask.by, Topic.MAX_PODS)]
     for limit in [] if mask.by.has_growing_blocks else limits or [None]:
-        most = limit.value if limit else _DEFAULT_MAX_PODS
+        most = limit.value if limit else DEFAULT_MAX_PODS
         if most and most > room:
             allowed = limit.said() if limit else f"{most} by default"
             message = (

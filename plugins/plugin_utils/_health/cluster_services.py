@@ -18,7 +18,7 @@ from .._sources.documents import Document
 from . import cluster_ranges
 from .codes import SYSCTL_OFF
 
-_LOCALHOST = ("localhost", "127.0.0.1", "::1")
+LOCALHOST = ("localhost", "127.0.0.1", "::1")
 
 
 def check_network(documents: list[Document]) -> list[Finding]:
@@ -101,7 +101,7 @@ def _no_forwarding(setting: Fact) -> Conflict:
 def _is_among(address: Subnet, facts: list[Fact]) -> bool:
     """A fact that cannot be read may hold any address."""
     subnets = (each for fact in facts for each in fact.value or [address])
-    return any(each.version == address.version and lies_in(address, each) for each in subnets)
+    return any(lies_in(address, each) for each in subnets)
 
 
 def _dns(network: Network) -> Iterator[Conflict]:
@@ -205,7 +205,7 @@ def _local_api_port(port: Fact, local: Fact) -> Conflict | None:
     if (
         not port.value
         or port.value in local.value
-        or not any(each.value in _LOCALHOST for each in port.by[Topic.API_HOST])
+        or not any(each.value in LOCALHOST for each in port.by[Topic.API_HOST])
     ):
         return None
     has = f"has it at {local.said()}" if local.value else f"does not have it there ({local.where})"

@@ -56,20 +56,17 @@ def _trouble(node: SurveyedNode, credential: Credential | None) -> tuple[str, Se
     if not credential:
         return None
     clocks, begins, ends = (time.time(), time.time() + _skew(node)), credential.begins, credential.ends
+    what = f"{credential.kind} in {credential.file}"
     if all(faults := [_fault(credential, now) for now in clocks]):
-        return f"{credential.kind} in {credential.file} {faults[0]}", "error"
+        return f"{what} {faults[0]}", "error"
     if begins and ends and min(clocks) > begins + _RENEWED_BY * (ends - begins):
-        return (
-            f"{credential.kind} in {credential.file} is past its time for renewal, and expires on {_date(ends)}",
-            "warning",
-        )
+        return f"{what} is past its time for renewal, and expires on {_date(ends)}", "warning"
     return None
 
 
 @decides({codes.CREDENTIAL: ("running", "root", "logins")})
 def check_kubelets_login(node: SurveyedNode, setting: Setting) -> Iterator[Finding]:
-    logins = node.seen.logins
-    own = logins.kubelet.credential if logins.kubelet else None
+    logins, own = node.seen.logins, node.kubelet_credential
     if not (own and (trouble := _trouble(node, own))):
         return
     (said, severity), restart = trouble, node.kubelet.persistent_location("rotateCertificates").restart
@@ -113,7 +110,7 @@ def check_clock(node: SurveyedNode, setting: Setting) -> Iterator[Finding]:
         return
     amount = next(name for name, seconds in _UNITS if abs(skew) > seconds)
     message = f"The node's clock is more than {amount} {'ahead of' if skew > 0 else 'behind'} the controller's"
-    own = node.seen.logins.kubelet.credential if node.seen.logins.kubelet else None
+    own = node.kubelet_credential
     is_cause = own and _fault(own, time.time() + skew) and not _fault(own, time.time())
     message += ", and by that clock the kubelet's certificate is not valid" if is_cause else ""
     severity: Severity = "error" if is_cause and kubelet.is_failing(node, setting.since) else "warning"

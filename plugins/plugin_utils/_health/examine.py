@@ -215,8 +215,8 @@ def _foreseen(finding: Finding) -> Finding:
 def _facts(node: SurveyedNode, setting: Setting, sent: Traffic) -> HealthFacts:
     live, is_asked = node.live, bool(node.live and node.is_running and node.live.is_root)
     has_kubelet = live and not kubelet_fault(live.kubelet)
-    own_subnets = workloads.given_out(node) if node.is_running else []
-    ranges = [each for each in (node.link.ranges if node.link else ()) if each.subnet in own_subnets]
+    ranges = node.routed_link.ranges if node.routed_link and node.is_running else []
+    own_subnets = {str(each.subnet) for each in ranges}
     return HealthFacts(
         stage=stage_of(node.is_running),
         runtime=node.runtime.title or None,
@@ -235,5 +235,5 @@ def _facts(node: SurveyedNode, setting: Setting, sent: Traffic) -> HealthFacts:
         has_sandboxes=bool(node.addressed_pods),
         traffic=sent,
         comparable=settings_of(node) if node.is_running else {},
-        has_own_cidr=bool(setting.own.object and {*map(str, own_subnets)} <= set(setting.own.object.pod_cidrs)),
+        has_own_cidr=bool(setting.own.object and own_subnets <= set(setting.own.object.pod_cidrs)),
     )

@@ -14,16 +14,17 @@ from .._model.providers import PROVIDERS
 from .._model.providers.base import Provider
 from . import codes
 from .checks import Evidence, Setting, decides
-from .node import PodSide, SurveyedNode, paths_of
-from .packets import DEEPEST, Drop, Opening, Packet, TooDeep, drops, fix_for, title
+from .cluster_services import LOCALHOST
+from .node import KUBELET_PORT, PodSide, SurveyedNode, sample_link
+from .packets import DEEPEST, Drop, Opening, Packet, TooDeep, drops, fix_for, port_title, title
 
 _MOST_SOURCES = 8
 _USUAL_POD_PREFIX = 16
-_API_SERVER, _KUBELET = 6443, 10250
+_API_SERVER = 6443
 
 
 def _applies(node: SurveyedNode) -> bool:
-    return bool(node.live and (paths_of(node).sides or paths_of(node).tunnels))
+    return bool(node.live and (node.paths.sides or node.paths.tunnels))
 
 
 _EVIDENCE: tuple[Evidence, ...] = ("live", "network", "links", "routes", "firewall", "ports")
@@ -32,8 +33,8 @@ _EVIDENCE: tuple[Evidence, ...] = ("live", "network", "links", "routes", "firewa
 # Once the tunnel is there, this check answers for what was only foreseen.
 @decides(dict.fromkeys((codes.FIREWALL_DROPS, codes.FIREWALL_CLOSED), _EVIDENCE), applies=_applies)
 def check_firewall(node: SurveyedNode, _setting: Setting) -> Iterator[Finding]:
-    ports, sides = list(_ports(node)), paths_of(node).sides.values()
-    for table in node.live.firewall if node.live else ():
+    ports, sides = list(_ports(node)), node.paths.sides.values()
+    for table in node.firewall:
         try:
             for side in (each for each in sides if table.family in (None, each.network.version)):
                 yield from _forwarded(node, table, side)
@@ -65,14 +66,13 @@ class _Port(NamedTuple):
 
 def _api_port(node: SurveyedNode) -> int:
     """A kubelet beside an API server may go through a load balancer, so its port counts only after the usual one."""
-    login = node.seen.logins.kubelet
-    server = login.server if login and _API_SERVER not in node.seen.machine.exposed else None
-    is_local = server and (server.host in ("localhost", "127.0.0.1", "::1") or paths_of(node).holds(server.host))
+    server = None if _API_SERVER in node.seen.machine.exposed else node.api_server
+    is_local = server and (server.host in LOCALHOST or node.paths.holds(server.host))
     return server.port if server and is_local else _API_SERVER
 
 
 def _ports(node: SurveyedNode) -> Iterator[_Port]:
-    paths, listening = paths_of(node), node.seen.machine.exposed
+    paths, listening = node.paths, node.seen.machine.exposed
     for name, (link, tunnel) in paths.tunnels.items():
         if tunnel.port or link.kind == "ipip":
             protocol, purpose = "udp" if tunnel.port else "ipip", f"other nodes send to {name}"
@@ -81,7 +81,7 @@ def _ports(node: SurveyedNode) -> Iterator[_Port]:
     if BGP in listening:
         # Either end may open a session, so one closed port does no harm.
         yield _Port("tcp", BGP, arrival, peers, "other nodes exchange pods' routes over BGP", is_certain=False)
-    uses = {_KUBELET: "the control plane fetches logs and runs exec"}
+    uses = {KUBELET_PORT: "the control plane fetches logs and runs exec"}
     uses[_api_port(node)] = "other nodes reach the API server"
     for number in (each for each in uses if each in listening and peers):
         yield _Port("tcp", number, arrival, peers, uses[number], carries_pods=False)
@@ -105,7 +105,7 @@ def _from_other_nodes(node: SurveyedNode, table: Table, port: _Port) -> Iterator
     if not (first := next(dropped, None)):
         return
     packet, drop = first
-    what = _port_title(port.protocol, port.number)
+    what = port_title(port.protocol, port.number)
     message = f"The chain {drop.chain} of {title(table)} drops {what}, on which {port.purpose}"
     fix = "Open it to the other nodes' addresses only."
     if port.link and sources:
@@ -117,13 +117,9 @@ def _from_other_nodes(node: SurveyedNode, table: Table, port: _Port) -> Iterator
     yield expect(Symptom.PODS_UNREACHABLE) if port.carries_pods else finding
 
 
-def _port_title(protocol: str, number: int | None) -> str:
-    return f"{protocol.upper()} port {number}" if number else "IP protocol 4"
-
-
 def _node_networks(node: SurveyedNode, name: str, peers: Sequence[str]) -> Sequence[Subnet]:
     """A public link's own network holds strangers too, so there each peer is named."""
-    link = paths_of(node).links.get(name)
+    link = node.paths.links.get(name)
     held = (ip_interface(address).network for address in (link.addresses if link else ()))
     private = [each for each in held if not (each.is_global or each.is_link_local) and each.num_addresses > 1]
     if not peers:
@@ -150,14 +146,14 @@ def _of_pods(side: PodSide) -> dict[str, str | None]:
 
 
 def _expecting(node: SurveyedNode, finding: Finding, side: PodSide, symptom: Symptom) -> Finding:
-    expect = finding.predicting if paths_of(node).meets_firewall else finding.suspecting
+    expect = finding.predicting if node.paths.meets_firewall else finding.suspecting
     return expect(symptom, family=side.network.version)
 
 
 def _forwarded(node: SurveyedNode, table: Table, side: PodSide) -> Iterator[Finding]:
-    paths, version = paths_of(node), side.network.version
+    paths, version = node.paths, side.network.version
     onward = (route.link for route in paths.remote_routes if ip_network(route.destination).version == version)
-    inside, outside = side.link.replace("*", "1a2b3c4d"), next(onward, node.uplink)
+    inside, outside = sample_link(side.link), next(onward, node.uplink)
     sent = {"in": inside, "out": outside, "source": str(side.network), **_of_pods(side)}
     received = {"in": outside, "out": inside, "destination": str(side.network), "state": "new", **_of_pods(side)}
     certain = node.for_network if side.is_range else "warning"
@@ -179,14 +175,14 @@ def _forwarded(node: SurveyedNode, table: Table, side: PodSide) -> Iterator[Find
 def _to_own_api_server(node: SurveyedNode, table: Table, side: PodSide) -> Iterator[Finding]:
     """On a control-plane node, the API server's Service leads a pod to the node itself."""
     port = _api_port(node)
-    if port not in node.seen.machine.exposed or side.network.version != min(paths_of(node).sides):
+    if port not in node.seen.machine.exposed or side.network.version != min(node.paths.sides):
         return
-    sent = {"in": side.link.replace("*", "1a2b3c4d"), "source": str(side.network), "port": str(port)}
+    sent = {"in": sample_link(side.link), "source": str(side.network), "port": str(port)}
     packet = sent | _of_pods(side) | {"state": "new,dnat"}
     if drop := drops(table, "INPUT", packet):
         message = f"The chain {drop.chain} of {title(table)} drops what pods send to the API server on their own"
         message += f" node, at TCP port {port}"
-        network = side.network if side.is_range else paths_of(node).pod_network(side.network)
+        network = side.network if side.is_range else node.paths.pod_network(side.network)
         fix = fix_for(table, drop, packet, [Opening(side.link, network, "tcp", port)])
         finding = _finding(f"pods to tcp/{port}", message, fix, node.for_network, table)
         yield _expecting(node, finding, side, Symptom.SERVICES_FAIL)
@@ -197,7 +193,7 @@ def _for_pods(node: SurveyedNode, table: Table, drop: Drop, packet: Packet, side
     own = side.network if side.is_range else cluster
     if table.zones is not None:
         # firewalld tells forwarded packets apart only by where they come from.
-        links = [side.link, *(() if own else paths_of(node).tunnels)]
+        links = [side.link, *(() if own else node.paths.tunnels)]
         more = "" if cluster else " Trust the other nodes' pod ranges in the same way: no manifest names them."
         return fix_for(table, drop, packet, [Opening(link, cluster or own) for link in links]) + more
     fix = fix_for(table, drop, packet, [Opening(side.link, own), Opening(side.link, own, is_outgoing=True)])
@@ -207,7 +203,7 @@ def _for_pods(node: SurveyedNode, table: Table, drop: Drop, packet: Packet, side
 
 def _pod_network(node: SurveyedNode, side: PodSide) -> Subnet | None:
     """The cluster's pod network, as the manifests, the node's network or the routes to other nodes show it."""
-    paths, own = paths_of(node), side.network
+    paths, own = node.paths, side.network
     named = next((each for each in paths.pod_networks if each != own and lies_in(own, each)), None)
     if named or not side.is_range:
         return named
@@ -227,9 +223,9 @@ def _finding(subject: str, message: str, fix: str, severity: Severity, table: Ta
 
 def _coming_providers(node: SurveyedNode) -> list[Provider]:
     """The providers with a tunnel, on a node whose kernel does not show that tunnel yet."""
-    if node.live and (node.is_running or paths_of(node).tunnels):
+    if node.live and (node.is_running or node.paths.tunnels):
         return []
-    return [PROVIDERS[name] for name in sorted({*node.providers, *node.chosen}) if PROVIDERS[name].tunnels]
+    return [each for each in node.present_or_chosen if each.tunnels]
 
 
 @decides({codes.FIREWALL_CLOSED: ("network", "firewall")}, applies=lambda node: bool(_coming_providers(node)))
@@ -251,9 +247,9 @@ def _coming_drops(node: SurveyedNode, table: Table, provider: Provider) -> Itera
     backend, new = node.settings.backend(provider.name), {"state": "new", "family": "ipv4", "mark": "0"}
     ways = [("udp" if port else "ipip", port) for kind, port in provider.tunnels.values() if backend in (None, kind)]
     if ways and all(drops(table, "INPUT", new | {"protocol": kind, "port": str(port or 0)}) for kind, port in ways):
-        yield f"{_port_title(*ways[0])}, on which {provider.title}'s tunnel listens by default"
+        yield f"{port_title(*ways[0])}, on which {provider.title}'s tunnel listens by default"
     # A provider adds its own rules to iptables, but not to another table.
-    is_judged_already = node.live and paths_of(node).sides
+    is_judged_already = node.live and node.paths.sides
     if provider.needs.forwards and table.program == "nft" and not is_judged_already and drops(table, "FORWARD", new):
         yield "the packets that other nodes send to pods"
 
@@ -264,7 +260,7 @@ _OF_THE_CLUSTER = ("KUBE-", *(each.chain_prefix for each in PROVIDERS.values() i
 @decides({codes.FIREWALL_SPLIT: ("live", "firewall")}, applies=_applies)
 def check_backends(node: SurveyedNode, _setting: Setting) -> Iterator[Finding]:
     chains: dict[bool, str] = {}
-    for table in node.live.firewall if node.live else ():
+    for table in node.firewall:
         if own := [name for name in table.chains if name.startswith(_OF_THE_CLUSTER)]:
             chains.setdefault(table.is_legacy, own[0])
     if len(chains) > 1:

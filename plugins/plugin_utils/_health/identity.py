@@ -14,7 +14,7 @@ from .._model.cluster.nodes import NodeObject
 from .._model.kubelet.settings import Settings
 from .._model.kubelet.tables import known_minors
 from . import codes
-from .node import SurveyedNode, paths_of
+from .node import SurveyedNode
 
 _NEW_MACHINE_ID = "empty /etc/machine-id, remove /var/lib/dbus/machine-id, and reboot"
 _TRAITS = {
@@ -66,14 +66,10 @@ def of_object(node: NodeObject | None) -> Identity:
     return Identity({"address": Trait(str(node.internal_address), True)} if node and is_current else {})
 
 
-def _flag(node: SurveyedNode, name: str) -> str:
-    return next((flag.value for flag in reversed(node.kubelet.launch.flags) if flag.name == name), "")
-
-
 def node_name(node: SurveyedNode) -> Trait:
     """The name under which the kubelet logs in, or else the one that it would take. Empty if that is unknown."""
-    login = node.seen.logins.kubelet
-    given = (login and login.credential and login.credential.node_name) or _flag(node, "hostname-override")
+    credential, override = node.kubelet_credential, node.kubelet_flag("hostname-override")
+    given = (credential and credential.node_name) or (override and override.value)
     return Trait((given or node.seen.machine.hostname or "").lower(), bool(given))
 
 
@@ -84,7 +80,8 @@ def of_node(node: SurveyedNode, own: NodeObject | None) -> Identity:
     traits = {path.rpartition("/")[2]: Trait(digest) for path, digest in machine.ids.items()}
     traits["name"] = node_name(node)
     held = {address.partition("/")[0]: key for key, link in links.items() for address in link.addresses}
-    given = _flag(node, "node-ip").partition(",")[0]
+    flag = node.kubelet_flag("node-ip")
+    given = flag.value.partition(",")[0] if flag else ""
     if given not in ("", "0.0.0.0", "::"):
         traits["address"] = Trait(given, True)
     elif usual := next((address for address, key in held.items() if key == node.uplink), None):
@@ -93,7 +90,7 @@ def of_node(node: SurveyedNode, own: NodeObject | None) -> Identity:
     if uplink := links.get(held.get(traits["address"].value, "") if "address" in traits else node.uplink or ""):
         traits["mac"], mtu = Trait(uplink.mac or ""), ("the uplink", uplink.mtu)
     # A tunnel that a BPF program or a switch drives never uses its own MAC address.
-    for key, (link, tunnel) in sorted(paths_of(node).tunnels.items()):
+    for key, (link, tunnel) in sorted(node.paths.tunnels.items()):
         traits["tunnel-mac"], mtu = Trait("" if tunnel.is_external else link.mac or "", True), (key, link.mtu)
         traits["tunnel-address"] = Trait(tunnel.local or "", True)
         # Each node keeps the next few round a ring, so that the facts grow with the nodes, not with their pairs.
@@ -174,8 +171,7 @@ def settings_of(node: SurveyedNode) -> dict[str, str]:
         "runtime": runtime,
         "environment": {name: dict.fromkeys(each.running or (), "set") for name, each in environments.items()},
     }
-    listed = node.survey.traffic.settings if node.survey.traffic else {}
-    return {key: value for name, part in own.items() for key, value in _flat(name, part)} | listed
+    return {key: value for name, part in own.items() for key, value in _flat(name, part)} | node.traffic.settings
 
 
 def _flat(name: str, value: object) -> Iterator[tuple[str, str]]:

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from ...module_utils._facts.host.kernel import BootSetting, Sysctl
 from .._core.commands import playbook, quote
 from .._core.findings import Finding, Severity, Symptom
+from .._core.text import grouped
 from .._core.versions import numbers
 from .._model.network.needs import Needer, filters_bridge, forwarding, has_started, needers, on_demand, preloaded
 from .._model.network.node_network import (
@@ -20,7 +21,7 @@ from .._model.network.node_network import (
 )
 from . import codes
 from .checks import Setting, decides
-from .node import SurveyedNode, paths_of
+from .node import SurveyedNode
 
 _BY_US = f"The site playbook can do this too: {playbook('site', node_config_prerequisites=True)}."
 _INSTALL_MODULES = (
@@ -72,12 +73,8 @@ def _modules(node: SurveyedNode, needer: Needer) -> Iterator[Finding]:
     for module, sysctl in preloaded(node, needer).items():
         if sysctl in kernel.sysctls and kernel.sysctls[sysctl].value is None and kernel.modules[module] != "present":
             message = f"{module} is not loaded, and {needer.title} does not start without it"
-            fix = (
-                f"{_INSTALL_MODULES} Then run {_load(module)}"
-                if kernel.modules[module] == "missing"
-                else f"Run {_load(module)}"
-            )
-            yield codes.MODULE_MISSING(module, message, fix, severity)
+            start = f"{_INSTALL_MODULES} Then run" if kernel.modules[module] == "missing" else "Run"
+            yield codes.MODULE_MISSING(module, message, f"{start} {_load(module)}", severity)
         elif not kernel.sysctls:
             wanted[module] = severity
     for module, weight in wanted.items():
@@ -94,8 +91,7 @@ def _of_every_node(node: SurveyedNode) -> Iterator[Finding]:
     # Under a root of files, an index that lists no part of the firewall cannot be the whole of it.
     if node.live or kernel.modules["nf_tables"] != "missing":
         missing = {name: user for name, user in OF_EVERY_NODE.items() if kernel.modules[name] == "missing"}
-    for user in dict.fromkeys(missing.values()):
-        names = [name for name in missing if missing[name] == user]
+    for user, names in grouped(missing, missing.get).items():
         message = f"Kernel {kernel.release} lacks {', '.join(names)}, which {user} needs"
         yield codes.MODULE_MISSING(names[0], message, _INSTALL_MODULES, "warning")
 
@@ -128,25 +124,23 @@ def _at_boot(name: str, value: str, settings: Sequence[BootSetting]) -> Iterator
 
 
 def _forwarding(node: SurveyedNode) -> Iterator[Finding]:
-    setting, link = node.seen.kernel.sysctls.get(FORWARDING), node.link
-    is_routed = bool(link and link.is_routed)
+    setting, link = node.seen.kernel.sysctls.get(FORWARDING), node.routed_link
     weight = forwarding(node)
     if not (setting and weight):
         return
     if setting.value == "0":
         message = "net.ipv4.ip_forward is 0, so no packet passes between pods and other nodes"
         has_no_pod = node.seen.pods is not None and not node.addressed_pods
-        if link and is_routed and (has_no_pod or not (node.is_running or node.addressed_pods)):
+        if link and (has_no_pod or not (node.is_running or node.addressed_pods)):
             message = f"net.ipv4.ip_forward is 0 until {link.plugin} turns it on for the first pod"
             # kubeadm joins no node without it.
             weight = "info" if node.is_running else "warning"
         finding = codes.SYSCTL_OFF("net.ipv4.ip_forward", message, set_sysctl(FORWARDING, setting), weight)
         yield finding.predicting(Symptom.PODS_UNREACHABLE, family=4)
         return
-    for name in filter(
-        None, (*paths_of(node).uplinks, *sorted(paths_of(node).routed), link and link.is_routed and link.bridge)
-    ):
-        if (found := (node.seen.links or {}).get(str(name))) and not found.forwards:
+    bridges = [link.bridge] if link and link.bridge else []
+    for name in (*node.paths.uplinks, *sorted(node.paths.routed), *bridges):
+        if (found := node.paths.links.get(name)) and not found.forwards:
             key = f"net/ipv4/conf/{name}/forwarding"
             message = f"ip_forward is 1, but {key} is 0, so the node passes on nothing that arrives on {name}"
             fix = f"Run `sysctl -w {quote(key)}=1`, and turn forwarding on for {name} in its network manager."
@@ -160,14 +154,14 @@ def _bridge_filtering(node: SurveyedNode) -> Iterator[Finding]:
         return
     effect = "a Service does not answer a pod when its backend is on the same node"
     # Without kube-proxy's rules, something else serves the Services, or nothing does.
-    has_rules = paths_of(node).has_service_rules
+    has_rules = node.paths.has_service_rules
     if setting.value is None and node.seen.kernel.modules["br_netfilter"] != "present":
         message, fix = f"br_netfilter is not loaded, so {effect}", f"Run {_load('br_netfilter')}"
         finding = codes.MODULE_MISSING("br_netfilter", message, fix, "error" if has_rules else "warning")
         yield finding.predicting(Symptom.LOCAL_SERVICES_FAIL)
     for version, sysctl in ((4, BRIDGE_FILTERING), (6, BRIDGE_FILTERING_6)):
         setting, name = node.seen.kernel.sysctls.get(sysctl), sysctl.replace("/", ".")
-        if setting and setting.value == "0" and version in (paths_of(node).families or {4}):
+        if setting and setting.value == "0" and version in (node.paths.families or {4}):
             severity: Severity = "error" if has_rules or not node.live else "warning"
             finding = codes.SYSCTL_OFF(name, f"{name} is 0, so {effect}", set_sysctl(sysctl, setting), severity)
             yield finding.predicting(Symptom.LOCAL_SERVICES_FAIL, family=version)
@@ -175,7 +169,7 @@ def _bridge_filtering(node: SurveyedNode) -> Iterator[Finding]:
 
 @decides({codes.IPV6_OFF: ("network", "sysctls")})
 def check_ipv6(node: SurveyedNode, _setting: Setting) -> Iterator[Finding]:
-    paths, kernel, link = paths_of(node), node.seen.kernel, node.link
+    paths, kernel, link = node.paths, node.seen.kernel, node.link
     if 6 not in paths.families:
         return
     sysctls = kernel.sysctls or kernel.image_sysctls
@@ -205,9 +199,8 @@ def check_ipv6(node: SurveyedNode, _setting: Setting) -> Iterator[Finding]:
 
 
 def _ipv6_forwarding(node: SurveyedNode) -> Iterator[Finding]:
-    paths, link, setting = paths_of(node), node.link, node.seen.kernel.sysctls.get(FORWARDING_6)
-    is_routed = bool(link and link.is_routed)
-    if not (is_routed or any(each.needs.forwards for each in needers(node))):
+    paths, setting = node.paths, node.seen.kernel.sysctls.get(FORWARDING_6)
+    if not (node.routed_link or any(each.needs.forwards for each in needers(node))):
         return
     defaults = (route for network, route in paths.routes if not network.prefixlen and route.protocol == _FROM_A_ROUTER)
     for name in {route.link for route in defaults if route.link in paths.links}:
@@ -216,7 +209,7 @@ def _ipv6_forwarding(node: SurveyedNode) -> Iterator[Finding]:
             fix = set_sysctl(f"net/ipv6/conf/{name}/accept_ra", Sysctl("1"), "2")
             yield codes.IPV6_OFF("accept_ra", message, fix, "warning")
     # The plugins bridge and ptp turn it on for the first pod.
-    if setting and setting.value == "0" and (node.addressed_pods or not is_routed or node.seen.pods is None):
+    if setting and setting.value == "0" and (node.addressed_pods or not node.routed_link or node.seen.pods is None):
         name = FORWARDING_6.replace("/", ".")
         message = f"{name} is 0, so no IPv6 packet passes between pods and other nodes"
         severity = node.for_network if node.is_running else "warning"

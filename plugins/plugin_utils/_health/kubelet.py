@@ -11,13 +11,13 @@ from .._core.findings import Finding, Severity
 from .._core.versions import numbers
 from . import addresses, codes, identity
 from .checks import Setting, decides
+from .cluster_ranges import DEFAULT_MAX_PODS
 from .node import SurveyedNode, daemon_fault, how_to_start, kubelet_fault, with_log
 
 _REPEATS_WITHIN = 25
 """Seconds in which a kubelet says again what is still wrong with the node."""
 _NOISY_SECONDS = 5
 """Every kubelet complains as it starts."""
-_DEFAULT_MAX_PODS = 110
 _NODE_NAME = re.compile(r"[a-z0-9]([a-z0-9.-]*[a-z0-9])?")
 _SHORT_OF = {
     "ephemeral-storage": "Free some space or inodes under /var/lib/kubelet and where the runtime keeps its images",
@@ -75,7 +75,7 @@ def check_kubelet(node: SurveyedNode, setting: Setting) -> Iterator[Finding]:
         )
     yield from map(_of_the_node, complaints(node, setting.since))
     most = node.kubelet.value("maxPods")
-    limit = most.value if most and isinstance(most.value, int) and most.value > 0 else _DEFAULT_MAX_PODS
+    limit = most.value if most and isinstance(most.value, int) and most.value > 0 else DEFAULT_MAX_PODS
     if len(node.seen.pods or ()) >= limit and not node.kubelet.unread:
         yield codes.NODE_FULL("maxPods", f"The node runs {limit} pods, which is all that maxPods allows")
 

@@ -44,7 +44,7 @@ def check_machine(node: SurveyedNode, setting: Setting) -> Iterator[Finding]:
     if machine.lacks_apparmor_parser:
         message = "The kernel has AppArmor on, but apparmor_parser is not installed. Containers that need a profile"
         message += " do not start, and some releases of containerd give one to every container"
-        is_cause = node.live and any("apparmor_parser" in each.text for each in node.live.kubelet.complaints)
+        is_cause = any("apparmor_parser" in each.text for each in node.kubelet_complaints)
         fix = f"Install the package apparmor (apparmor-parser on SUSE). Then run `{node.restart_runtime}`."
         yield codes.APPARMOR_PARSER("apparmor_parser", message, fix, "error" if is_cause else "warning")
 

@@ -8,11 +8,10 @@ from fnmatch import fnmatchcase
 from ...module_utils._facts.host.managers import NetworkFile
 from .._core.commands import join
 from .._core.findings import Finding, Symptom
-from .._model.providers import PROVIDERS
 from .._model.providers.base import Provider
 from . import codes
 from .checks import Setting, decides
-from .node import SurveyedNode
+from .node import SurveyedNode, sample_link
 
 _A_PODS_LINK = {"Type": "ether", "Kind": "veth", "Driver": "veth"}
 # systemd-networkd takes the first file that matches, and NetworkManager the last that sets a key.
@@ -25,22 +24,20 @@ _CLOUD_SETUP_TABLES = range(30200, 30500)
 
 @decides({codes.LINK_MANAGED: ("network", "units", "managers")})
 def check_managers(node: SurveyedNode, _setting: Setting) -> Iterator[Finding]:
-    providers = {name: PROVIDERS[name].unmanaged for name in sorted({*node.providers, *node.chosen})}
-    link = node.link
+    providers, link = node.present_or_chosen, node.link
     patterns = ["veth*"] if link and link.plugin in ("bridge", "ptp") else []
-    for pattern in (*patterns, *(names[0] for names in providers.values() if names)):
+    for pattern in (*patterns, *(each.unmanaged[0] for each in providers if each.unmanaged)):
         yield from _networkd(node, pattern)
     unmanaged = node.seen.managers.unmanaged_devices
-    for name, links in providers.items():
-        if links and unmanaged is not None and not any(_excuses(spec, _sample(links[0])) for spec in unmanaged):
+    for provider in providers:
+        links = provider.unmanaged
+        if links and unmanaged is not None and not any(_excuses(spec, sample_link(links[0])) for spec in unmanaged):
             devices = ";".join(f"interface-name:{link}" for link in links)
-            message = (
-                f"NetworkManager is not told to leave {PROVIDERS[name].title}'s links alone, and may drop their routes"
-            )
-            write = _write(_MANAGER_FILE.format(name), "[keyfile]", f"unmanaged-devices+={devices}")
+            message = f"NetworkManager is not told to leave {provider.title}'s links alone, and may drop their routes"
+            write = _write(_MANAGER_FILE.format(provider.name), "[keyfile]", f"unmanaged-devices+={devices}")
             fix = f"Run `{write} && systemctl reload NetworkManager`."
             yield codes.LINK_MANAGED("NetworkManager", message, fix, "warning")
-    for provider in map(PROVIDERS.__getitem__, providers):
+    for provider in providers:
         if provider.pins_mac_of:
             yield from _udev(node, provider, provider.pins_mac_of)
         if provider.rules_for_pods_on:
@@ -48,7 +45,7 @@ def check_managers(node: SurveyedNode, _setting: Setting) -> Iterator[Finding]:
 
 
 def _udev(node: SurveyedNode, provider: Provider, pattern: str) -> Iterator[Finding]:
-    sample = {"OriginalName": _sample(pattern), **_A_PODS_LINK}
+    sample = {"OriginalName": sample_link(pattern), **_A_PODS_LINK}
     file = next((each for each in node.seen.managers.udev if _matches(each, sample)), None)
     if file and file.mac_policy == "persistent":
         message = f"{file.path} has MACAddressPolicy=persistent, so udev may change the MAC address of a pod's link"
@@ -75,28 +72,21 @@ def _write(path: str, *lines: str) -> str:
     return join("printf", "%s\\n", *lines) + f" >{path}"
 
 
-def _sample(pattern: str) -> str:
-    return pattern.replace("*", "1a2b3c4d")
-
-
 def _excuses(spec: str, link: str) -> bool:
     kind, __, pattern = spec.rpartition(":")
-    return (kind in ("", "interface-name") and fnmatchcase(link, pattern.lstrip("~="))) or spec in (
-        "type:veth",
-        "driver:veth",
-    )
+    is_named = kind in ("", "interface-name") and fnmatchcase(link, pattern.lstrip("~="))
+    return is_named or spec in ("type:veth", "driver:veth")
 
 
 def _networkd(node: SurveyedNode, pattern: str) -> Iterator[Finding]:
-    sample = {"Name": _sample(pattern), **_A_PODS_LINK}
+    sample = {"Name": sample_link(pattern), **_A_PODS_LINK}
     file = next((each for each in node.seen.managers.networkd if _matches(each, sample)), None)
     if file and not file.is_unmanaged:
         # It races with the plugin for a new link, and wins against every link when it restarts.
         detaches = pattern == "veth*" and node.link and node.link.bridge and not file.keeps_master
         effect = "may take them off their bridge" if detaches else "may drop their addresses and routes"
-        links = (node.seen.links or {}).items()
         own = {name for pod in node.addressed_pods for name in pod.links if name.startswith("veth")}
-        has_done_so = detaches and any(name in own and not link.master for name, link in links)
+        has_done_so = detaches and any(name in own and not link.master for name, link in node.paths.links.items())
         message = f"{file.path} matches pods' links, so systemd-networkd {effect}"
         path = _NETWORKD_FILE.format(pattern.rstrip("*"))
         write = _write(path, "[Match]", f"Name={pattern}", "[Link]", "Unmanaged=yes")

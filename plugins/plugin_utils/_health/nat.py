@@ -15,16 +15,16 @@ from .._core.text import some
 from .._model.providers.base import Config
 from . import codes
 from .checks import Setting, decides
-from .node import PODS_LINKS, PodSide, SurveyedNode, paths_of
+from .node import PodSide, SurveyedNode
 from .packets import TooDeep, may_masquerade, title
 
 _OUTSIDE = {4: "192.0.2.1", 6: "2001:db8::1"}
 
 
-@decides({codes.MASQUERADE_MISSING: ("live", "network", "firewall")}, applies=lambda node: bool(paths_of(node).sides))
+@decides({codes.MASQUERADE_MISSING: ("live", "network", "firewall")}, applies=lambda node: bool(node.paths.sides))
 def check_masquerade(node: SurveyedNode, _setting: Setting) -> Iterator[Finding]:
     """A network that routes to pods needs none, so only a failed trial makes this a fault."""
-    paths = paths_of(node)
+    paths = node.paths
     for version, side in paths.sides.items():
         if not paths.meets_firewall or "firewall" in node.seen.gaps or _may_masquerade(node, side):
             continue
@@ -41,8 +41,8 @@ def _may_masquerade(node: SurveyedNode, side: PodSide) -> bool:
     version = side.network.version
     packet = {"source": str(side.network), "destination": _OUTSIDE[version], "family": f"ipv{version}", "mark": "0"}
     try:
-        tables = [table for table in node.live.firewall if table.family in (None, version)] if node.live else None
-        return tables is None or any(may_masquerade(table, packet) for table in tables)
+        tables = (table for table in node.firewall if table.family in (None, version))
+        return not node.live or any(may_masquerade(table, packet) for table in tables)
     except TooDeep:
         return True
 
@@ -122,8 +122,8 @@ def _map_again(node: SurveyedNode, pod: SandboxedPod) -> str:
 
 @decides({codes.HAIRPIN_OFF: ("network", "links")})
 def check_hairpin(node: SurveyedNode, _setting: Setting) -> Iterator[Finding]:
-    link, paths = node.link, paths_of(node)
-    if not (link and link.bridge and link.is_routed) or option(link.entry, "promiscMode"):
+    link, paths = node.routed_link, node.paths
+    if not (link and link.bridge) or option(link.entry, "promiscMode"):
         return
     effect = "does not reach itself through its Service"
     mode, file = option(link.entry, "hairpinMode"), node.attached[0].file
@@ -136,8 +136,7 @@ def check_hairpin(node: SurveyedNode, _setting: Setting) -> Iterator[Finding]:
         fix += " Make the same change in what writes that file."
         message = f"{file} leaves hairpinMode off, so a new pod {effect}"
         yield codes.HAIRPIN_OFF(file, message, fix, "error" if paths.has_service_rules else "warning")
-    ports = (name for pod in node.addressed_pods for name in pod.links if name.startswith(PODS_LINKS))
-    off = [name for name in ports if name in paths.links and paths.links[name].hairpin is False]
+    off = [name for name in paths.pod_links(node.addressed_pods) if paths.links[name].hairpin is False]
     if off and paths.has_service_rules:
         loop = f'for port in {" ".join(map(quote, off))}; do ip link set "$port" type bridge_slave hairpin on; done'
         message = f"Hairpin is off on running pods' ports of {link.bridge}, so such a pod {effect}"

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from fnmatch import fnmatchcase
 from functools import cached_property, lru_cache
@@ -10,26 +10,38 @@ from ipaddress import ip_address, ip_network
 from typing import NamedTuple, cast
 
 from ...module_utils._facts.host.daemons import DaemonState, Kubelet
+from ...module_utils._facts.host.firewall import Table
 from ...module_utils._facts.host.health import SandboxedPod
 from ...module_utils._facts.host.links import Link, Tunnel
+from ...module_utils._facts.host.logins import Credential, Server
+from ...module_utils._facts.host.logs import Complaint
 from ...module_utils._facts.host.routes import Route
 from ...module_utils._facts.kubelet.survey import KubeletSurvey
+from ...module_utils._facts.traffic.survey import TrafficSurvey
+from ...module_utils._node.launch import Flag
 from .._core.commands import join, quote
 from .._core.findings import Severity
 from .._model.description import Subnet, lies_in
 from .._model.installers import about
 from .._model.installers.model import Installer
 from .._model.kubelet.configuration import KubeletConfig
-from .._model.network.loading import Address
+from .._model.network.loading import Address, PodLink
 from .._model.network.node_network import NodeNetwork
 from .._model.providers import PROVIDERS
+from .._model.providers.base import Provider
 
 STARTING_SECONDS = 15
+KUBELET_PORT = 10250
 PODS_LINKS = ("veth", "cali", "lxc", "eni")
 """Other names in a plugin's result may stand for no link."""
-_BIRD = 12
+BIRD = 12
 _NARROWEST_DEFAULT = 8
 """A pod's route with a shorter prefix stands for everything, and not for the pod network."""
+
+
+def sample_link(pattern: str) -> str:
+    """A name that such a pod's link may have."""
+    return pattern.replace("*", "1a2b3c4d")
 
 
 def is_starting(daemon: DaemonState) -> bool:
@@ -94,6 +106,32 @@ class SurveyedNode(NodeNetwork):
         return bool(self.status and not self.status.error)
 
     @cached_property
+    def paths(self) -> Paths:
+        return Paths(self)
+
+    @property
+    def traffic(self) -> TrafficSurvey:
+        return self.survey.traffic or TrafficSurvey()
+
+    @property
+    def firewall(self) -> list[Table]:
+        return self.live.firewall if self.live else []
+
+    @property
+    def kubelet_complaints(self) -> list[Complaint]:
+        return self.live.kubelet.complaints if self.live else []
+
+    @property
+    def routed_link(self) -> PodLink | None:
+        """The pods' link, if the node is their gateway."""
+        return self.link if self.link and self.link.is_routed else None
+
+    @property
+    def present_or_chosen(self) -> list[Provider]:
+        """The providers of the node's network, and those that the manifests name."""
+        return [PROVIDERS[name] for name in sorted({*self.providers, *self.chosen})]
+
+    @cached_property
     def addressed_pods(self) -> list[SandboxedPod]:
         return [pod for pod in self.seen.pods or () if pod.addresses]
 
@@ -118,6 +156,18 @@ class SurveyedNode(NodeNetwork):
         found = cast(KubeletSurvey, self.survey.kubelet)
         start = found.running or found.next
         return KubeletConfig.read(start, is_running=bool(found.running)) if start else KubeletConfig()
+
+    def kubelet_flag(self, name: str) -> Flag | None:
+        return next((flag for flag in reversed(self.kubelet.launch.flags) if flag.name == name), None)
+
+    @property
+    def kubelet_credential(self) -> Credential | None:
+        return self.seen.logins.kubelet.credential if self.seen.logins.kubelet else None
+
+    @property
+    def api_server(self) -> Server | None:
+        """The server in the kubelet's kubeconfig."""
+        return self.seen.logins.kubelet.server if self.seen.logins.kubelet else None
 
     def where_to_set(self, key: str) -> tuple[str, str]:
         """The place in which to change a setting of the kubelet's, and the advice that makes the change last."""
@@ -162,9 +212,13 @@ class Paths:
         self.links = node.seen.links or {}
         self.providers = [PROVIDERS[name] for name in sorted(node.providers)]
 
+    def pod_links(self, pods: Iterable[SandboxedPod]) -> list[str]:
+        """The node's ends of these pods' links, as far as they exist."""
+        return [name for pod in pods for name in pod.links if name.startswith(PODS_LINKS) and name in self.links]
+
     def link_of(self, pod: SandboxedPod) -> str | None:
         """The link on which the node gets the pod's packets."""
-        own = next((name for name in pod.links if name.startswith(PODS_LINKS) and name in self.links), None)
+        own = next(iter(self.pod_links([pod])), None)
         return own and (self.links[own].master or own)
 
     @cached_property
@@ -188,9 +242,9 @@ class Paths:
     @cached_property
     def pod_networks(self) -> dict[Subnet, str]:
         """The cluster's ranges for pods, each with the place that names it."""
-        settings, link = self._node.settings, self._node.link
+        settings = self._node.settings
         found = {each: told.place for told in (*settings.cluster, *settings.provider) for each in told.subnets}
-        if link and link.is_routed:
+        if link := self._node.routed_link:
             wider = (each for each in link.routes if any(lies_in(own.subnet, each) for own in link.ranges))
             found = {each: link.file for each in wider if each.prefixlen >= _NARROWEST_DEFAULT} | found
         return found
@@ -211,7 +265,7 @@ class Paths:
                 return False
             if self._usual(route.link):
                 return True
-            return bool(route.gateway and (route.protocol == _BIRD or self.pod_network(network)))
+            return bool(route.gateway and (route.protocol == BIRD or self.pod_network(network)))
 
         return [route for network, route in self.routes if leads_there(network, route)]
 
@@ -284,9 +338,4 @@ class Paths:
     @cached_property
     def has_service_rules(self) -> bool:
         """Whether kube-proxy serves this node's Services through the firewall."""
-        tables = self._node.live.firewall if self._node.live else ()
-        return any(table.name.endswith(" kube-proxy") or "KUBE-FORWARD" in table.chains for table in tables)
-
-
-paths_of = lru_cache(maxsize=2)(Paths)
-"""Several checks ask about the same node."""
+        return any(each.name.endswith(" kube-proxy") or "KUBE-FORWARD" in each.chains for each in self._node.firewall)

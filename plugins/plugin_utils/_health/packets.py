@@ -99,6 +99,10 @@ def _is_in(field: str, value: str, wanted: str) -> bool:
     return value == (_PROTOCOLS.get(wanted, wanted.lower()) if field == "protocol" else wanted)
 
 
+def port_title(protocol: str, number: int | None) -> str:
+    return f"{protocol.upper()} port {number}" if number else "IP protocol 4"
+
+
 def title(table: Table) -> str:
     if table.program == "nft":
         return f"the nftables table {table.name}"

@@ -232,8 +232,7 @@ def check_directories(node: SurveyedNode, _setting: Setting) -> Iterator[Finding
 
 @decides({codes.RECORD_EMPTY: ("root", "records")})
 def check_records(node: SurveyedNode, _setting: Setting) -> Iterator[Finding]:
-    said = node.live.kubelet.complaints if node.live else ()
-    is_stuck = any(each.kind == "teardown" and re.search("JSON|netconf", each.text) for each in said)
+    is_stuck = any(each.kind == "teardown" and re.search("JSON|netconf", each.text) for each in node.kubelet_complaints)
     for directory in sorted(set(map(posixpath.dirname, node.seen.empty_records))):
         message = f"{directory} has an empty record of a pod's network, so that pod's sandbox may never be removed"
         fix = f"Run `find {quote(directory)} -maxdepth 1 -type f -empty ! -name '*lock' -delete`."

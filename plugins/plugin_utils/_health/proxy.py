@@ -85,10 +85,9 @@ def check_runtimes_proxy(node: SurveyedNode, _setting: Setting) -> Iterator[Find
     environment, installer, name = node.seen.logins.runtime_environment, node.kubelet.installer, node.runtime.kind.name
     prefix, started = installer.runtime_variable_prefix, node.daemons.started
     has_worked = started is not None and any(pod.created > started for pod in node.addressed_pods)
-    own_server = node.seen.logins.kubelet.server if node.seen.logins.kubelet else None
     for provider, login in network_logins(node):
         server = login.server
-        is_service = bool(server and _address(server.host) and server.port == _SERVICE_PORT and server != own_server)
+        is_service = server and _address(server.host) and server.port == _SERVICE_PORT and server != node.api_server
         is_replaced = (_in_force(_texts(environment), "no_proxy", prefix) or "").startswith(prefix or "\0")
         is_added = is_service and environment.unit in installer.exempts_services_under and not is_replaced
         # A Service's address exists only on nodes, so a proxy elsewhere cannot reach it.

@@ -16,7 +16,7 @@ from .._model.network.loading import Address, PodLink, Range
 from . import codes
 from .addresses import pools
 from .checks import Setting, decides
-from .node import PODS_LINKS, SurveyedNode, paths_of
+from .node import BIRD, PODS_LINKS, SurveyedNode
 
 
 @decides(
@@ -98,7 +98,7 @@ def _route(node: SurveyedNode, own: Range, address: Address, name: str, bridge: 
 
 def _without_route(node: SurveyedNode, route: Route) -> str:
     """No command deletes a route that running pods need, or the route to a network that the node itself is on."""
-    links, network = node.seen.links or {}, ipaddress.ip_network(route.destination)
+    links, network = node.paths.links, ipaddress.ip_network(route.destination)
     words = [route.drops_as, route.destination]
     if route.link:
         link, words = links.get(route.link), [route.destination, "dev", route.link]
@@ -137,12 +137,12 @@ def _fault(node: SurveyedNode, pod: SandboxedPod, links: Mapping[str, Link]) -> 
     if link and link.is_routed and node.seen.routes is not None and (bridge or (link.plugin == "ptp" and own)):
         for address in map(ipaddress.ip_address, pod.addresses):
             route = node.route_to(address)
-            if not route or route.link not in (bridge, *own) or not route.link:
+            if not (route and route.link) or route.link not in (bridge, *own):
                 return "no-route", "the node has no route to a pod's address", None
     return None
 
 
-_OF_PROVIDERS = (12, 80)
+_OF_PROVIDERS = (BIRD, 80)
 """The protocols of BIRD's and Felix's routes, which drop what no pod of the node's own blocks takes."""
 
 
@@ -156,7 +156,7 @@ def check_routing(node: SurveyedNode, _setting: Setting) -> Iterator[Finding]:
 
 def _detours(node: SurveyedNode) -> Iterator[Finding]:
     """One finding for each rule by which, as the kernel says, pods' packets leave their route."""
-    paths, found = paths_of(node), {}
+    paths, found = node.paths, {}
     symptoms: dict[int, set[Symptom]] = {}
     own_links = {node.link and node.link.bridge, *map(paths.link_of, node.addressed_pods)} - {None}
     remote = {route.destination for route in paths.remote_routes}
@@ -200,7 +200,7 @@ def _rule_for(node: SurveyedNode, detour: Detour) -> RoutingRule | None:
 
 def _stray_routes(node: SurveyedNode) -> Iterator[Finding]:
     """Routes of the main table that take a part of the pod network from the way to its node."""
-    paths = paths_of(node)
+    paths = node.paths
     own = [side.network for side in paths.sides.values()]
     peers = {peer for name, (_link, tunnel) in paths.tunnels.items() if name in paths.routed for peer in tunnel.peers}
     for network, route in paths.routes:
@@ -221,7 +221,7 @@ def _stray_routes(node: SurveyedNode) -> Iterator[Finding]:
 
 def _lost_rules(node: SurveyedNode) -> Iterator[Finding]:
     ruled = {rule.destination.partition("/")[0] for rule in node.seen.rules if rule.destination}
-    for provider in paths_of(node).providers if node.seen.rules else ():
+    for provider in node.paths.providers if node.seen.rules else ():
         pattern = provider.rules_for_pods_on
         pods = (pod for pod in node.addressed_pods if pattern and fnmatch.filter(pod.links, pattern))
         if lost := sorted(pod.name for pod in pods if ruled.isdisjoint(pod.addresses)):

@@ -14,7 +14,6 @@ from .._model.installers.model import Installer
 from .._model.live.pods import KUBE_PROXY, agent_of_pod
 from .._model.live.state import Agent
 from .._model.providers import of_plugin
-from .._sources import codes as live_codes
 from .._sources.codes import KUBE_PROXY_DOWN
 from . import codes
 from .checks import Setting, decides
@@ -39,7 +38,7 @@ def failing(node: SurveyedNode) -> list[PodFailure]:
     }
     found = {pod: each for pod, each in found.items() if each.cause.scope != "pod"}
     for stage in ("teardown", "sandbox"):
-        for each in node.live.kubelet.complaints if node.live else ():
+        for each in node.kubelet_complaints:
             if each.kind == stage:
                 found[each.pod] = PodFailure(each.pod, stage, each.text, each.first, each.last)
     return list(found.values())
@@ -50,9 +49,7 @@ def _repeated(node: SurveyedNode, kind: str) -> list[Complaint]:
     if not node.live:
         return []
     pods, since = {pod.name for pod in node.seen.pods or ()}, node.live.now - _REPEATS_WITHIN
-    return [
-        each for each in node.live.kubelet.complaints if each.kind == kind and each.pod in pods and each.last > since
-    ]
+    return [each for each in node.kubelet_complaints if each.kind == kind and each.pod in pods and each.last > since]
 
 
 def _failures(node: SurveyedNode) -> list[SharedFailure]:
@@ -96,7 +93,7 @@ def fix_for(cause: SandboxCause, installer: Installer | None) -> str | None:
     return cause.fix
 
 
-def failure_finding(failure: SharedFailure, installer: Installer | None = None) -> Finding:
+def failure_finding(failure: SharedFailure, installer: Installer | None) -> Finding:
     cause = failure.cause
     message, fix = f"{_SUBJECTS[failure.stage].format(some(failure.pods))}: {cause.text}", fix_for(cause, installer)
     if failure.severity == "info":
@@ -106,6 +103,6 @@ def failure_finding(failure: SharedFailure, installer: Installer | None = None) 
 
 
 def agent_finding(agent: Agent, pod: str, message: str, fix: str) -> Finding:
-    code = live_codes.KUBE_PROXY_DOWN if agent.name == KUBE_PROXY.name else codes.PROVIDER_DOWN
+    code = KUBE_PROXY_DOWN if agent.name == KUBE_PROXY.name else codes.PROVIDER_DOWN
     finding = code(agent.name, message, fix, "error" if agent.is_essential else "warning")
     return replace(finding, pods=(pod,) if pod else ())

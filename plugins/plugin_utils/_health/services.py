@@ -15,7 +15,7 @@ from .._model.live.pods import KUBE_PROXY
 from .._sources.codes import KUBE_PROXY_DOWN
 from . import codes
 from .checks import Setting, decides
-from .node import SurveyedNode, paths_of
+from .node import SurveyedNode
 
 _PROXY_FAULTS = {
     "silent": "does not answer its health check",
@@ -29,7 +29,7 @@ _PROXY_POD_FIX = (
 
 
 def _proxy_of(node: SurveyedNode) -> Proxy | None:
-    return node.survey.traffic.proxy if node.survey.traffic and node.is_running else None
+    return node.traffic.proxy if node.is_running else None
 
 
 @decides({KUBE_PROXY_DOWN: ("live", "running", "root")}, applies=lambda node: bool(_proxy_of(node)))
@@ -66,7 +66,8 @@ def _proxy_finding(proxy: Proxy, message: str, action: str) -> Finding:
 def check_resolv_conf(node: SurveyedNode, _setting: Setting) -> Iterator[Finding]:
     file, kubelet = node.seen.resolv_conf, node.kubelet
     # A distribution that starts the kubelet itself chooses a usable file, unless it is told one.
-    if not (file and kubelet.is_present) or kubelet.unread or (kubelet.installer.has_runtime and not _is_named(node)):
+    is_chosen_for_it = kubelet.installer.has_runtime and kubelet.value("resolvConf") is None
+    if not (file and kubelet.is_present) or kubelet.unread or is_chosen_for_it:
         return
     if file.nameservers is None:
         yield from _absent(node, file)
@@ -83,12 +84,8 @@ def check_resolv_conf(node: SurveyedNode, _setting: Setting) -> Iterator[Finding
         yield codes.DNS_WRONG("resolvConf", message, _other_file(node, file), "warning").with_variant("none")
 
 
-def _wildcards(node: SurveyedNode) -> dict[str, bool]:
-    return node.survey.traffic.wildcards if node.survey.traffic else {}
-
-
 def _has_answers(node: SurveyedNode) -> bool:
-    file, answers = node.seen.resolv_conf, _wildcards(node)
+    file, answers = node.seen.resolv_conf, node.traffic.wildcards
     return any(answers.values()) or answers.keys() >= set(file.search if file else ())
 
 
@@ -96,17 +93,13 @@ def _has_answers(node: SurveyedNode) -> bool:
 def check_search_domains(node: SurveyedNode, _setting: Setting) -> Iterator[Finding]:
     """A pod tries each search domain before it tries a name with fewer than five dots as it is."""
     file = node.seen.resolv_conf
-    if file and (domains := [domain for domain, is_wild in _wildcards(node).items() if is_wild]):
+    if file and (domains := [domain for domain, is_wild in node.traffic.wildcards.items() if is_wild]):
         message = f"Pods get the search domain {domains[0]} from {file.path}, and any name under it resolves, so they"
         message += " take that address for most names outside the cluster"
         place, advice = node.where_to_set("resolvConf")
         fix = f"Remove that wildcard record, or set resolvConf in {place} to a copy of the file without that domain."
         fix += f" {advice} Running pods keep the domain until they are deleted."
         yield codes.DNS_WILDCARD(domains[0], message, fix)
-
-
-def _is_named(node: SurveyedNode) -> bool:
-    return node.kubelet.value("resolvConf") is not None
 
 
 def _absent(node: SurveyedNode, file: ResolvConf) -> Iterator[Finding]:
@@ -152,7 +145,7 @@ def cluster_dns(node: SurveyedNode) -> list[str]:
 def check_cluster_dns(node: SurveyedNode, _setting: Setting) -> Iterator[Finding]:
     if not node.kubelet.is_present or node.kubelet.unread:
         return
-    given, seen = cluster_dns(node), node.survey.traffic.dns_services if node.survey.traffic else {}
+    given, seen = cluster_dns(node), node.traffic.dns_services
     services = {address: name for address, name in seen.items() if name.startswith("kube-system/")}
     ranges = {subnet: each.place for each in node.settings.services for subnet in each.subnets}
     if not given:
@@ -163,7 +156,7 @@ def check_cluster_dns(node: SurveyedNode, _setting: Setting) -> Iterator[Finding
         return
     first = ip_address(given[0])
     # A cache on each node listens on a link-local address, or on one of the node's.
-    if given[0] in seen or first.is_link_local or paths_of(node).holds(given[0]):
+    if given[0] in seen or first.is_link_local or node.paths.holds(given[0]):
         return
     is_in_range, start = any(first in subnet for subnet in ranges), f"The kubelet's clusterDNS is {first}"
     if alike := [each for each in services if ip_address(each).version == first.version]:

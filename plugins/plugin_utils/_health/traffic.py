@@ -8,7 +8,6 @@ from dataclasses import asdict, replace
 from itertools import islice
 
 from ...module_utils._facts.traffic.send import Sent
-from ...module_utils._facts.traffic.survey import TrafficSurvey
 from ...module_utils._facts.traffic.trials import Kind, PodNetwork, Probe, Trial, to_pod
 from .._core import typed
 from .._core.commands import playbook
@@ -21,21 +20,20 @@ from .._model.traffic.trials import KINDS, Attempt, having, ring_steps, untried_
 from .._run.host import Host
 from .._run.outcome import Outcome, ResultStore
 from . import codes
-from .node import SurveyedNode
+from .node import KUBELET_PORT, SurveyedNode
 from .report import HealthFacts, Traffic
 
 _MOST_REMOTE_HOST_PORTS = 10
 _TRY_CANARIES = f"To try traffic from a new pod, run the canary playbook: {playbook('canary')}."
 _PEERS = 3
 _MOST_ASKED = 30
-_KUBELET_PORT = 10250
 
 typed.learn(Sent)
 
 
 def traffic_of(node: SurveyedNode, is_wanted: bool, is_site: bool, predictions: Iterable[Finding]) -> Traffic:
     """What one survey has tried, or has left for the next task."""
-    seen = node.survey.traffic or TrafficSurvey()
+    seen = node.traffic
     foreign = (use.plugin for _network, use in node.uses if use.plugin not in OF_PLUGIN)
     enforces_policy = any(of_plugin(plugin).enforces_policy for plugin in foreign)
     return Traffic(
@@ -102,14 +100,10 @@ def revise(outcomes: Mapping[str, Outcome]) -> dict[str, Outcome]:
         traffic = {name: facts[name].traffic for name in names}
         traffic = {name: replace(own, attempts=list(_to_lasting_pods(own, traffic))) for name, own in traffic.items()}
         traffic = _with_remote_host_ports(traffic)
-        failures: dict[str, list[Failure]] = {name: [] for name in names}
-        for failure in _blame(traffic):
-            failures.get(failure.node, []).append(failure)
-        reached: dict[str, list[Attempt]] = {name: [] for name in names}
-        for attempt in (each for own in traffic.values() for each in own.attempts if each.peer in reached):
-            reached[attempt.peer].append(attempt)
+        failures = grouped(_blame(traffic), lambda failure: failure.node)
+        reached = grouped((each for own in traffic.values() for each in own.attempts), lambda attempt: attempt.peer)
         for name, own in traffic.items():
-            revised[name] = _revised(outcomes[name], facts[name], own, failures[name], reached[name])
+            revised[name] = _revised(outcomes[name], facts[name], own, failures.get(name, ()), reached.get(name, ()))
     return revised
 
 
@@ -279,7 +273,7 @@ def _between(senders: Sequence[PodNetwork], peer: str, receivers: Sequence[PodNe
 def _to_host_ports(peer: str, trials: Sequence[Trial]) -> Iterator[Trial]:
     """The kubelet's port shows whether this node can reach that address of the other at all."""
     for each in trials:
-        probe, control = (Probe("tcp", each.probe.address, port) for port in (each.probe.port, _KUBELET_PORT))
+        probe, control = (Probe("tcp", each.probe.address, port) for port in (each.probe.port, KUBELET_PORT))
         yield Trial("remote-host-port", each.target, probe, control, each.receiver, peer)
 
 

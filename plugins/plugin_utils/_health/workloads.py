@@ -219,7 +219,7 @@ def _host_port(node: SurveyedNode, workload: WorkloadNeeds, severity: Severity) 
     if not workload.host_ports or by_rules:
         return
     network = node.attached[0]
-    proxy = next((PROVIDERS[name] for name in sorted(node.providers) if PROVIDERS[name].kube_proxy_fix), None)
+    proxy = next((each for each in node.paths.providers if each.kube_proxy_fix), None)
     serves = proxy and node.settings.is_on(proxy.name, "host-ports")
     if proxy and serves is None:
         message = (
@@ -251,19 +251,13 @@ def _host_port(node: SurveyedNode, workload: WorkloadNeeds, severity: Severity) 
 
 
 def _bandwidth(node: SurveyedNode, workload: WorkloadNeeds) -> Iterator[Finding]:
-    able = [PROVIDERS[name] for name in sorted(node.providers) if PROVIDERS[name].limits_bandwidth]
+    able = [each for each in node.paths.providers if each.limits_bandwidth]
     by_provider = any(node.settings.is_on(each.name, "bandwidth") is not False for each in able)
     is_served = by_provider or is_handed(node, "bandwidth")
     if workload.limits_bandwidth and not is_served:
         message = f"{workload.title} has a bandwidth annotation, but {node.attached[0].file} hands it to no plugin"
         fix = able[0].bandwidth_fix if able else None
         yield codes.BANDWIDTH_IGNORED(workload.subject, message, fix)
-
-
-def given_out(node: SurveyedNode) -> list[Subnet]:
-    """Only a network that the node routes to takes its addresses from the cluster's."""
-    link = node.link
-    return list(dict.fromkeys(each.subnet for each in link.ranges)) if link and link.is_routed else []
 
 
 def _pod_network(node: SurveyedNode, own: OwnNode) -> Iterator[Finding]:
@@ -276,9 +270,10 @@ def _pod_network(node: SurveyedNode, own: OwnNode) -> Iterator[Finding]:
             yield codes.POD_NETWORK_MISMATCH(str(provider.subnets[0]), message, fix)
     of_cluster = [each for network in node.settings.cluster or node.settings.provider for each in network.subnets]
     allowed, whose = (from_node, "its Node's podCIDR") if from_node else (of_cluster, "the cluster's pod network")
-    if not (node.link and node.has_network):
+    # Only a network that the node routes to takes its addresses from the cluster's.
+    if not (node.link and node.link.is_routed and node.has_network):
         return
-    for subnet in _outside(given_out(node), allowed):
+    for subnet in _outside(list(dict.fromkeys(each.subnet for each in node.link.ranges)), allowed):
         wanted = next(each for each in allowed if each.version == subnet.version)
         message = (
             f"{node.link.file} gives pods addresses from {subnet}, but {whose} is {wanted}, and only that is routed"
