@@ -210,8 +210,8 @@ def edited_files(record: Record, due: Due | None, paths: list[str], started: flo
 
 def _edited_unit(record: Record, daemon: RestartableDaemon, due: Due | None, started: float) -> Iterator[str]:
     process = f"/proc/{daemon.pid}"
-    if os.readlink(f"{process}/exe").endswith(" (deleted)"):
-        yield f"a new {os.readlink(f'{process}/exe').removesuffix(' (deleted)')}"
+    if (executable := os.readlink(f"{process}/exe")).endswith(" (deleted)"):
+        yield f"a new {executable.removesuffix(' (deleted)')}"
     if daemon.needs_reload:
         yield f"an edit of {daemon.unit} that systemd has not loaded"
     service = systemd.service(record.root, daemon.unit) if daemon.unit else None
@@ -223,7 +223,7 @@ def _edited_unit(record: Record, daemon: RestartableDaemon, due: Due | None, sta
             yield f"a new {program.text}"
         running = [Word(text, "") for text in processes.read_list(f"{process}/cmdline")[1:]]
         yield from _edited_flags(running, arguments, ignored="config-dir" if due else None)
-    has = dict(entry.partition("=")[::2] for entry in processes.read_list(f"{process}/environ"))
+    has = processes.environment_of(process)
     in_command = service.settings["ExecStart"][-1].text
     for name, (value, origin) in service.environment.items():
         if name not in in_command and has.get(name) != value and processes.changes(record.root, [origin], started):

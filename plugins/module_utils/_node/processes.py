@@ -36,14 +36,14 @@ class Process(NamedTuple):
     """The process's directory under /proc."""
 
 
-def _read(path: str) -> str:
+def read(path: str) -> str:
     with open(path, "rb") as file:
         return file.read().decode(errors="replace")
 
 
 def read_list(path: str) -> list[str]:
     """The entries of a process's cmdline or environ."""
-    return _read(path).removesuffix("\0").split("\0")
+    return read(path).removesuffix("\0").split("\0")
 
 
 class DaemonProcess(NamedTuple):
@@ -59,7 +59,7 @@ def own_processes(root: Root, names: Collection[str], cgroups: Collection[str] =
         # A process may end while we read it.
         with contextlib.suppress(OSError):
             directory = f"{proc}/{pid}" if root.is_live else root.real(f"/proc/{pid}")
-            name = _read(f"{directory}/comm").removesuffix("\n")
+            name = read(f"{directory}/comm").removesuffix("\n")
             if name in names and _is_the_nodes(root, directory, cgroups):
                 arguments = read_list(f"{directory}/cmdline")
                 if arguments[0] and "--version" not in arguments and not _is_a_fork(directory, name, arguments):
@@ -68,14 +68,14 @@ def own_processes(root: Root, names: Collection[str], cgroups: Collection[str] =
 
 def _is_a_fork(directory: str, name: str, arguments: list[str]) -> bool:
     """A daemon's child looks just like it, until it has become the program that it was forked for."""
-    parent = re.search(r"^PPid:\s+(\d+)", _read(f"{directory}/status"), re.M)
+    parent = re.search(r"^PPid:\s+(\d+)", read(f"{directory}/status"), re.M)
     with contextlib.suppress(OSError):
         if parent and read_list(f"{os.path.dirname(directory)}/{parent[1]}/cmdline") == arguments:
             return True
-    return _read(f"{directory}/comm").removesuffix("\n") != name
+    return read(f"{directory}/comm").removesuffix("\n") != name
 
 
-def running_kubelet(root: Root, cgroups: Collection[str] = ()) -> Process | None:
+def running_kubelet(root: Root, cgroups: Collection[str]) -> Process | None:
     for process in own_processes(root, {"kubelet"}, cgroups):
         with contextlib.suppress(OSError):
             return _describe(root, process.directory, process.arguments)
@@ -84,7 +84,7 @@ def running_kubelet(root: Root, cgroups: Collection[str] = ()) -> Process | None
 
 def _is_the_nodes(root: Root, directory: str, cgroups: Collection[str]) -> bool:
     """We run this process's binary as root, so one that a user or a container merely named so must not count."""
-    status = _read(f"{directory}/status")
+    status = read(f"{directory}/status")
     users = re.search(r"^Uid:\s+(\d+)\s+(\d+)", status, re.M)
     if not users or not set(map(int, users.groups())) <= {0, os.geteuid()}:
         return False
@@ -95,7 +95,7 @@ def _is_the_nodes(root: Root, directory: str, cgroups: Collection[str]) -> bool:
             return True
     except PermissionError:
         return True
-    return any(f":{cgroup}\n" in _read(f"{directory}/cgroup") for cgroup in cgroups)
+    return any(f":{cgroup}\n" in read(f"{directory}/cgroup") for cgroup in cgroups)
 
 
 def _describe(root: Root, directory: str, arguments: list[str]) -> Process:
@@ -112,22 +112,25 @@ def _describe(root: Root, directory: str, arguments: list[str]) -> Process:
     return Process(launch, executable, started(root, directory), directory)
 
 
+def environment_of(directory: str) -> dict[str, str]:
+    return dict(entry.partition("=")[::2] for entry in read_list(f"{directory}/environ"))
+
+
 def search_path_of(directory: str) -> str:
-    named = re.search(r"(?:^|\0)PATH=([^\0]*)", _read(f"{directory}/environ"))
-    return named[1] if named else SYSTEM_PATH
+    return environment_of(directory).get("PATH", SYSTEM_PATH)
 
 
 def service_of(directory: str) -> str | None:
     """The systemd service whose cgroup holds the process. This asks systemd nothing."""
     with contextlib.suppress(OSError):
-        if found := re.search(r"(?m)/([\w@.-]+\.service)$", _read(f"{directory}/cgroup")):
+        if found := re.search(r"(?m)/([\w@.-]+\.service)$", read(f"{directory}/cgroup")):
             return found[1]
     return None
 
 
 def start_ticks(directory: str) -> int:
     """When the process started, in clock ticks since the boot."""
-    return int(_read(f"{directory}/stat").rpartition(")")[2].split()[_START_TIME_FIELD])
+    return int(read(f"{directory}/stat").rpartition(")")[2].split()[_START_TIME_FIELD])
 
 
 def started(root: Root, directory: str) -> float:
@@ -135,7 +138,7 @@ def started(root: Root, directory: str) -> float:
     if root.is_live:
         booted = time.time() - time.clock_gettime(time.CLOCK_BOOTTIME)
     else:
-        booted = int(_read(root.real("/proc/stat")).partition("btime ")[2].split()[0])
+        booted = int(read(root.real("/proc/stat")).partition("btime ")[2].split()[0])
     return booted + start_ticks(directory) / os.sysconf("SC_CLK_TCK")
 
 

@@ -9,7 +9,7 @@ import stat
 from dataclasses import dataclass
 
 from .files import LABEL
-from .processes import own_processes
+from .processes import own_processes, read
 from .root import Root
 
 _FILE_SYSTEM = "/sys/fs/selinux"
@@ -94,8 +94,7 @@ def type_of(label: str) -> str:
 
 
 def _read(path: str) -> str:
-    with open(path) as file:
-        return file.read().strip("\0\n")
+    return read(path).strip("\0\n")
 
 
 def _denies_execution(subject: str, label: str) -> bool:

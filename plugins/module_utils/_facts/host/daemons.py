@@ -95,16 +95,20 @@ def setting(launches: KubeletCommands, name: str, default: str) -> str:
     return found.text if found else default
 
 
+def ask_healthz(address: str, port: int, seconds: float) -> tuple[int, str]:
+    """The status and the body of a daemon's answer."""
+    with contextlib.closing(http.client.HTTPConnection(address, port, timeout=seconds)) as server:
+        server.request("GET", "/healthz")
+        reply = server.getresponse()
+        return reply.status, reply.read(1 << 14).decode(errors="replace")
+
+
 def healthz(launches: KubeletCommands) -> str | None:
     port, address = setting(launches, "healthzPort", "10248"), setting(launches, "healthzBindAddress", "127.0.0.1")
     if not re.fullmatch("[0-9]{1,5}", port) or not 0 < int(port) < 1 << 16:
         return None
     try:
-        server = http.client.HTTPConnection(address or "127.0.0.1", int(port), timeout=_HEALTHZ_SECONDS)
-        with contextlib.closing(server):
-            server.request("GET", "/healthz")
-            reply = server.getresponse()
-            body = reply.read(1 << 14).decode(errors="replace")
+        status, body = ask_healthz(address or "127.0.0.1", int(port), _HEALTHZ_SECONDS)
     except socket.timeout:
         return "did not answer in time"
     except http.client.BadStatusLine:
@@ -112,7 +116,7 @@ def healthz(launches: KubeletCommands) -> str | None:
     except (OSError, ValueError, http.client.HTTPException):
         return _PORT_CLOSED
     failing = re.findall(r"(?m)^\[-\]([\w-]+)", body)
-    return "ok" if reply.status == 200 else f"fails its check {', '.join(failing) or 'as a whole'}"
+    return "ok" if status == 200 else f"fails its check {', '.join(failing) or 'as a whole'}"
 
 
 def runtime(root: Root, look: RuntimeReader, units: Mapping[str, Unit], shared: Unit | None) -> DaemonState:

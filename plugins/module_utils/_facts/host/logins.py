@@ -194,9 +194,9 @@ def _environment(root: Root, unit: str, process: str | None) -> Environment:
     # The process may end while we look at it.
     with contextlib.suppress(FileNotFoundError, ProcessLookupError):
         if process:
-            pairs = (entry.partition("=")[::2] for entry in processes.read_list(f"{process}/environ"))
+            given = processes.environment_of(process)
             found.running = {
-                name: _without_login(name, text) for name, text in pairs if _PROXY_VARIABLE.fullmatch(name)
+                name: _without_login(name, given[name]) for name in given if _PROXY_VARIABLE.fullmatch(name)
             }
     return found
 

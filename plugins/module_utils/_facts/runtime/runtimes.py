@@ -6,7 +6,6 @@ import contextlib
 import glob
 import os
 import re
-import subprocess
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
@@ -15,6 +14,7 @@ from ..._node import systemd
 from ..._node.launch import SYSTEM_PATH, Word, find_program, is_the_nodes_own, parse_flags
 from ..._node.processes import own_processes, search_path_of
 from ..._node.root import Root, shown
+from ..host import commands
 from ..kubelet.installers import Layout
 from . import masking
 
@@ -27,7 +27,6 @@ _FLAGS = (
 )
 _SHORT_FLAGS = {"-c": "--config", "-config": "--config", "-d": "--config-dir"}
 _RELEASE = re.compile(r" v?(\d+\.\d+\.\d+)")
-_TIMEOUT_SECONDS = 10
 
 
 class _Kind(NamedTuple):
@@ -280,17 +279,6 @@ def _flags(arguments: Sequence[str]) -> dict[str, list[str]]:
 
 def _ask(runtime: Candidate, *arguments: str) -> str:
     """An installer may have one program for all, which goes by the name that it is called by."""
-    if runtime.executable is None:
-        return ""
-    try:
-        done = subprocess.run(
-            [runtime.program, *arguments],
-            executable=runtime.executable,
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            timeout=_TIMEOUT_SECONDS,
-            check=False,
-        )
-    except (OSError, subprocess.TimeoutExpired):
-        return ""
-    return done.stdout.decode(errors="replace")
+    return (
+        commands.run([runtime.program, *arguments], executable=runtime.executable).output if runtime.executable else ""
+    )

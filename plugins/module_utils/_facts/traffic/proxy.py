@@ -16,7 +16,7 @@ from typing import Literal
 
 from ..._node import processes
 from ..._node.root import Root
-from ..host import logs, sockets
+from ..host import daemons, logs, sockets
 from .pods import is_address
 
 _NAME, _HEALTHZ_PORT, _HEALTHZ_SECONDS = "kube-proxy", 10256, 2
@@ -102,34 +102,25 @@ def _at_present(root: Root, has_rules: bool, replacement_signs: Sequence[str]) -
     for directory in glob.glob("/proc/[0-9]*"):
         # A process may end while we read it.
         with contextlib.suppress(OSError):
-            if _text(f"{directory}/comm") == f"{_NAME}\n" and os.path.samefile(
-                f"{directory}/ns/net", "/proc/self/ns/net"
-            ):
-                unit = re.search(r"(?m)/([\w@.-]+)\.service$", _text(f"{directory}/cgroup"))
+            is_named_so = processes.read(f"{directory}/comm") == f"{_NAME}\n"
+            if is_named_so and os.path.samefile(f"{directory}/ns/net", "/proc/self/ns/net"):
+                unit = processes.service_of(directory)
                 found.age = time.time() - processes.started(root, directory)
-                found.unit, found.is_connected = unit[1] if unit else None, _is_connected(directory)
+                found.unit, found.is_connected = unit and unit.removesuffix(".service"), _is_connected(directory)
                 break
     if found.age is None and found.health == "closed":
         found.unit = _NAME if logs.units([f"{_NAME}.service"]) else None
     return found
 
 
-def _text(path: str) -> str:
-    with open(path, errors="replace") as file:
-        return file.read()
-
-
 def _health() -> Health:
     """Its status is also bad while the Node is being deleted, so only its own words about itself count."""
     try:
-        server = http.client.HTTPConnection("127.0.0.1", _HEALTHZ_PORT, timeout=_HEALTHZ_SECONDS)
-        with contextlib.closing(server):
-            server.request("GET", "/healthz")
-            reply = server.getresponse()
-            said = json.loads(reply.read(1 << 14))
+        status, body = daemons.ask_healthz("127.0.0.1", _HEALTHZ_PORT, _HEALTHZ_SECONDS)
+        said = json.loads(body)
         if said["lastUpdated"].startswith("0001"):
             return "never-synced"
-        return "ok" if said.get("healthy", reply.status == 200 or said.get("nodeEligible") is False) else "stale"
+        return "ok" if said.get("healthy", status == 200 or said.get("nodeEligible") is False) else "stale"
     except socket.timeout:
         return "silent"
     except (OSError, ValueError, LookupError, TypeError, AttributeError, http.client.HTTPException):
