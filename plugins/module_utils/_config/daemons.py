@@ -61,8 +61,7 @@ class Daemons:
 
     @property
     def socket(self) -> str | None:
-        status = self.runtime.status if self.root.is_live else None
-        return status.socket if status and not status.error else None
+        return self.runtime.socket if self.root.is_live else None
 
     def _kubelet(self) -> RestartableDaemon:
         launches = self.launches

@@ -84,8 +84,7 @@ def runtime_effective(root: Root, runtime: Candidate, scratch: str) -> RuntimeEf
     shutil.rmtree(scratch, ignore_errors=True)
     os.mkdir(scratch)
     files = ConfigFiles(root, ())
-    for pattern in runtime.config_patterns:
-        files.collect_runtime(pattern)
+    files.collect_runtime(*runtime.config_patterns)
     # An absent main file counts as an empty one, unless a flag names it.
     for path in {*files.runtime_files, str(runtime.config)}:
         os.makedirs(os.path.dirname(scratch + path), exist_ok=True)

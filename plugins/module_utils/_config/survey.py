@@ -185,8 +185,8 @@ def _kubelet_sources(daemons: Daemons) -> list[str]:
 
 def _runtime_sources(daemons: Daemons) -> list[str]:
     files, serving = ConfigFiles(daemons.root, ()), daemons.runtime.serving
-    for pattern in serving.config_patterns if serving else ():
-        files.collect_runtime(pattern)
+    if serving:
+        files.collect_runtime(*serving.config_patterns)
     return files.runtime_sources
 
 

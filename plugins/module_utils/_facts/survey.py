@@ -111,7 +111,7 @@ def survey_of(root: Root, request: Request) -> Survey:
         runtime=runtime.survey,
     )
     if seen := found.health:
-        status = runtime.survey.status if runtime.survey else None
-        socket = root.real(status.socket) if status and not status.error else None
-        found.traffic = part("traffic", lambda: traffic.survey(root, launches, seen, ruleset, socket, parts["traffic"]))
+        found.traffic = part(
+            "traffic", lambda: traffic.survey(root, launches, seen, ruleset, runtime, parts["traffic"])
+        )
     return found

@@ -14,7 +14,6 @@ from dataclasses import dataclass, field
 
 from ..._node import processes
 from ..._node.redaction import redacted
-from ..._node.root import Root
 from ..kubelet.launches import KubeletCommands
 from ..runtime.survey import RuntimeReader
 from . import commands, logs
@@ -119,15 +118,14 @@ def healthz(launches: KubeletCommands) -> str | None:
     return "ok" if status == 200 else f"fails its check {', '.join(failing) or 'as a whole'}"
 
 
-def runtime(root: Root, look: RuntimeReader, units: Mapping[str, Unit], shared: Unit | None) -> DaemonState:
+def runtime(look: RuntimeReader, units: Mapping[str, Unit], shared: Unit | None) -> DaemonState:
     """`shared` is the kubelet's unit."""
-    serving, status = look.serving, look.status
+    serving, started = look.serving, look.started
     if not serving:
         return DaemonState(None, None)
-    found = DaemonState(units.get(serving.unit) if serving.unit else shared, None, _is_frozen(serving.process))
-    with contextlib.suppress(OSError):
-        found.age = time.time() - processes.started(root, serving.process) if serving.process else None
-    if status and not status.error:
+    age = None if started is None else time.time() - started
+    found = DaemonState(units.get(serving.unit) if serving.unit else shared, age, _is_frozen(serving.process))
+    if look.socket:
         return found
     files = list(serving.logs)
     files += [] if found.unit else [f"/var/log/{serving.program}.log"]

@@ -212,15 +212,14 @@ def survey_health(
 ) -> HealthSurvey:
     config = look.config_files(request["standard"], request["conf_dirs"], can_run=True)
     status = look.survey.status if look.survey else None
-    path = root.real(status.socket) if status and not status.error else None
-    gaps = Gaps()
+    path, gaps = look.socket, Gaps()
     if path and status and status.is_verbose and not status.loaded:
         gaps.note("status", "it has a form that we do not know", "unknown-form")
     sandboxes = cri.sandboxes(path, gaps) if path else None
     names = (*launches.units, *look.units, managers.NETWORKD, managers.NETWORK_MANAGER)
     units = logs.units(names, gaps) if root.is_live else {}
     data_dirs = sorted(filter(os.path.isabs, {LEASES_DIR, *config.data_dirs}))
-    pods_dir = os.path.join(launches.current.path("root-dir") or "/var/lib/kubelet", "pods")
+    pods_dir = os.path.join(launches.root_dir, "pods")
     loaded = status and status.loaded
     found = HealthSurvey(
         plugins={},
@@ -273,7 +272,7 @@ def survey_health(
             is_root=os.geteuid() == 0,
             sockets=look.sockets,
             kubelet=daemons.kubelet(launches, unit, waiting, gaps),
-            runtime=daemons.runtime(root, look, units, unit),
+            runtime=daemons.runtime(look, units, unit),
             has_kubelets_pods=any(each.is_the_kubelets and each.is_ready for each in sandboxes or ()),
         )
         _add_host_state(found.live, found, ruleset, request, gaps)

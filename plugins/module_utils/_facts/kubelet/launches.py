@@ -102,6 +102,10 @@ class KubeletCommands:
         return self.layout.runtime_socket if self.layout.embeds_kubelet else ""
 
     @property
+    def root_dir(self) -> str:
+        return self.current.path("root-dir") or "/var/lib/kubelet"
+
+    @property
     def kubeconfig(self) -> str | None:
         """The first kubeconfig that exists: the one that its flag names, or else an installer's usual one."""
         paths = (self.current.path("kubeconfig"), *(layout.kubeconfig for layout in self.layouts))

@@ -202,8 +202,7 @@ def survey(root: Root, launches: KubeletCommands, look: RuntimeReader) -> Kubele
             version, error = (named[1], None) if named else (None, f"has no version in {file}")
         next_start = replace(launches.descriptions.of(upcoming), version=version, version_error=error)
         next_start.missing_files = launches.missing_files(upcoming)
-    kubelet_dir = launches.current.path("root-dir") or "/var/lib/kubelet"
-    pods_dir = os.path.join(kubelet_dir, "pods")
+    pods_dir = os.path.join(launches.root_dir, "pods")
     answer = _runtime_status(look)
     return KubeletSurvey(
         running,
@@ -212,7 +211,7 @@ def survey(root: Root, launches: KubeletCommands, look: RuntimeReader) -> Kubele
         answer,
         kernel(root, pods_dir),
         id_ranges(root, pods_dir, launches.current.search_path),
-        facts(root, kubelet_dir),
+        facts(root, launches.root_dir),
         None if answer and not answer.error else _installed_runtime(look),
     )
 

@@ -128,9 +128,10 @@ class ConfigFiles:
         self.sandbox_images: set[str] = set()
         self.programs: set[str] = set()
 
-    def collect_runtime(self, pattern: str) -> None:
-        self.runtime_patterns.append(pattern)
-        self._collect(pattern, self._runtime_config)
+    def collect_runtime(self, *patterns: str) -> None:
+        for pattern in patterns:
+            self.runtime_patterns.append(pattern)
+            self._collect(pattern, self._runtime_config)
 
     @property
     def runtime_sources(self) -> list[str]:

@@ -80,6 +80,11 @@ class RuntimeReader:
         return first
 
     @property
+    def socket(self) -> str | None:
+        """The path on this machine of the socket that answers, if one does."""
+        return self._root.real(self.status.socket) if self.status and not self.status.error else None
+
+    @property
     def serving(self) -> runtimes.Candidate | None:
         """The candidate whose socket answers, or else the likeliest."""
         socket = self._root.resolve(self.status.socket) if self.status else ""
@@ -97,8 +102,7 @@ class RuntimeReader:
         candidates = self.with_releases if can_run else self.candidates
         for runtime in candidates:
             flags = runtime.flags
-            for pattern in runtime.config_patterns:
-                config.collect_runtime(pattern)
+            config.collect_runtime(*runtime.config_patterns)
             directories += map(os.path.normpath, (*flags.get("cni-conf-dir", ()), *flags.get("cni-config-dir", ())))
             listed = ",".join([*flags.get("cni-bin-dir", ()), *flags.get("cni-plugin-dir", ())]).split(",")
             config.bin_dirs.update(map(os.path.normpath, (*listed, *runtime.default_bin_dirs)))
@@ -107,7 +111,7 @@ class RuntimeReader:
             directories.append(self.status.loaded.conf_dir)
         for directory in directories:
             config.collect_conflists(directory)
-        status, started = self._masked(config), self._started()
+        status, started = self._masked(config), self.started
         is_edited = started is None or bool(processes.changes(self._root, config.runtime_sources, started))
         helper_dirs = [directory for layout in self._layouts for directory in layout.helper_dirs]
         built_in = {os.path.dirname(each.network_file): each.name for each in self._layouts if each.network_file}
@@ -127,9 +131,10 @@ class RuntimeReader:
             return replace(status, loaded=None)
         return replace(status, loaded=replace(status.loaded, networks=networks))
 
-    def _started(self) -> float | None:
+    @property
+    def started(self) -> float | None:
+        """When the serving runtime's process started."""
         with contextlib.suppress(OSError):
-            return (
-                processes.started(self._root, self.serving.process) if self.serving and self.serving.process else None
-            )
+            if self.serving and self.serving.process:
+                return processes.started(self._root, self.serving.process)
         return None

@@ -17,6 +17,7 @@ from ..host.health import HealthSurvey
 from ..host.ruleset import Ruleset
 from ..kubelet.launches import KubeletCommands
 from ..runtime import cri
+from ..runtime.survey import RuntimeReader
 from . import pods, proxy
 from .proxy import Proxy, Service
 from .send import own_addresses, send
@@ -193,7 +194,7 @@ def _plan(found: TrafficSurvey, own: _Pods, launches: KubeletCommands, services:
 
 
 def survey(
-    root: Root, launches: KubeletCommands, health: HealthSurvey, ruleset: Ruleset, socket: str | None, request: Request
+    root: Root, launches: KubeletCommands, health: HealthSurvey, ruleset: Ruleset, look: RuntimeReader, request: Request
 ) -> TrafficSurvey:
     found = TrafficSurvey()
     if not (health.live and health.live.is_root and (launches.is_running or health.pods)):
@@ -207,14 +208,11 @@ def survey(
     found.dns_services = {each.address: each.name for each in services if each.port == _DNS_PORT}
     found.settings = settings.survey(health, tables)
     found.proxy = proxy.state(root, bool(of_rules) or os.path.exists(_IPVS_LINK), request["replacement_signs"])
-    if request["plan"] and socket and any(pod.addresses for pod in health.pods or ()):
+    if request["plan"] and look.socket and any(pod.addresses for pod in health.pods or ()):
         planning = Gaps()
         with planning.noting("pods"):
-            own = _Pods(
-                health,
-                cri.sandboxes(socket, planning) or (),
-                tables if ruleset.is_complete and not gaps.found else None,
-            )
+            sandboxes = cri.sandboxes(look.socket, planning) or ()
+            own = _Pods(health, sandboxes, tables if ruleset.is_complete and not gaps.found else None)
             _plan(found, own, launches, services)
         found.gap = planning.found.get("pods", found.gap)
         if request["send"]:
