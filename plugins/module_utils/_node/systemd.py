@@ -122,20 +122,23 @@ def unit_in_use(root: Root, names: Sequence[str]) -> str | None:
     return None
 
 
-def _settings(root: Root, unit: str) -> Iterator[tuple[str, Word]]:
-    for path in _unit_files(root, unit):
+def settings_in(root: Root, paths: Iterable[str]) -> Iterator[tuple[str, str, Word]]:
+    """The section, key and value of each setting in files of systemd's syntax. An absent or masked file has none."""
+    for path in paths:
         if root.resolve(path) != "/dev/null":
-            with contextlib.suppress(FileNotFoundError):
+            with contextlib.suppress(FileNotFoundError, NotADirectoryError):
                 # For systemd a NUL ends a line too.
-                text = read_text(root, path).replace("\0", "\n")
+                section, text = "", read_text(root, path).replace("\0", "\n")
                 text = re.sub(r"(?m)^[ \t]*[#;].*\n?", "", text).replace("\\\n", " ")
-                for key, value in re.findall(r"(?m)^[ \t]*(\w+)[ \t]*=(.*)", text):
-                    yield key, Word(value.strip(), path)
+                for header, key, value in re.findall(r"(?m)^[ \t]*(?:\[(.+)\]|([\w+-]+)[ \t]*=(.*))", text):
+                    section = header or section
+                    if key:
+                        yield section, key, Word(value.strip(), path)
 
 
 def _merged_settings(root: Root, unit: str) -> dict[str, list[Word]]:
     settings: dict[str, list[Word]] = {}
-    for key, value in _settings(root, unit):
+    for __, key, value in settings_in(root, _unit_files(root, unit)):
         # An empty value clears those before it.
         settings[key] = [*settings.get(key, []), value] if value.text else []
     return settings

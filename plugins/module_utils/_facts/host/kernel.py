@@ -116,11 +116,11 @@ def boot_text(root: Root, path: str) -> str:
     return read_text(root, path) if root.exists(path) and root.resolve(path) != "/dev/null" else ""
 
 
-def boot_settings(root: Root, gaps: Gaps | None = None) -> Iterator[BootSetting]:
+def boot_settings(root: Root, gaps: Gaps) -> Iterator[BootSetting]:
     """The lines that set the network's sysctls at boot, in the order of `sysctl --system`."""
     for path in (*boot_files(root, "sysctl.d/*.conf"), SYSCTL_CONF):
         text = ""
-        with (gaps or Gaps()).noting("sysctls"):
+        with gaps.noting("sysctls"):
             text = boot_text(root, path)
         for key, value in re.findall(r"(?m)^[ \t]*-?(net[./][\w./-]+)[ \t]*=[ \t]*(\S+)", text):
             name = key if key.startswith("net/") else key.replace(".", "/")
@@ -128,12 +128,12 @@ def boot_settings(root: Root, gaps: Gaps | None = None) -> Iterator[BootSetting]
             yield BootSetting(_SAME_SETTING.get(name, name), value, file, listed_as, path != SYSCTL_CONF)
 
 
-def barred_modules(root: Root, gaps: Gaps | None = None) -> dict[str, str]:
+def barred_modules(root: Root, gaps: Gaps) -> dict[str, str]:
     """The modules that modules-load.d cannot load, each with the file that says so."""
     barring = r"(?m)^[ \t]*(?:blacklist[ \t]+(\S+)|install[ \t]+(\S+)[ \t]+\S*/(?:true|false)\b)"
     found = {}
     for path in boot_files(root, "modprobe.d/*.conf"):
-        with (gaps or Gaps()).noting("modules"):
+        with gaps.noting("modules"):
             for listed, replaced in re.findall(barring, boot_text(root, path)):
                 found[(listed or replaced).replace("-", "_")] = shown(path)
     return found

@@ -5,13 +5,13 @@ from __future__ import annotations
 import glob
 import os
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from ..._node import systemd
 from ..._node.root import Root, shown
 from .commands import Gaps
-from .kernel import boot_files, boot_text
+from .kernel import boot_files
 from .logs import Unit
 
 NETWORKD, NETWORK_MANAGER = "systemd-networkd.service", "NetworkManager.service"
@@ -59,21 +59,12 @@ def survey(root: Root, units: Mapping[str, Unit], gaps: Gaps) -> Managers:
     return found
 
 
-def _settings(root: Root, paths: Sequence[str]) -> Iterator[tuple[str, str, str]]:
-    """The section, key and value of each line."""
-    for path in paths:
-        section, text = "", re.sub(r"(?m)^[ \t]*[#;].*\n?", "", boot_text(root, path)).replace("\\\n", " ")
-        for header, key, value in re.findall(r"(?m)^[ \t]*(?:\[(.+)\]|([\w+-]+)[ \t]*=(.*))", text):
-            section = header or section
-            yield section, key, value.strip()
-
-
 def _network_file(root: Root, path: str) -> NetworkFile:
     drop_ins = boot_files(root, f"systemd/network/{glob.escape(os.path.basename(path))}.d/*.conf")
     match: dict[str, list[str]] = {}
     values = {}
-    for section, key, value in _settings(root, [path, *drop_ins]):
-        if section == "Match" and key and value:
+    for section, key, (value, __) in systemd.settings_in(root, [path, *drop_ins]):
+        if section == "Match" and value:
             match.setdefault(key, []).append(value if key in _MATCHED else "")
         elif section == "Match":
             match.pop(key, None)
@@ -84,14 +75,14 @@ def _network_file(root: Root, path: str) -> NetworkFile:
 
 def _manages_foreign_rules(root: Root) -> bool:
     files = [*boot_files(root, "systemd/networkd.conf"), *boot_files(root, "systemd/networkd.conf.d/*.conf")]
-    values = {key: value.lower() for _section, key, value in _settings(root, files)}
+    values = {key: value.text.lower() for __, key, value in systemd.settings_in(root, files)}
     return values.get("ManageForeignRoutingPolicyRules", "yes") in _YES
 
 
 def _unmanaged_devices(root: Root) -> list[str]:
-    drop_ins = boot_files(root, "NetworkManager/conf.d/*.conf")
+    files = ["/etc/NetworkManager/NetworkManager.conf", *boot_files(root, "NetworkManager/conf.d/*.conf")]
     devices: list[str] = []
-    for section, key, value in _settings(root, ["/etc/NetworkManager/NetworkManager.conf", *drop_ins]):
+    for section, key, (value, __) in systemd.settings_in(root, files):
         if section == "keyfile" and key in ("unmanaged-devices", "unmanaged-devices+"):
             devices = [*(devices if key.endswith("+") else ()), *(each.strip() for each in re.split("[;,]", value))]
     return devices
