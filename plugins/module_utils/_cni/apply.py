@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import IO, Any, Literal, TypedDict
 
 from .._node.files import State, same_content, stamp_of, state_of
-from .._node.journal import Entry, RunStamp, Step, place
+from .._node.journal import Entry, RunStamp, Step
 from .._node.root import NodeError, Root
 from .._node.transaction import Transaction, transaction
 from . import archive
@@ -62,7 +62,7 @@ def apply(request: Request, upload: str | bytes | None, survey: Callable[[Any], 
     """The reply has the survey of the node afterwards, which saves a module call."""
     root, steps = Root(request["survey"]["root"]), [FileChange(**step) for step in request["steps"]]
     with transaction(root, Record, [step.path for step in steps]) as change:
-        is_stale = any(stamp_of(place(root, path)) != stamp for path, stamp in request["stamps"].items())
+        is_stale = any(stamp_of(root.place(path)) != stamp for path, stamp in request["stamps"].items())
         if not is_stale:
             with change.all_or_nothing():
                 _Plugins(root, change, request, steps).run(upload)
@@ -94,7 +94,7 @@ class _Plugins:
         self._change.commit(journalled, request["is_rollback"])
         for path in (*request["relabel"], *(step.path for step in self._steps if _is_ours_afterwards(step))):
             if path in record.files:
-                record.files[path]["stamp"] = stamp_of(place(self._root, path))
+                record.files[path]["stamp"] = stamp_of(self._root.place(path))
         tried_again = () if request["is_rollback"] else journalled
         record.rejected = request["rejected"] or {p: d for p, d in record.rejected.items() if p not in tried_again}
         record.source = request["source"] or record.source
@@ -114,7 +114,7 @@ class _Plugins:
             self._change.stage_kept(step.path, step.after)
         # New permissions go the way of any other change, so that a rollback can undo them.
         elif step.origin == "itself":
-            with open(place(self._root, step.path), "rb") as content:
+            with open(self._root.place(step.path), "rb") as content:
                 if not self._stage(step, content):
                     raise NodeError(f"Another program is writing {step.path}; nothing changed", "Run again.")
 
@@ -150,7 +150,7 @@ class _Plugins:
             )
 
     def _for_journal(self, step: FileChange) -> Step:
-        before = state_of(place(self._root, step.path))
+        before = state_of(self._root.place(step.path))
         if before is not None:
             before.update(working=step.was_working, cni_versions=step.had_versions)
         if step.origin == "upload" and step.entry:

@@ -14,7 +14,6 @@ from dataclasses import dataclass, field
 from typing import IO, NamedTuple
 
 from .._node.files import State, sha256_of, stamp_of, state_of
-from .._node.journal import place
 from .._node.launch import run_plugin
 from .._node.mounts import mount_point
 from .._node.selinux import Label, Policy
@@ -152,13 +151,13 @@ class Directories:
             target = ""
         name = os.path.basename(path)
         entry, is_standard = self.record.files.get(path, {}), name in self.standard
-        file = PluginFile(stamp_of(place(root, path)), os.path.isfile(target), "is not a file, or is a link to none")
+        file = PluginFile(stamp_of(root.place(path)), os.path.isfile(target), "is not a file, or is a link to none")
         if file.is_file:
             file.defect, file.label = defect_of(target, self.arch), self.policy.label(target)
         if not (is_standard or entry or path in self.record.undo or not file.is_file):
             return file
         unchanged = file.stamp == entry.get("stamp") and not self.always_hash
-        file.state = state_of(place(root, path), entry["sha256"] if unchanged else None) or {}
+        file.state = state_of(root.place(path), entry["sha256"] if unchanged else None) or {}
         file.sha256 = file.state.get("sha256") or (sha256_of(target) if file.is_file else None)
         recorded = entry if file.sha256 == entry.get("sha256") else {}
         file.cni_versions, file.about = recorded.get("cni_versions") or None, recorded.get("about")

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from .._node.files import same_content, state_of
-from .._node.journal import STATE_DIR, Entry, Journal, Runs, Step, is_digest, place
+from .._node.journal import STATE_DIR, Entry, Journal, Runs, Step, is_digest
 from .._node.root import Root
 
 RECORD_PATH = f"{STATE_DIR}/cni.json"
@@ -78,7 +78,7 @@ class Record(Journal):
             known = self.files.get(path)
             if known is None:
                 self.files[path] = {"sha256": sha256}
-            elif known["sha256"] != sha256 and same_content(state_of(place(self.root, path)), {"sha256": sha256}):
+            elif known["sha256"] != sha256 and same_content(state_of(self.root.place(path)), {"sha256": sha256}):
                 self.files[path] = {"sha256": sha256, "displaced": known.get("displaced")}
 
 

@@ -12,7 +12,7 @@ from typing import Any, TypedDict
 
 from .._facts.host import commands, kernel
 from .._node.files import stamp_of
-from .._node.journal import RunStamp, place
+from .._node.journal import RunStamp
 from .._node.root import NodeError, Root
 from .._node.transaction import transaction
 from . import dry_run, edits, pods, survey
@@ -78,7 +78,7 @@ def _apply(request: Request) -> Applied:
     if not (request["edits"] or request["restart"] or request["run"] is None):
         return Applied(kernel_faults=_change_kernel(root, request))
     with transaction(root, Record, ()) as change:
-        stamps = {path: stamp_of(place(root, root.resolve(path))) for path in request["stamps"]}
+        stamps = {path: stamp_of(root.place(root.resolve(path))) for path in request["stamps"]}
         if stamps != request["stamps"] or change.journal.trial:
             return Applied(is_stale=True)
         changes = edits.edited(change.journal, request["edits"])

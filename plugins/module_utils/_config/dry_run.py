@@ -10,7 +10,6 @@ from typing import Any, TypedDict
 
 from .._facts import survey
 from .._node.files import same_content, stamp_of
-from .._node.journal import place
 from .._node.redaction import redacted
 from .._node.root import Root
 from . import edits, effective
@@ -54,7 +53,7 @@ class DryRun:
 def dry_run(request: Request) -> DryRun:
     root = Root(request["survey"]["root"])
     record, daemons = Record(root), Daemons(root, request["survey"]["installers"])
-    stamps = {each["path"]: stamp_of(place(root, root.resolve(each["path"]))) for each in request["edits"]}
+    stamps = {each["path"]: stamp_of(root.place(root.resolve(each["path"]))) for each in request["edits"]}
     changes = {path: each for path, each in edits.edited(record, request["edits"]).items() if each.is_change}
     concerned = [name for name in DAEMONS if name in (*request["due"], *(c.edit.daemon for c in changes.values()))]
     expected = Expected(gates=None, bin_dirs=None)

@@ -17,7 +17,7 @@ from .._facts.runtime import masking
 from .._facts.runtime.toml_keys import Document
 from .._node import systemd
 from .._node.files import State, state_of, with_permissions_of
-from .._node.journal import KEPT_PARTS, Entry, place
+from .._node.journal import KEPT_PARTS, Entry
 from .._node.launch import Word
 from .._node.root import NodeError, Root
 from .record import RUNTIME, Record
@@ -69,7 +69,7 @@ def edited(record: Record, edits: Iterable[dict[str, Any]]) -> dict[str, Edited]
     root, found = record.root, {}
     for edit in (Edit(**each) for each in edits):
         path = root.resolve(edit.path)
-        before = state_of(place(root, path))
+        before = state_of(root.place(path))
         if before and "special" in before:
             message = f"{edit.path} is a directory or a device, or a link to one; nothing changed"
             raise NodeError(message, "Move it away.")

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any, TypedDict
 
 from .._node.files import same_content, state_of
-from .._node.journal import STATE_DIR, Entry, Journal, Runs, Step, digests_of, place
+from .._node.journal import STATE_DIR, Entry, Journal, Runs, Step, digests_of
 from .._node.root import Root
 
 RECORD_PATH = f"{STATE_DIR}/config.json"
@@ -83,7 +83,7 @@ class Record(Journal):
                 self.files[path] = {**self.files[path], "displaced": original}
 
     def holds(self, path: str, state: dict[str, Any] | None) -> bool:
-        return same_content(state_of(place(self.root, path)), state)
+        return same_content(state_of(self.root.place(path)), state)
 
     def due_for(self, daemon: str, process: str | None) -> Due | None:
         """The restart that is due. None once the daemon has been restarted, or has its own files back."""

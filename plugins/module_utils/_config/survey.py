@@ -19,7 +19,7 @@ from .._facts.kubelet.description import drop_ins, sources
 from .._facts.runtime.config_files import ConfigFiles
 from .._node import processes, systemd
 from .._node.files import State, state_of
-from .._node.journal import Entry, NewerFormat, Runs, Step, locked, place
+from .._node.journal import Entry, NewerFormat, Runs, Step, locked
 from .._node.launch import Word, parse_flags
 from .._node.processes import Change
 from .._node.root import Root, shown
@@ -115,7 +115,7 @@ def with_pending(record: Record, daemons: Daemons, name: str) -> RestartableDaem
 
 
 def _facts(record: Record, daemons: dict[str, RestartableDaemon]) -> RecordFacts:
-    states = {path: state_of(place(record.root, path)) for path in (*record.files, *record.undo)}
+    states = {path: state_of(record.root.place(path)) for path in (*record.files, *record.undo)}
     due = {name: found["steps"] for name in DAEMONS if (found := record.due_for(name, daemons[name].process))}
     interrupted = ("rollback" if record.trial["is_rollback"] else "change") if record.trial else None
     return RecordFacts(record.files, record.undo, record.runs, states, due, interrupted, record.damage)

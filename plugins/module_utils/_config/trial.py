@@ -16,7 +16,7 @@ from dataclasses import dataclass, field
 
 from .._node import files
 from .._node.files import state_of, with_permissions_of
-from .._node.journal import Entry, Runs, RunStamp, Step, place
+from .._node.journal import Entry, Runs, RunStamp, Step
 from .._node.redaction import redacted
 from .._node.root import explain
 from .._node.transaction import Transaction, UnfinishedChange
@@ -263,7 +263,7 @@ class TrialRunner:
         trial["has_failed"] = True
         # In reverse, so that a flag never names what is not there. A file that was edited since stays as it is.
         steps = {
-            path: Step(before=state_of(place(self._root, path)), after=step["before"], entry=step["entry"])
+            path: Step(before=state_of(self._root.place(path)), after=step["before"], entry=step["entry"])
             for path, step in reversed(trial["steps"].items())
             if record.holds(path, step["after"]) and not record.holds(path, step["before"])
         }

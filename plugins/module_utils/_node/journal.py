@@ -77,11 +77,6 @@ class NewerFormat(Exception):
     pass
 
 
-def place(root: Root, path: str) -> str:
-    """The name to open for a file's place. A link in that very place is not followed."""
-    return os.path.join(root.real(os.path.dirname(path)), os.path.basename(path))
-
-
 @contextlib.contextmanager
 def locked(root: Root, mode: int) -> Iterator[None]:
     """Lock the state directory itself, so that a reader has nothing to create."""
@@ -127,7 +122,7 @@ class Journal:
         """The paths that an interrupted change, and no rollback, had already written."""
         if self.pending is not None:
             steps = self.pending["steps"] = self.by_present_path(self.pending["steps"])
-            done = [path for path, step in steps.items() if _is_done(place(root, path), step)]
+            done = [path for path, step in steps.items() if _is_done(root.place(path), step)]
             self.finished_late = [] if self.pending["is_rollback"] else done
             self.settle(done)
 

@@ -96,6 +96,17 @@ class Root:
         """The path on this machine at which the node's path can be opened."""
         return os.path.normpath(os.path.join(self.prefix, self.resolve(path)[1:]))
 
+    def place(self, path: str) -> str:
+        """The name to open for a file's place. A link in that very place is not followed."""
+        return os.path.join(self.real(os.path.dirname(path)), os.path.basename(path))
+
+    def leads_to(self, is_wanted: Callable[[str], bool], path: str) -> bool:
+        """Apply a test such as os.path.isdir. A loop of links leads to nothing, for the runtime too."""
+        try:
+            return is_wanted(self.real(path))
+        except OSError:
+            return False
+
     def exists(self, path: str) -> bool:
         return os.path.exists(self.real(path))
 
@@ -111,7 +122,7 @@ class Root:
 
     def is_listed(self, path: str) -> bool:
         """Whether the directory has this name, even as a link that leads nowhere."""
-        return os.path.lexists(self.real(os.path.dirname(path)) + "/" + path.split("/")[-1])
+        return os.path.lexists(self.place(path))
 
     def listdir(self, path: str) -> list[str]:
         """Names in byte order; none where there is no such directory."""

@@ -18,7 +18,7 @@ from typing import IO, Generic, Optional, TypeVar
 
 from . import files
 from .files import LABEL, PERMISSIONS, State, attributes_of, packed_attributes, state_of
-from .journal import STATE_DIR, Journal, Step, locked, place
+from .journal import STATE_DIR, Journal, Step, locked
 from .root import NodeError, Root, explain
 from .selinux import Policy
 
@@ -103,7 +103,7 @@ class Transaction(Generic[J]):
             raise UnfinishedChange(f"{cause}. The whole change is made, but its record may lag", cause.fix) from error
 
     def _names(self, replaced: list[_Replaced]) -> str:
-        return ", ".join(real for real, _backup in replaced if real != place(self._root, self.journal.path))
+        return ", ".join(real for real, _backup in replaced if real != self._root.place(self.journal.path))
 
     def _replace(self, staged: str | None, real: str) -> None:
         backup = None
@@ -115,7 +115,7 @@ class Transaction(Generic[J]):
             self._replaced.append((real, backup))
 
     def staged(self, path: str) -> str:
-        directory, name = os.path.split(place(self._root, path))
+        directory, name = os.path.split(self._root.place(path))
         # A daemon takes every name with its suffix for a drop-in, a hidden one too.
         return os.path.join(directory, f"{STAGED}{name}~")
 
@@ -135,7 +135,7 @@ class Transaction(Generic[J]):
         mode, uid, gid = (earlier[key] for key in PERMISSIONS)
         if carried is not None:
             attributes = {**carried, **{name: attributes[name] for name in _OF_THE_CONTENT if name in attributes}}
-            now, step = state_of(place(self._root, path)) or {}, self.journal.undo.get(path)
+            now, step = state_of(self._root.place(path)) or {}, self.journal.undo.get(path)
             written = (step and step["after"]) or {}
             mode, uid, gid = (
                 earlier[key] if written.get(key, now[key]) == now[key] else now[key] for key in PERMISSIONS
@@ -154,7 +154,7 @@ class Transaction(Generic[J]):
 
     def _carried(self, path: str) -> dict[str, bytes] | None:
         """The attributes of the file in this place that suit any content. None where there is no regular file."""
-        real = place(self._root, path)
+        real = self._root.place(path)
         if os.path.islink(real) or not os.path.isfile(real):
             return None
         left = (*_OF_THE_CONTENT, *(() if self.journal.keeps_labels else [LABEL]))
@@ -167,14 +167,14 @@ class Transaction(Generic[J]):
             return
         for path, step in steps.items():
             if step["before"] and "sha256" in step["before"] and not is_rollback:
-                self._keep(place(self._root, path), step["before"])
+                self._keep(self._root.place(path), step["before"])
         # A change that follows an interrupted one finishes it, and one rollback undoes both.
         if not (journal.interrupted or is_rollback):
             journal.undo = {}
         journal.pending = {"is_rollback": is_rollback, "steps": steps}
         self.save()
         for path, step in steps.items():
-            self._replace(self.staged(path) if step["after"] else None, place(self._root, path))
+            self._replace(self.staged(path) if step["after"] else None, self._root.place(path))
         for directory in filter(os.path.isdir, self._directories):
             files.sync_directory(directory)
         journal.settle(list(steps))
@@ -189,7 +189,7 @@ class Transaction(Generic[J]):
         return staged
 
     def _store_journal(self, staged: str) -> None:
-        self._replace(staged, place(self._root, self.journal.path))
+        self._replace(staged, self._root.place(self.journal.path))
         files.sync_directory(os.path.dirname(staged))
 
     def sweep(self, stored: Journal) -> None:
@@ -216,7 +216,7 @@ class Transaction(Generic[J]):
         The journal also stays until a new one replaces it, since it is what makes a run reclaim our files.
         """
         aside = tempfile.mkdtemp(prefix="damaged-", dir=self._root.real(STATE_DIR))
-        kept, record = place(self._root, self.journal.kept_dir), place(self._root, self.journal.path)
+        kept, record = self._root.place(self.journal.kept_dir), self._root.place(self.journal.path)
         with contextlib.suppress(FileNotFoundError):
             os.replace(kept, os.path.join(aside, os.path.basename(kept)))
         set_aside = os.link if os.path.isfile(record) else os.replace

@@ -11,7 +11,7 @@ import re
 import socket
 import stat
 import time
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import TypedDict
 
@@ -292,14 +292,8 @@ def _listed(root: Root, directory: str) -> list[str]:
 
 
 def _files_in(root: Root, directory: str) -> list[str]:
-    def leads_to(is_wanted: Callable[[str], bool], path: str) -> bool:
-        try:
-            return is_wanted(root.real(path))
-        except OSError:  # A loop of links leads to nothing, for the runtime too.
-            return False
-
-    names = root.listdir(directory) if leads_to(bool, directory) else []
-    return [shown(name) for name in names if leads_to(os.path.isfile, f"{directory}/{name}")]
+    names = root.listdir(directory) if root.leads_to(bool, directory) else []
+    return [shown(name) for name in names if root.leads_to(os.path.isfile, f"{directory}/{name}")]
 
 
 def _add_host_state(live: Live, found: HealthSurvey, ruleset: Ruleset, request: Request, gaps: Gaps) -> None:

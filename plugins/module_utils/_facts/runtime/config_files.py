@@ -141,7 +141,7 @@ class ConfigFiles:
         named = (os.path.dirname(each) if "*" in each else each for each in patterns)
         places = [
             *self.runtime_files,
-            *filter(self._is_directory, listed),
+            *(path for path in listed if self._root.leads_to(os.path.isdir, path)),
             *(each for each in named if "*" not in each),
         ]
         return list(dict.fromkeys(places))
@@ -154,7 +154,7 @@ class ConfigFiles:
     def _collect(self, pattern: str, mask: Callable[[str, bytes], bytes], suffixes: tuple[str, ...] = ("",)) -> None:
         if not is_followed(pattern):
             return
-        found = [path for path in self._root.glob(pattern) if not self._is_directory(path)]
+        found = [path for path in self._root.glob(pattern) if not self._root.leads_to(os.path.isdir, path)]
         self.found.matches[pattern] = list(map(shown, found))
         for path in found:
             if path.endswith(suffixes) and shown(path) not in self.found.contents:
@@ -166,12 +166,6 @@ class ConfigFiles:
             self._collect(path, partial(_matching_lines, lines))
         else:
             self._collect(path, self._conflist, CONFLIST_SUFFIXES)
-
-    def _is_directory(self, path: str) -> bool:
-        try:
-            return os.path.isdir(self._root.real(path))
-        except OSError:  # a loop of links
-            return False
 
     def _read(self, path: str, mask: Callable[[str, bytes], bytes]) -> SurveyedFile:
         try:

@@ -213,7 +213,7 @@ def _candidate(root: Root, kind: _Kind, executable: str | None, flags: dict[str,
 
 def _walk(root: Root, directory: str, found: Candidate) -> None:
     """Like Go's Walk, this follows no link, not even at the top."""
-    if os.path.islink(os.path.join(root.real(os.path.dirname(directory)), os.path.basename(directory))):
+    if os.path.islink(root.place(directory)):
         found.linked_dirs.append(shown(directory))
         return
     found.drop_in_dirs.append(directory)
