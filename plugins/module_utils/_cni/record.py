@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from .._node.files import same_content, state_of
-from .._node.journal import STATE_DIR, Entry, Journal, Runs, Step, is_digest
+from .._node.journal import STATE_DIR, Entry, Journal, Runs, Step, is_digest, is_texts
 from .._node.root import Root
 
 RECORD_PATH = f"{STATE_DIR}/cni.json"
@@ -59,10 +59,10 @@ class Record(Journal):
 
     def is_entry(self, entry: Entry) -> bool:
         origin = [entry.get("source") or "", entry.get("release") or "", entry.get("about") or ""]
-        return super().is_entry(entry) and _is_texts(origin) and _is_texts(entry.get("cni_versions") or [])
+        return super().is_entry(entry) and is_texts(origin) and is_texts(entry.get("cni_versions") or [])
 
     def is_state(self, state: dict[str, Any]) -> bool:
-        return super().is_state(state) and _is_texts(state.get("cni_versions") or [])
+        return super().is_state(state) and is_texts(state.get("cni_versions") or [])
 
     def _adopt_first_boot(self) -> None:
         """The first-boot script has no JSON, and lists what it installed as sha256sum does."""
@@ -80,10 +80,6 @@ class Record(Journal):
                 self.files[path] = {"sha256": sha256}
             elif known["sha256"] != sha256 and same_content(state_of(self.root.place(path)), {"sha256": sha256}):
                 self.files[path] = {"sha256": sha256, "displaced": known.get("displaced")}
-
-
-def _is_texts(values: object) -> bool:
-    return isinstance(values, list) and all(isinstance(value, str) for value in values)
 
 
 def _is_source(source: dict[str, Any]) -> bool:

@@ -103,10 +103,7 @@ class Record(Journal):
         steps, trial = _further_steps(stored), stored["trial"]
         return (
             super().is_valid(stored)
-            and all(
-                self.is_state(state) for step in steps for state in (step["before"], step["after"]) if state is not None
-            )
-            and all(self.is_entry(step["entry"]) for step in steps if step["entry"] is not None)
+            and all(map(self.is_step, steps))
             and all(set(due) == set(Due.__annotations__) for due in stored["due"].values())
             and (trial is None or (set(trial) == set(Trial.__annotations__) and Runs.of(trial["runs"]).is_valid))
             and all(path.startswith("/") for path in stored["directories"])

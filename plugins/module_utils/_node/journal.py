@@ -62,7 +62,7 @@ class Runs:
     @property
     def is_valid(self) -> bool:
         lists = [self.run_id or "", self.changed_at or ""], self.interrupted_runs, self.superseded_runs
-        return all(isinstance(texts, list) and all(isinstance(text, str) for text in texts) for texts in lists)
+        return all(map(is_texts, lists))
 
     def note(self, stamp: RunStamp, journal: Journal) -> None:
         """Call it before the commit of any change but a rollback."""
@@ -172,21 +172,21 @@ class Journal:
 
     def is_valid(self, stored: dict[str, Any]) -> bool:
         """For a record of the wrong shape, it may also raise KeyError, TypeError or AttributeError."""
-        steps = {**stored["undo"], **(stored["pending"] or {"steps": {}})["steps"]}
-        entries = [*stored["files"].values(), *(step["entry"] for step in steps.values() if step["entry"] is not None)]
-        states = [step[key] for step in steps.values() for key in ("before", "after")]
+        pending = stored["pending"] or {"steps": {}}
         return (
-            all(path.startswith("/") for path in (*stored["files"], *steps))
-            and all(map(self.is_entry, entries))
-            and all(
-                self.is_state(state) for state in (*states, *(e.get("displaced") for e in entries)) if state is not None
-            )
+            all(path.startswith("/") for path in (*stored["files"], *stored["undo"], *pending["steps"]))
+            and all(map(self.is_entry, stored["files"].values()))
+            and all(map(self.is_step, (*stored["undo"].values(), *pending["steps"].values())))
             and (stored["pending"] is None or "is_rollback" in stored["pending"])
             and Runs.of(stored).is_valid
         )
 
+    def is_step(self, step: Step) -> bool:
+        states = (state for state in (step["before"], step["after"]) if state is not None)
+        return all(map(self.is_state, states)) and (step["entry"] is None or self.is_entry(step["entry"]))
+
     def is_entry(self, entry: Entry) -> bool:
-        return is_digest(entry["sha256"])
+        return is_digest(entry["sha256"]) and (entry.get("displaced") is None or self.is_state(entry["displaced"]))
 
     def is_state(self, state: dict[str, Any]) -> bool:
         if isinstance(state.get("link"), str):
@@ -213,6 +213,10 @@ def digests_of(states: Iterable[State | None]) -> set[str]:
 
 def is_digest(value: str) -> bool:
     return re.fullmatch("[0-9a-f]{64}", value) is not None
+
+
+def is_texts(values: object) -> bool:
+    return isinstance(values, list) and all(isinstance(value, str) for value in values)
 
 
 def _is_done(real: str, step: Step) -> bool:
