@@ -16,6 +16,7 @@ _ERROR, _DONE = 2, 3
 _MESSAGE, _ATTRIBUTE = struct.Struct("IHHII"), struct.Struct("HH")
 _KIND_BITS = 0x3FFF
 _SECONDS = 10
+_GET_LINKS, _IFLA_IFNAME = 18, 3
 _GET_ADDRESSES, _IFA_ADDRESS, _IFA_LOCAL = 22, 1, 2
 
 
@@ -76,6 +77,12 @@ def ask(kind: int, header: bytes, values: dict[int, bytes]) -> dict[int, bytes]:
 def address(value: bytes | None) -> str | None:
     """None for an address that is absent or all zeros."""
     return str(ipaddress.ip_address(value)) if value and any(value) else None
+
+
+def links() -> dict[int, tuple[str, dict[int, bytes]]]:
+    """Each link's name and attributes, by its index."""
+    entries = dump(ROUTE, _GET_LINKS, bytes(16))
+    return {number(header[4:8]): (text(values[_IFLA_IFNAME]), values) for header, values in entries}
 
 
 def addresses() -> dict[int, list[str]]:

@@ -18,7 +18,7 @@ from .kernel import kernel_text
 
 _LINKS = "/sys/class/net"
 _IS_UP = 0x1
-_GET_LINKS, _IFLA_IFNAME, _IFLA_LINKINFO, _INFO_KIND, _INFO_DATA = 18, 3, 18, 1, 2
+_IFLA_LINKINFO, _INFO_KIND, _INFO_DATA = 18, 1, 2
 _GET_NEIGHBOURS, _NDA_DST, _NDA_LLADDR, _AF_BRIDGE = 30, 1, 2, 7
 _TUNNEL_ATTRIBUTES: dict[str, dict[str, int]] = {
     "vxlan": {"id": 1, "link": 3, "local": 4, "local6": 17, "port": 15, "external": 25},
@@ -131,13 +131,13 @@ def _offloads(name: str) -> dict[str, bool]:
 
 
 def _add_from_netlink(found: dict[str, Link]) -> None:
-    every = {netlink.number(head[4:8]): values for head, values in netlink.dump(netlink.ROUTE, _GET_LINKS, bytes(16))}
-    names = {index: netlink.text(values[_IFLA_IFNAME]) for index, values in every.items()}
+    every = netlink.links()
+    names = {index: name for index, (name, __) in every.items()}
     addresses = netlink.addresses()
     owners = {address.partition("/")[0]: index for index, held in addresses.items() for address in held}
     tunnels = {}
-    for index, values in every.items():
-        if not (link := found.get(names[index])):
+    for index, (name, values) in every.items():
+        if not (link := found.get(name)):
             continue
         info = netlink.attributes(values.get(_IFLA_LINKINFO, b""))
         link.addresses, link.kind = addresses.get(index, []), netlink.text(info.get(_INFO_KIND, b""))

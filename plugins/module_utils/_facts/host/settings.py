@@ -28,8 +28,8 @@ _NOT_COMPARED = re.compile(
 _OF_IPV6 = re.compile(r"(?i)ipv6|\bip6")
 _OF_A_LINK = ("flags", "carrier", "bridge/vlan_filtering", "bridge/stp_state", "bridge/nf_call_iptables")
 _OF_A_PORT = ("hairpin_mode", "isolated", "state", "learning", "unicast_flood", "broadcast_flood", "proxyarp")
-_GET_LINKS, _GET_ROUTES, _GET_NEIGHBOURS, _GET_QDISCS, _GET_POLICIES, _XFRM = 18, 26, 30, 38, 0x15, 6
-_IFLA_IFNAME, _RTA_OIF, _RTA_METRICS, _RTA_TABLE, _TCA_KIND, _PERMANENT, _LOCAL_TABLE = 3, 4, 8, 15, 1, 0x80, 255
+_GET_ROUTES, _GET_NEIGHBOURS, _GET_QDISCS, _GET_POLICIES, _XFRM = 26, 30, 38, 0x15, 6
+_RTA_OIF, _RTA_METRICS, _RTA_TABLE, _TCA_KIND, _PERMANENT, _LOCAL_TABLE = 4, 8, 15, 1, 0x80, 255
 _ROUTE_TYPES = {1: "unicast", 2: "local", 6: "blackhole", 7: "unreachable", 8: "prohibit", 9: "throw"}
 _ADDRESS = re.compile(r"\b\d{1,3}(?:\.\d{1,3}){3}\b|(?<![\w:])(?:[0-9a-f]{0,4}:){2,7}[0-9a-f]{0,4}(?![\w:])")
 _FREE_TEXT = re.compile(
@@ -94,9 +94,7 @@ def _links(health: HealthSurvey, of_pods: Collection[str]) -> Settings:
 
 def _from_netlink(of_pods: Collection[str]) -> Settings:
     """Routes and neighbours are counted, since each node has other ones."""
-    links = netlink.dump(netlink.ROUTE, _GET_LINKS, bytes(16))
-    names = {netlink.number(head[4:8]): netlink.text(values[_IFLA_IFNAME]) for head, values in links}
-    names = {index: POD_LINKS if name in of_pods else name for index, name in names.items()}
+    names = {index: POD_LINKS if name in of_pods else name for index, (name, __) in netlink.links().items()}
     for head, values in netlink.dump(netlink.ROUTE, _GET_QDISCS, bytes(20)):
         yield f"link {names.get(netlink.number(head[4:8]))} qdisc", netlink.text(values[_TCA_KIND])
     counts: Counter[str] = Counter()

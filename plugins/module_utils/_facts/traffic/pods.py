@@ -21,7 +21,7 @@ _OF_ONE_POD = re.compile(r"io\.kubernetes\.|.*(-hash|-generation|/pod-name|/pod-
 _DAEMON_SET_LABEL = "pod-template-generation"
 _OF_A_GUEST = re.compile(r"tap|tun\d|wg\d")
 """Links by which a pod hands its traffic to a virtual machine or a VPN."""
-_GET_LINKS, _IFLA_IFNAME, _IFLA_MTU = 18, 3, 4
+_IFLA_MTU = 4
 _GET_CHAINS, _GET_RULES, _CHAIN_POLICY, _DROP = 0xA04, 0xA07, 5, bytes(4)
 _MOST_ASKED = 10
 
@@ -66,11 +66,12 @@ def network_of(sandbox: Sandbox, addresses: list[str], processes: Sequence[int],
 
 def _looked_at(pod: PodNetwork, has_nft: bool) -> PodNetwork | None:
     """It runs inside the pod's network."""
-    links = {netlink.number(head[4:8]): values for head, values in netlink.dump(netlink.ROUTE, _GET_LINKS, bytes(16))}
+    links = netlink.links()
     holders = [index for index, held in netlink.addresses().items() if f" {pod.addresses[0]}/" in f" {' '.join(held)}"]
-    if not holders or any(_OF_A_GUEST.match(netlink.text(link[_IFLA_IFNAME])) for link in links.values()):
+    if not holders or any(_OF_A_GUEST.match(name) for name, __ in links.values()):
         return None
-    pod.mtu = netlink.number(links[holders[0]][_IFLA_MTU])
+    __, attributes = links[holders[0]]
+    pod.mtu = netlink.number(attributes[_IFLA_MTU])
     listening = list(sockets.tcp("/proc/thread-self/net", only_listening=True))
     for own in pod.addresses:
         wildcards = ("::", "0.0.0.0") if family_of(own) == 4 else ("::",)

@@ -310,16 +310,15 @@ def _probe(fields: Mapping[str, Any]) -> Probe:
     return Probe(**{**fields, "sender": _pod(fields["sender"])})
 
 
+def _trial(fields: Mapping[str, Any]) -> Trial:
+    probes = {name: _probe(fields[name]) for name in ("probe", "control") if fields.get(name)}
+    return Trial(**{**fields, **probes, "receiver": _pod(fields["receiver"])})
+
+
 def answer(request: Mapping[str, Any]) -> Sent:
     """The request has the `trials` to send, and the node's `pods` that other nodes send to."""
-    trials = [
-        Trial(**{**each, "probe": _probe(each["probe"]), "receiver": _pod(each["receiver"])})
-        for each in request["trials"]
-    ]
-    for trial in trials:
-        trial.control = _probe(vars(trial)["control"]) if trial.control else None
     # Nodes may share an address, as behind a hypervisor's NAT, and this node would then answer in the other's place.
     own = own_addresses()
-    trials = [each for each in trials if not (each.peer and each.probe.address in own)]
+    trials = [each for each in map(_trial, request["trials"]) if not (each.peer and each.probe.address in own)]
     send(trials)
     return Sent(trials, [each["name"] for each in request["pods"] if not is_alive(PodNetwork(**each))])
