@@ -19,6 +19,7 @@ _DOCUMENT_END = re.compile(r"^(?:---|\.\.\.)(?!\S)", re.M)
 _KEY = re.compile(rf"(?:\s|{_COMMENT}\n)*([\"']?)([\w.+-]+)\1[ \t]*:")
 _FLOW_TOKEN = re.compile(rf"(?<!\w)(?:{_QUOTED})|{_COMMENT}|[][{{}},]")
 _FLOW_ITEM = re.compile(rf"\s*((?:&\S+\s+)?(?:{_QUOTED})|[^][{{}},]*)\s*(?:,|$)")
+_BLOCK_LIST = re.compile(r"\s*?\n( *)-\s")
 _ESCAPE = re.compile(r"\\(?:x(\w\w)|u(\w{4})|U(\w{8})|\n\s*|(.))")
 
 
@@ -41,6 +42,10 @@ def text_if_readable(root: Root, path: str) -> str | None:
         return read_text(root, path)
     except OSError:
         return None
+
+
+def _without_comments(text: str) -> str:
+    return re.sub(rf"({_QUOTED})|{_COMMENT}", lambda found: found[1] or "", text)
 
 
 def _flow_entries(text: str, start: int) -> Iterator[tuple[int, int]]:
@@ -82,7 +87,7 @@ def top_level(text: str, keys: Collection[str]) -> dict[str, dict[str, Any]]:
         if key and not is_flow and text[key.end() : end][:1].strip():
             key = None
         if key and key[2] in keys:
-            value = re.sub(rf"({_QUOTED})|{_COMMENT}", lambda match: match[1] or "", text[key.end() : end])
+            value = _without_comments(text[key.end() : end])
             line = text.count("\n", 0, key.end()) + 1
             found[key[2]] = {"line": line, "text": re.sub(r"\s*\n\s*", " ", value) if is_flow else value}
         elif not key and re.sub(_COMMENT, "", text[begin:end]).strip():
@@ -94,7 +99,7 @@ def top_level(text: str, keys: Collection[str]) -> dict[str, dict[str, Any]]:
 
 def items(value: str) -> list[str]:
     """The text of each item of a list from top_level, such that top_level can read one that is a mapping."""
-    if first := re.match(r"\s*?\n( *)-\s", value):
+    if first := _BLOCK_LIST.match(value):
         return [f"{first[1]} {item}" for item in re.split(rf"\n{first[1]}-(?=\s|$)", value)[1:]]
     if not (value := value.strip()).startswith("["):
         return []
@@ -104,17 +109,17 @@ def items(value: str) -> list[str]:
 
 def scalars(value: str) -> list[str]:
     """The text, or the list of texts, in a value from top_level. Raises ValueError for an alias or anything deeper."""
-    value = re.sub(r"^\s*&\S+", "", re.sub(rf"({_QUOTED})|{_COMMENT}", lambda found: found[1] or "", value))
-    if first := re.match(r"\s*?\n( *)-\s", value):
-        items = re.split(rf"\n{first[1]}-(?=\s|$)", value)[1:]
+    value = re.sub(r"^\s*&\S+", "", _without_comments(value))
+    if _BLOCK_LIST.match(value):
+        listed = items(value)
     elif value.lstrip().startswith("["):
         inside = value.strip()[1:].removesuffix("]")
         if not value.rstrip().endswith("]") or _FLOW_ITEM.sub("", inside):
             raise ValueError("is not a list of texts")
-        items = _FLOW_ITEM.findall(inside)
+        listed = _FLOW_ITEM.findall(inside)
     else:
-        items = [value]
-    return [text for text in map(_scalar, items) if text is not None]
+        listed = [value]
+    return [text for text in map(_scalar, listed) if text is not None]
 
 
 def _scalar(item: str) -> str | None:

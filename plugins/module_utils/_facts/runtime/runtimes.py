@@ -279,6 +279,6 @@ def _flags(arguments: Sequence[str]) -> dict[str, list[str]]:
 
 def _ask(runtime: Candidate, *arguments: str) -> str:
     """An installer may have one program for all, which goes by the name that it is called by."""
-    return (
-        commands.run([runtime.program, *arguments], executable=runtime.executable).output if runtime.executable else ""
-    )
+    if runtime.executable is None:
+        return ""
+    return commands.run([runtime.program, *arguments], executable=runtime.executable).output
