@@ -88,3 +88,8 @@ def test_a_cluster_certificate_must_hold_one():
     key = "settings.kubernetes.cluster-certificate"
     assert brief(judged(f"cluster-certificate = '{b64('replace me')}'")) == {("will-not-join", "error", key)}
     assert judged(f"cluster-certificate = '{b64(pem())}'") == []
+
+
+@pytest.mark.parametrize("release", ["01.30", "1" * 30 + ".30"])
+def test_an_image_whose_name_has_no_real_release_is_of_an_unknown_variant(release):
+    assert brief(judged("registry-qps = -1", release)) == brief(judged("registry-qps = -1"))

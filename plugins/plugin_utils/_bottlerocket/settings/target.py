@@ -45,7 +45,7 @@ class Image:
         family, release, flavour, rest = variant.groups()
         # Only the architecture ends the variant: a wildcard before it may stand for a flavour.
         absent = False if _ARCHITECTURE.match(rest) else None
-        kubernetes = release if family == "k8s" and "." in (release or "") else None
+        kubernetes = release if family == "k8s" and numbers(release) else None
         return cls(version_in(rest), family, kubernetes, "nvidia" in flavour or absent, "fips" in flavour or absent)
 
     @classmethod
