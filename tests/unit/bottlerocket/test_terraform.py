@@ -186,3 +186,10 @@ def test_the_command_for_a_plan_names_the_directory():
     (finding,) = checked(*flatten(terraform_source("bottlerocket"), "my infra/main.tf"))
     program = "terraform '-chdir=my infra'"
     assert finding.commands == [f"{program} plan -out=tfplan && {program} show -json tfplan >plan.json"]
+
+
+@pytest.mark.parametrize(("lost", "expected"), [(0, set()), (4, {("syntax", "error", "(syntax)")})])
+def test_gzip_that_is_cut_short_does_not_pass_for_its_first_part(lost, expected):
+    packed = gzip.compress(b"[settings.kubernetes]\nmax-pods = 9\n")
+    machine = resource("aws_launch_template", user_data=base64.b64encode(packed[: len(packed) - lost]).decode())
+    assert brief(checked(output(machine, group("BOTTLEROCKET_x86_64")))) == expected

@@ -60,11 +60,13 @@ class _Machine:
 
     @cached_property
     def _plain(self) -> bytes:
-        content = self.content or b""
+        """What is no whole gzip stands for itself."""
+        content, unpacker = self.content or b"", zlib.decompressobj(wbits=31)
         try:
-            return zlib.decompressobj(wbits=31).decompress(content, _MAX_UNPACKED_BYTES + 1) or content
+            plain = unpacker.decompress(content, _MAX_UNPACKED_BYTES + 1)
         except zlib.error:
             return content
+        return plain if plain and (unpacker.eof or len(plain) > _MAX_UNPACKED_BYTES) else content
 
     @property
     def _is_too_long(self) -> bool:
