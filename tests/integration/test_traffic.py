@@ -12,8 +12,13 @@ from dataclasses import replace
 import pytest
 from ansible_collections.nodeready.k8s.plugins.module_utils._cni.proof import namespaces
 from ansible_collections.nodeready.k8s.plugins.module_utils._facts.runtime.cri import Sandbox
-from ansible_collections.nodeready.k8s.plugins.module_utils._facts.traffic import pods, send
-from ansible_collections.nodeready.k8s.plugins.module_utils._facts.traffic.trials import Probe, Trial, to_pod
+from ansible_collections.nodeready.k8s.plugins.module_utils._facts.traffic import send, survey
+from ansible_collections.nodeready.k8s.plugins.module_utils._facts.traffic.trials import (
+    PodNetwork,
+    Probe,
+    Trial,
+    to_pod,
+)
 
 from ..lab.lab import why_unavailable
 
@@ -48,7 +53,7 @@ class Node:
         return self.look(holder.pid, [f"10.0.{number}.2", f"fd00:{number}::2"])
 
     def look(self, process, addresses):
-        return pods.network_of(Sandbox("id", "ns/pod", "uid", True, 0, True), addresses, [process], has_nft=True)
+        return survey.network_of(Sandbox("id", "ns/pod", "uid", True, 0, True), addresses, [process], has_nft=True)
 
     def results(self, *probes):
         send.send([Trial("other-nodes", "target", probe) for probe in probes])
@@ -92,7 +97,7 @@ def test_a_listening_pod_is_reached_in_both_families_and_gets_no_data(node):
 
 @on_a_node
 def test_a_firewall_that_refuses_in_the_pods_place_is_no_pass(node):
-    silent = pods.PodNetwork(**vars(node.receiver) | {"ports": {}})
+    silent = PodNetwork(**vars(node.receiver) | {"ports": {}})
     assert node.results(*node.connect(silent)) == ["passed"] * 2
     sh("iptables -A FORWARD -j REJECT; ip6tables -A FORWARD -p tcp -j REJECT --reject-with tcp-reset")
     assert node.results(*node.connect(), node.connect(silent)[0]) == ["failed", "failed", "not-tried"]

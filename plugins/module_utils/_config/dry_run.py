@@ -12,8 +12,8 @@ from .._facts import survey
 from .._node.files import same_content, stamp_of
 from .._node.redaction import redacted
 from .._node.root import Root
-from . import edits, effective
-from .daemons import Daemons
+from . import edits
+from .daemons import GATES, Daemons, KubeletEffective, kubelet_effective, runtime_effective
 from .edits import Overlay
 from .record import DAEMONS, KUBELET, Expected, Record
 
@@ -87,15 +87,15 @@ def _is_outdated(record: Record, name: str, process: str | None, changes: Mappin
     )
 
 
-def _kubelet_effective(daemons: Daemons) -> effective.KubeletEffective:
+def _kubelet_effective(daemons: Daemons) -> KubeletEffective:
     """An image's kubelet would read the files of the machine that builds it. k3s has no such program."""
     root, launches = daemons.root, daemons.launches
     process, upcoming = launches.process, launches.upcoming
     if root.is_live and not launches.layout.embeds_kubelet and upcoming and upcoming.program:
-        return effective.kubelet_effective(root, upcoming.program, upcoming)
+        return kubelet_effective(root, upcoming.program, upcoming)
     if root.is_live and process and process.executable:
-        return effective.kubelet_effective(root, process.executable, process.launch)
-    return effective.KubeletEffective(None)
+        return kubelet_effective(root, process.executable, process.launch)
+    return KubeletEffective(None)
 
 
 def _kubelet(daemons: Daemons, after: Root, expected: Expected) -> Comparison:
@@ -103,14 +103,14 @@ def _kubelet(daemons: Daemons, after: Root, expected: Expected) -> Comparison:
     expected["gates"] = new.gates if new.fields else None
     if not (old.fields and new.fields):
         return Comparison(error=None if old.error else new.error)
-    return Comparison(True, None, [name for name in _differing(old.fields, new.fields) if name != effective.GATES])
+    return Comparison(True, None, [name for name in _differing(old.fields, new.fields) if name != GATES])
 
 
 def _runtime(daemons: Daemons, after: Root, scratch: str, expected: Expected) -> Comparison:
     runtime = daemons.runtime.serving
     if not (runtime and runtime.executable) or (runtime.kind.examines_machine and not after.is_live):
         return Comparison()
-    old, new = (effective.runtime_effective(root, runtime, f"{scratch}/copies") for root in (daemons.root, after))
+    old, new = (runtime_effective(root, runtime, f"{scratch}/copies") for root in (daemons.root, after))
     expected["bin_dirs"] = new.bin_dirs or None
     if old.others is None or new.others is None:
         return Comparison(error=None if old.error else new.error)

@@ -5,7 +5,7 @@ import tomllib
 
 import pytest
 from ansible_collections.nodeready.k8s.plugins.module_utils._config import pods
-from ansible_collections.nodeready.k8s.plugins.module_utils._config.effective import (
+from ansible_collections.nodeready.k8s.plugins.module_utils._config.daemons import (
     KubeletEffective,
     fields_in,
     kubelet_effective,

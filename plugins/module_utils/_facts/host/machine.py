@@ -1,4 +1,4 @@
-"""The machine beneath a node: its cgroup controllers, the kernel's tables that fill up, and what identifies it."""
+"""The machine beneath a node: its cgroup controllers and sockets, the kernel's tables that fill up, and its IDs."""
 
 from __future__ import annotations
 
@@ -7,17 +7,19 @@ import ctypes
 import errno
 import hashlib
 import ipaddress
+import itertools
 import os
 import re
+import socket
+import struct
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from ..._node.excerpts import text_if_readable
 from ..._node.launch import SYSTEM_PATH, find_program, is_the_nodes_own
 from ..._node.root import Root
-from . import sockets
 from .commands import Gaps
 from .kernel import kernel_text
 
@@ -27,6 +29,7 @@ _AMPLE_INSTANCES = 1024
 """Counting inotify's instances means reading every open file's link, which is worth it only under a lower limit."""
 BGP = 179
 _IN_DELETE_SELF, _IS_PERMANENT = 0x400, 0x4
+ESTABLISHED, LISTENING = "01", "0A"
 
 
 @dataclass
@@ -74,11 +77,11 @@ def survey(root: Root, gaps: Gaps) -> Machine:
                 found.ids[path] = hashlib.sha256(f"nodeready {text}".encode()).hexdigest()[:16]
     with gaps.noting("ports"):
         if is_the_nodes_own(root, "/proc") and root.exists("/proc/net/tcp"):
-            own = list(sockets.tcp(root.real("/proc/net"), only_listening=True))
+            own = list(tcp_sockets(root.real("/proc/net"), only_listening=True))
             found.listening = sorted({each.port for each in own})
             found.exposed = sorted({each.port for each in own if not ipaddress.ip_address(each.address).is_loopback})
             if BGP in found.exposed:
-                sessions = (each for each in sockets.tcp(root.real("/proc/net")) if each.state == sockets.ESTABLISHED)
+                sessions = (each for each in tcp_sockets(root.real("/proc/net")) if each.state == ESTABLISHED)
                 found.has_bgp_session = any(BGP in (each.port, each.remote_port) for each in sessions)
     for read in (_conntrack, _neighbours, _pids, _inotify):
         with gaps.noting("tables"):
@@ -156,3 +159,24 @@ def _instances_of(directory: str) -> int:
             with contextlib.suppress(OSError):
                 count += os.readlink(f"{directory}/{name}") == "anon_inode:inotify"
     return count
+
+
+class Socket(NamedTuple):
+    address: str
+    port: int
+    remote_port: int
+    state: str
+    inode: str
+
+
+def tcp_sockets(directory: str, only_listening: bool = False) -> Iterator[Socket]:
+    """`directory` is such as /proc/net."""
+    for name, family in (("tcp", socket.AF_INET), ("tcp6", socket.AF_INET6)):
+        with contextlib.suppress(FileNotFoundError), open(f"{directory}/{name}") as table:
+            for row in map(str.split, itertools.islice(table, 1, None)):
+                # The kernel lists the listeners first, and there may be a million connections after them.
+                if only_listening and row[3] != LISTENING:
+                    break
+                address, port = row[1].split(":")
+                packed = b"".join(struct.pack("I", int(word, 16)) for word in re.findall(".{8}", address))
+                yield Socket(socket.inet_ntop(family, packed), int(port, 16), int(row[2][-4:], 16), row[3], row[9])

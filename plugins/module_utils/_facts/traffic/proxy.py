@@ -16,8 +16,8 @@ from typing import Literal
 
 from ..._node import processes
 from ..._node.root import Root
-from ..host import daemons, logs, sockets
-from .pods import is_address
+from ..host import daemons, logs, machine
+from .trials import is_address
 
 _NAME, _HEALTHZ_PORT, _HEALTHZ_SECONDS = "kube-proxy", 10256, 2
 _STARTS_WITHIN_SECONDS, _PAUSE_SECONDS = 15, 0.25
@@ -132,6 +132,6 @@ def _is_connected(directory: str) -> bool:
     for name in os.listdir(f"{directory}/fd"):
         with contextlib.suppress(OSError):
             own.add(os.readlink(f"{directory}/fd/{name}"))
-    held = [each for each in sockets.tcp("/proc/net") if f"socket:[{each.inode}]" in own]
-    served = {each.port for each in held if each.state == sockets.LISTENING}
-    return any(each.state == sockets.ESTABLISHED and each.port not in served for each in held)
+    held = [each for each in machine.tcp_sockets("/proc/net") if f"socket:[{each.inode}]" in own]
+    served = {each.port for each in held if each.state == machine.LISTENING}
+    return any(each.state == machine.ESTABLISHED and each.port not in served for each in held)

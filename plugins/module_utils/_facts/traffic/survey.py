@@ -1,33 +1,49 @@
-"""Choose the trials that a node can make with no other host. They go only to what the node or its pods name."""
+"""Find the running pods' networks, and choose the trials that a node can make with no other host.
+
+Pods are found through their processes, so under any runtime and provider. Trials go only to what the node or its pods
+name.
+"""
 
 from __future__ import annotations
 
 import contextlib
+import hashlib
 import ipaddress
 import itertools
 import os
+import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TypedDict
 
+from ..._node import netlink
 from ..._node.root import Root
-from ..host import ruleset, settings
+from ..host import machine, resolver, ruleset, settings
 from ..host.commands import Gaps
 from ..host.health import HealthSurvey
 from ..host.ruleset import Ruleset
 from ..kubelet.launches import KubeletCommands
 from ..runtime import cri
 from ..runtime.survey import RuntimeReader
-from . import pods, proxy
+from . import proxy
 from .proxy import Proxy, Service
-from .send import own_addresses, send
-from .trials import PodNetwork, Probe, Trial, family_of, to_pod, wildcards
+from .send import in_network, own_addresses, send
+from .trials import PodNetwork, Probe, Trial, family_of, is_address, to_pod, wildcards
 
 MOST_SENDERS = 3
 _MOST_LOOKED_AT = 12
 MOST_HOST_PORTS = 200
 _DNS_PORT = 53
 _OF_THE_PROXY, _IPVS_LINK = (" nat", " kube-proxy"), "/sys/class/net/kube-ipvs0"
+_POD_IN_CGROUP = re.compile(r"pod([0-9a-f]{8}(?:[-_]?[0-9a-f]{4}){4}[0-9a-f]{8})")
+_OF_ONE_POD = re.compile(r"io\.kubernetes\.|.*(-hash|-generation|/pod-name|/pod-index|controller-uid|job-name)$")
+_DAEMON_SET_LABEL = "pod-template-generation"
+_OF_A_GUEST = re.compile(r"tap|tun\d|wg\d")
+"""Links by which a pod hands its traffic to a virtual machine or a VPN."""
+_IFLA_MTU = 4
+_GET_CHAINS, _GET_RULES, _CHAIN_POLICY, _DROP = 0xA04, 0xA07, 5, bytes(4)
+_MOST_ASKED = 10
 
 
 class Request(TypedDict):
@@ -60,18 +76,18 @@ class _Pods:
     def __init__(self, health: HealthSurvey, sandboxes: Sequence[cri.Sandbox], tables: dict[str, str] | None) -> None:
         self.health = health
         self._seen = {pod.sandbox: pod for pod in health.pods or () if pod.addresses}
-        self._processes = pods.processes_by_pod()
+        self._processes = processes_by_pod()
         self._has_nft = health.kernel.modules["nf_tables"] != "loadable"
         self._filtering = None if tables is None else ruleset.filtering(tables)
         self._networks: dict[str, PodNetwork | None] = {}
-        self.sandboxes = pods.preferred([each for each in sandboxes if each.id in self._seen])
+        self.sandboxes = preferred([each for each in sandboxes if each.id in self._seen])
         self.processes = [self._processes[each.uid] for each in self.sandboxes if each.uid in self._processes]
         self.by_address = {address: each for each in self.sandboxes for address in self._seen[each.id].addresses}
 
     def network(self, sandbox: cri.Sandbox) -> PodNetwork | None:
         if sandbox.id not in self._networks:
             seen, processes = self._seen[sandbox.id], self._processes.get(sandbox.uid, ())
-            self._networks[sandbox.id] = pod = pods.network_of(sandbox, seen.addresses, processes, self._has_nft)
+            self._networks[sandbox.id] = pod = network_of(sandbox, seen.addresses, processes, self._has_nft)
             if pod:
                 # The first of its links may be the bridge that all pods share.
                 names = [*seen.addresses, *seen.links[-1:]]
@@ -147,9 +163,7 @@ def _node_address(like: str) -> str | None:
 
 def _outside_nameservers(health: HealthSurvey, inside: Sequence[str]) -> list[str]:
     named = (each for file in (health.resolv_conf, health.upstream) if file for each in file.nameservers or ())
-    servers = [
-        each for each in dict.fromkeys(named) if pods.is_address(each) and each not in (*inside, *own_addresses())
-    ]
+    servers = [each for each in dict.fromkeys(named) if is_address(each) and each not in (*inside, *own_addresses())]
     return [each for each in servers if not ipaddress.ip_address(each).is_loopback][:2]
 
 
@@ -157,7 +171,7 @@ def _dns_of(launches: KubeletCommands, own: _Pods) -> tuple[str, str] | None:
     """What a new pod is given, or else what the running ones were."""
     address, domain = (launches.setting(name) for name in ("clusterDNS", "clusterDomain"))
     first = address.text.partition(",")[0] if address else ""
-    return (first, domain.text if domain else "") if pods.is_address(first) else pods.cluster_dns(own.processes)
+    return (first, domain.text if domain else "") if is_address(first) else cluster_dns(own.processes)
 
 
 def _from_ipvs() -> list[Service]:
@@ -169,7 +183,7 @@ def _from_ipvs() -> list[Service]:
 def _plan(found: TrafficSurvey, own: _Pods, launches: KubeletCommands, services: list[Service]) -> None:
     found.senders = senders = own.senders()
     models, dns = [], _dns_of(launches, own)
-    if api := pods.api_service(own.processes):
+    if api := api_service(own.processes):
         models.append(Trial("services", "default/kubernetes", Probe("tcp", *api)))
     if dns:
         query = f"kubernetes.default.svc.{dns[1]}" if dns[1] else ""
@@ -219,3 +233,100 @@ def survey(
             send(found.trials)
             found.is_sent = True
     return found
+
+
+def _read(path: str) -> str:
+    """A pod can put anything at a path of its own, so this follows no link, never waits, and reads little."""
+    with contextlib.suppress(OSError), open(os.open(path, os.O_NOFOLLOW | os.O_NONBLOCK), "rb") as file:
+        return (file.read(1 << 20) or b"").decode(errors="replace")
+    return ""
+
+
+def processes_by_pod() -> dict[str, list[int]]:
+    """By the pod's UID, its processes, the oldest first."""
+    found: dict[str, list[int]] = {}
+    for process in sorted(map(int, filter(str.isdigit, os.listdir("/proc")))):
+        if pod := _POD_IN_CGROUP.search(_read(f"/proc/{process}/cgroup")):
+            found.setdefault(pod[1].replace("_", "-"), []).append(process)
+    return found
+
+
+def preferred(sandboxes: Sequence[cri.Sandbox]) -> list[cri.Sandbox]:
+    """The cluster's own pods come first, then those that other nodes run too, and the oldest, which tend to last."""
+
+    def rank(each: cri.Sandbox) -> tuple[bool, bool, float]:
+        return not each.pod.startswith("kube-system/"), _DAEMON_SET_LABEL not in each.labels, each.created
+
+    return sorted(sandboxes, key=rank)
+
+
+def network_of(
+    sandbox: cri.Sandbox, addresses: list[str], processes: Sequence[int], has_nft: bool
+) -> PodNetwork | None:
+    """None for a pod that has ended, or whose traffic is not its own kernel network's, as in a virtual machine."""
+    labels = sorted(pair for pair in sandbox.labels.items() if not _OF_ONE_POD.match(pair[0]))
+    workload = hashlib.sha256(repr((sandbox.pod.partition("/")[0], labels)).encode()).hexdigest()[:12]
+    for process in processes:
+        with contextlib.suppress(FileNotFoundError, ProcessLookupError):
+            namespace = os.stat(f"/proc/{process}/ns/net").st_ino
+            if namespace != os.stat("/proc/self/ns/net").st_ino:
+                pod = PodNetwork(sandbox.pod, workload, process, namespace, addresses, 0)
+                return in_network(pod, lambda: _looked_at(pod, has_nft))  # noqa: B023
+    return None
+
+
+def _looked_at(pod: PodNetwork, has_nft: bool) -> PodNetwork | None:
+    """It runs inside the pod's network."""
+    links = netlink.links()
+    holders = [index for index, held in netlink.addresses().items() if f" {pod.addresses[0]}/" in f" {' '.join(held)}"]
+    if not holders or any(_OF_A_GUEST.match(name) for name, __ in links.values()):
+        return None
+    __, attributes = links[holders[0]]
+    pod.mtu = netlink.number(attributes[_IFLA_MTU])
+    listening = list(machine.tcp_sockets("/proc/thread-self/net", only_listening=True))
+    for own in pod.addresses:
+        wildcards = ("::", "0.0.0.0") if family_of(own) == 4 else ("::",)
+        # A port that is bound in the address's own family is sure to answer there.
+        bound = sorted((each.address == "::", each.port) for each in listening if each.address in (own, *wildcards))
+        pod.ports[own] = list(dict.fromkeys(port for _is_unsure, port in bound))
+    pod.has_own_rules = any(_read(f"/proc/thread-self/net/{name}_tables_names") for name in ("ip", "ip6"))
+    with contextlib.suppress(OSError):
+        pod.has_own_rules |= has_nft and _has_nft_rules()
+    return pod
+
+
+def _has_nft_rules() -> bool:
+    """Tables outlive their rules, and empty ones do nothing unless a chain's policy drops."""
+    chains, rules = (netlink.dump(netlink.NETFILTER, kind, bytes(4)) for kind in (_GET_CHAINS, _GET_RULES))
+    return any(values.get(_CHAIN_POLICY) == _DROP for _head, values in chains) or any(rules)
+
+
+def _commonest(told: Iterator[tuple[str, str]]) -> tuple[str, str] | None:
+    """One pod may have been given something else than the others."""
+    counted = Counter(each for each in told if is_address(each[0]))
+    return counted.most_common(1)[0][0] if counted else None
+
+
+def api_service(processes: Sequence[Sequence[int]]) -> tuple[str, int] | None:
+    """The address and port that the kubelet puts into each container's environment."""
+
+    def told() -> Iterator[tuple[str, str]]:
+        for of_pod in processes[:_MOST_ASKED]:
+            for process in of_pod[:3]:
+                text = "\0" + _read(f"/proc/{process}/environ")
+                if found := re.search(r"\0KUBERNETES_PORT=tcp://\[?([0-9a-f.:]+?)\]?:(\d{1,4})\0", text):
+                    yield found[1], found[2]
+                    break
+
+    service = _commonest(told())
+    return (service[0], int(service[1])) if service else None
+
+
+def cluster_dns(processes: Sequence[Sequence[int]]) -> tuple[str, str] | None:
+    """The first nameserver and the cluster's domain, from the resolv.conf of pods that use the cluster's DNS."""
+    texts = (_read(f"/proc/{of_pod[-1]}/root/etc/resolv.conf") for of_pod in processes[:_MOST_ASKED])
+    pairs = (
+        (resolver.nameservers(text), re.search(r"(?m)^search .* svc\.([a-z0-9.-]{1,200})(?: |$)", text))
+        for text in texts
+    )
+    return _commonest((servers[0], domain[1]) for servers, domain in pairs if servers and domain)

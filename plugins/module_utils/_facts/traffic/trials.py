@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import ipaddress
 import os
 import socket
 import struct
@@ -28,6 +29,12 @@ Result = Literal["passed", "failed", "not-tried"]
 _NO_SUCH_NAME, _ANSWER_SECONDS = "nodeready.invalid", 1
 _MOST_DOMAINS = 32
 """The kubelet gives a pod no more."""
+
+
+def is_address(text: str) -> bool:
+    with contextlib.suppress(ValueError):
+        return bool(ipaddress.ip_address(text)) and "%" not in text
+    return False
 
 
 def family_of(address: str) -> int:
