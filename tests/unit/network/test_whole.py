@@ -631,6 +631,12 @@ def test_a_plugin_that_differs_from_a_standard_one_only_in_punctuation_is_an_err
     assert (severity, "cni-plugin-misspelt", "n.yaml", 5) in found
 
 
+@pytest.mark.parametrize("cni", ["' '", "','", "['']"])
+def test_rke2s_cni_without_a_name_is_refused(run, cni):
+    found = run({"config.yaml": f"cluster-cidr: 10.42.0.0/16\ntls-san: [a]\ncni: {cni}\n"})
+    assert found == [("error", "network-value-refused", "config.yaml", 3)]
+
+
 def test_a_removed_key_is_reported_in_the_file_that_had_it(run):
     files = {
         "talos/a.yaml": "machine: {kubelet: {}}\n",

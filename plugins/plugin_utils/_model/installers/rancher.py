@@ -106,7 +106,7 @@ def _describe_options(fragment: Fragment, network: Description) -> None:
     network.switch(Topic.KUBE_PROXY, options.peek("disable-kube-proxy"), is_inverted=True)
     network.kubelet(options.below("kubelet"), options.peek("kubelet-arg"))
     network.read(Topic.BUILT_IN, options.peek("flannel-backend"), lambda name: "none" if name == "none" else "flannel")
-    network.read(Topic.BUILT_IN, options.peek("cni"), lambda names: convert.words(names)[-1])
+    network.read(Topic.BUILT_IN, options.peek("cni"), _last_provider)
     for key in ("lb-server-port", "https-listen-port"):
         if options.peek(key):
             network.state(Topic.LOCAL_API_PORTS, options.peek(key), None)
@@ -120,11 +120,17 @@ def _describe_options(fragment: Fragment, network: Description) -> None:
             network.refuse(option, "is a flag of servers, and an agent exits if it has it", "Give it only to servers.")
 
 
+def _last_provider(names: object) -> str:
+    if not (words := convert.words(names)):
+        raise convert.BadValue("names no provider", "Name one, or write none.")
+    return words[-1]
+
+
 def _with_list(options: Part) -> Part:
     """RKE2 also takes its providers with commas between them."""
     cni = options.peek("cni")
     if isinstance(options, Assembled) and isinstance(cni.value, str) and not why_unknown(cni):
-        return Assembled.at(options, {**options.parts, "cni": replace(cni, value=re.split(r",\s*", cni.value))})
+        return Assembled.at(options, {**options.parts, "cni": replace(cni, value=re.split(r",\s*", cni.value.strip()))})
     return options
 
 
