@@ -43,6 +43,12 @@ def test_leases(node, ipam, last, severity):
     assert node.verdict() == ([("addresses-used-up", severity)] if severity else [])
 
 
+@pytest.mark.parametrize("ranges", [[[[{"subnet": "10.244.4.0/24"}]]], [[[1]]], [{"subnet": "10.244.4.0/24"}], [[1]]])
+def test_ranges_at_the_wrong_depth_are_left_to_the_proof(node, ranges):
+    node.network(bridge(ranges=ranges))
+    assert [each["ranges"] for each in node.examine().facts.stored()["addresses"]] == [["10.244.3.0/24"]]
+
+
 def test_flannels_leases_are_counted_in_its_subnet(node):
     node.network({"type": "flannel", "ipam": {"dataDir": "/run/ipam"}})
     node.put("/run/flannel/subnet.env", SUBNET_FILE.replace("3.1/24", "3.1/30"))

@@ -324,7 +324,9 @@ def _routes(ipam: Config) -> Iterator[Subnet]:
         yield from subnets(option(route, "dst")) if isinstance(route, dict) else ()
 
 
-def _range(config: Config) -> Range:
+def _range(config: object) -> Range:
+    if not isinstance(config, dict):
+        raise TypeError(config)
     subnet = ipaddress.ip_network(str(option(config, "subnet")))
 
     def address(key: str, default: int) -> Address:
