@@ -18,7 +18,7 @@ from .._core.findings import CheckError
 from .._run.host import Host
 from .._run.outcome import Outcome
 from . import codes, variables
-from .node import ConfiguredNode, Plan, ask, gather_facts, setting_name, target
+from .node import ConfiguredNode, Plan, ask, setting_name, survey_node, target
 from .proposal import Proposal, propose
 
 _FRESH_SECONDS = 2
@@ -78,7 +78,7 @@ def carry_out(
             if not (is_stale or (applied := _ask(host, "apply", proposal.request(), own_turn)).is_stale):
                 _report(proposal, applied, outcome)
                 return proposal
-            node = ConfiguredNode(host, gather_facts(host))
+            node = survey_node(host)
     raise CheckError(NODE_FAILED("node", "Something else keeps changing the node's files", "Stop it, and run again."))
 
 
@@ -147,4 +147,4 @@ def conclude(node: ConfiguredNode, outcome: Outcome, must_undo: bool, is_rollbac
     _raise_on_failure(result, str(what))
     message = f"An earlier {what} was cut short, and is now {'undone' if result.is_undone else 'finished'}"
     outcome.findings.append(codes.INTERRUPTED(RECORD_PATH, message, "None is needed.", "info"))
-    return ConfiguredNode(host, gather_facts(host))
+    return survey_node(host)

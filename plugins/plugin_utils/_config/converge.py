@@ -22,7 +22,7 @@ from .._run.own_node import not_a_node
 from . import codes, variables
 from .carry_out import carry_out, conclude
 from .gates import other_drop_ins, plan_gates
-from .node import ConfiguredNode, Plan, gather_facts, setting_name
+from .node import ConfiguredNode, Plan, setting_name, survey_node
 from .prerequisites import plan_prerequisites
 from .proposal import Proposal, after_change, after_dry_run, propose
 from .report import describe
@@ -92,7 +92,7 @@ def _plan(node: ConfiguredNode, is_audit: bool = False) -> Plan:
 
 
 def _first_survey(host: Host, outcome: Outcome) -> ConfiguredNode:
-    node = ConfiguredNode(host, gather_facts(host))
+    node = survey_node(host)
     host.log.stage = stage_of(node.survey.is_running)
     outcome.facts = describe(node)
     if node.record.damage:
@@ -111,7 +111,7 @@ def _configure(host: Host, outcome: Outcome) -> None:
         proposal = carry_out(node, _plan, outcome)
     finally:
         if outcome.changes and not host.check_mode:
-            node = ConfiguredNode(host, gather_facts(host))
+            node = survey_node(host)
             after_change(node)
             outcome.facts = describe(node)
             outcome.rollout.can_be_undone = bool(node.record.undo) and node.record.runs.run_id == host.run_id
@@ -171,10 +171,10 @@ def roll_back(host: Host, outcome: Outcome, check_plugins: PluginsCheck | None =
     It comes before the plugins' rollback, since the runtime may still read them. A module stays loaded and a sysctl
     stays on, since pods may depend on them.
     """
-    seen = gather_facts(host, needs_record=True)
-    if seen.survey is None:
+    node = survey_node(host, needs_record=True)
+    if node.seen.survey is None:
         return
-    node, runs = ConfiguredNode(host, seen), seen.record.runs
+    runs = node.record.runs
     outcome.facts = describe(node)
     if node.record.damage:
         message = f"{RECORD_PATH} is damaged: {node.record.damage}"
@@ -215,7 +215,7 @@ def roll_back(host: Host, outcome: Outcome, check_plugins: PluginsCheck | None =
         )
         outcome.rollback.findings.append(codes.OTHER_RUN("the plugins", f"What {whose} stays, since it is older"))
     if outcome.changes and not host.check_mode:
-        outcome.facts, outcome.rollout.can_be_undone = describe(ConfiguredNode(host, gather_facts(host))), False
+        outcome.facts, outcome.rollout.can_be_undone = describe(survey_node(host)), False
 
 
 def _foreseen_dirs(proposal: Proposal) -> Sequence[str]:

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import json
-import posixpath
 from collections.abc import Mapping
 from dataclasses import replace
 
@@ -14,9 +12,10 @@ from .._model.installers.model import Snippet
 from .._model.kubelet.configuration import HEADER as KIND
 from .._model.kubelet.gates import Gates, Setting, has_vendor
 from .._model.kubelet.startup import file_settings
-from .._model.runtime.model import Runtime
 from . import codes, variables
 from .node import HEADER, ConfiguredNode, Plan
+
+_DROP_INS_SINCE = (1, 30)
 
 
 def as_flag(gates: Mapping[str, bool]) -> str:
@@ -49,25 +48,6 @@ def gates_advice(node: ConfiguredNode, gates: Gates, wanted: Mapping[str, bool])
     return codes.INSTALLER_OWNS("kubelet", message, fix).incomplete()
 
 
-def runtime_advice(
-    node: ConfiguredNode, runtime: Runtime, bin_dir: str, key: tuple[str, ...], value: object
-) -> Finding | None:
-    """None where the installer leaves containerd's file alone."""
-    installer = node.kubelet.installer
-    if not (snippet := installer.runtime_snippet):
-        return None
-    table = ".".join(json.dumps(name) if "." in name else name for name in key[:-1])
-    toml = f"[{table}]\n{key[-1]} = {json.dumps(value)}\n"
-    cause = f"{installer.title} rewrites containerd's configuration {installer.when}"
-    fix = f"Merge the YAML below into {snippet.place}, and {installer.apply}. Or set cni_plugins_bin_dir to runtime."
-    fix += f" The YAML: {snippet.filled(toml=toml, key=f'{table}.bin_dir', directory=bin_dir)}"
-    return codes.INSTALLER_OWNS("runtime", f"{runtime.reads}, and not {bin_dir}; {cause}", fix, "error").incomplete()
-
-
-NAME = DROP_IN_NAME
-_DROP_INS_SINCE = (1, 30)
-
-
 def plan_gates(node: ConfiguredNode, plan: Plan) -> None:
     asked, launch = node.host.inputs[variables.KUBELET_GATES], node.kubelet.launch
     ours = node.ours("gates")
@@ -82,7 +62,7 @@ def plan_gates(node: ConfiguredNode, plan: Plan) -> None:
         _leave_to_the_installer(node, node.gates, wanted, plan)
     else:
         plan.gates = wanted
-        path = f"{node.seen.drop_in_dir}/{NAME}"
+        path = f"{node.seen.drop_in_dir}/{DROP_IN_NAME}"
         is_read = launch.config_dir and any(file.path == path for file in launch.files)
         if not wanted:
             _take_away(node, ours[0] if ours else path, plan)
@@ -97,7 +77,7 @@ def plan_gates(node: ConfiguredNode, plan: Plan) -> None:
 
 def _unrecorded(node: ConfiguredNode) -> dict[str, bool]:
     """Those of a drop-in of ours whose record is lost."""
-    files = (file for file in node.kubelet.setup.files if posixpath.basename(file.origin) == NAME)
+    files = (file for file in node.kubelet.setup.files if is_ours(file.origin))
     return {each.name: each.value for each in file_settings(files) if each.value is not None}
 
 
@@ -159,8 +139,12 @@ def _add_flag(node: ConfiguredNode, plan: Plan) -> None:
     plan.errors.append(codes.GATE_REFUSED("--config-dir", f"The kubelet reads no drop-ins, and {cause}", fix))
 
 
+def is_ours(path: str | None) -> bool:
+    return (path or "").endswith(f"/{DROP_IN_NAME}")
+
+
 def other_drop_ins(node: ConfiguredNode) -> list[str]:
-    return [file.path for file in node.kubelet.launch.files if file.is_drop_in and not file.path.endswith(f"/{NAME}")]
+    return [file.path for file in node.kubelet.launch.files if file.is_drop_in and not is_ours(file.path)]
 
 
 def _take_away(node: ConfiguredNode, path: str, plan: Plan) -> None:

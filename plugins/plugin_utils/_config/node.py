@@ -46,7 +46,7 @@ def survey_request(host: Host) -> survey.Request:
     return request_for(host, WANTED | {"health": health})
 
 
-def gather_facts(host: Host, needs_record: bool = False) -> ConfigSurvey:
+def survey_node(host: Host, needs_record: bool = False) -> ConfiguredNode:
     paths = [path for path in [host.inputs[BIN_DIR]] if path.startswith("/")]
     found = ask(
         host, ConfigSurvey, "survey", Request(survey=survey_request(host), paths=paths, needs_record=needs_record)
@@ -54,7 +54,7 @@ def gather_facts(host: Host, needs_record: bool = False) -> ConfigSurvey:
     if newer := found.record.newer_format:
         message = f"{RECORD_PATH} has format {newer}, and this release reads up to {FORMAT}"
         raise CheckError(codes.RECORD_TOO_NEW(RECORD_PATH, message))
-    return found
+    return ConfiguredNode(host, found)
 
 
 class ConfiguredNode:

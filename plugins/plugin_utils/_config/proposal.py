@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import asdict, dataclass, field, replace
 
 from ...module_utils._config import apply, dry_run
@@ -17,7 +17,7 @@ from .._core.commands import playbook, quote
 from .._core.findings import Finding
 from .._core.parsing import load
 from .._core.text import some
-from .._model.kubelet.settings import File, StartupError
+from .._model.kubelet.settings import StartupError
 from .._model.kubelet.startup import startup_errors
 from .._model.kubelet.tables import section
 from .._model.network.node_network import FORWARDING
@@ -25,7 +25,6 @@ from .._run import rollback
 from .._run.host import amend
 from . import codes, gates, runtime_dirs, variables
 from .node import ConfiguredNode, Plan, ask, setting_name, survey_request, target
-from .runtime_dirs import lost_plugins
 
 _FORCEABLE = {code.name for code in (codes.GATE_REFUSED, codes.GATE_IN_USE, codes.DIRECTORY_REFUSED)}
 _EXPLICITLY = {
@@ -130,7 +129,7 @@ def propose(node: ConfiguredNode, plan: Plan) -> Proposal:
     # A runtime that never read the change loses nothing when it is undone.
     is_unread = RUNTIME in node.record.due and RUNTIME not in outdated
     if plan.is_rollback and RUNTIME in tried.comparisons and not is_unread:
-        found += lost_plugins(node, after, tried.not_executable)
+        found += runtime_dirs.lost_plugins(node, after, tried.not_executable)
     for name in proposal.restart:
         found += of_restart(name, daemons[name], after, tried.comparisons.get(name))
     found = [_unless_forced(node, plan, finding) for finding in found]
@@ -162,7 +161,7 @@ def after_dry_run(proposal: Proposal) -> None:
 
 def _foreseen(shared: Survey, proposal: Proposal) -> Survey:
     kubelet = proposal.after.survey.kubelet
-    if kubelet and "kubelet" in proposal.restart:
+    if kubelet and KUBELET in proposal.restart:
         kubelet = replace(kubelet, running=None)
     return replace(shared, kubelet=kubelet, health=shared.health and _with_kernel(shared.health, proposal))
 
@@ -185,7 +184,7 @@ def of_kubelet(node: ConfiguredNode, after: ConfiguredNode, plan: Plan, comparis
     new = [
         fault
         for fault in _startup_errors(after, None if plan.is_rollback else variable)
-        if fault not in old or _is_ours(fault)
+        if fault not in old or gates.is_ours(fault.origin)
     ]
     new = [fault for fault in new if fault.kind != "advice" and (fault.certain or not comparison.is_made)]
     for fault in new:
@@ -207,32 +206,25 @@ def of_kubelet(node: ConfiguredNode, after: ConfiguredNode, plan: Plan, comparis
             message = f"The {kind} in {setting.origin} sets {name} to {str(setting.value).lower()}, which beats ours"
             yield codes.GATE_REFUSED(name, message, f"Remove {name} from {setting.origin}, and restart the kubelet.")
     fields = {name.partition(".")[0].lower(): name.partition(".")[0] for name in section("fields")}
-    differing = {fields.get(name, name) for name in comparison.differing} - _defaults_of(_flipped(node, after))
+    differing = {fields.get(name, name) for name in comparison.differing} - set(_defaulted_anew(node, after))
     yield from _side_effects(KUBELET, sorted(differing))
 
 
 def _startup_errors(node: ConfiguredNode, name_for_ours: str | None = None) -> list[StartupError]:
     setup = node.kubelet.setup
     if name_for_ours:
-        files = (replace(file, origin=name_for_ours) if _is_ours(file) else file for file in setup.files)
+        files = (replace(file, origin=name_for_ours) if gates.is_ours(file.origin) else file for file in setup.files)
         setup = replace(setup, files=tuple(files))
     return [*node.kubelet.stops, *startup_errors(node.version, setup)] if node.version else []
 
 
-def _is_ours(found: StartupError | File) -> bool:
-    return (found.origin or "").endswith(f"/{gates.NAME}")
-
-
-def _flipped(node: ConfiguredNode, after: ConfiguredNode) -> set[str]:
+def _defaulted_anew(node: ConfiguredNode, after: ConfiguredNode) -> Iterator[str]:
+    """The fields that get their default from a gate that the change flips, which is that gate's own effect."""
     old, new = node.gates, after.gates
-    named = {entry["defaulted_with"] for entry in section("fields").values() if "defaulted_with" in entry}
-    return {gate for gate in named if old and new and old.enabled(gate) != new.enabled(gate)}
-
-
-def _defaults_of(flipped: Collection[str]) -> set[str]:
-    """The fields that get a default from these gates, which is the gates' own effect."""
-    fields = section("fields").items()
-    return {name.partition(".")[0] for name, entry in fields if entry.get("defaulted_with") in flipped}
+    for name, entry in section("fields").items():
+        gate = entry.get("defaulted_with")
+        if gate and old and new and old.enabled(gate) != new.enabled(gate):
+            yield name.partition(".")[0]
 
 
 def of_runtime(node: ConfiguredNode, after: ConfiguredNode, plan: Plan, comparison: Comparison) -> Iterator[Finding]:
@@ -312,5 +304,5 @@ def of_pods(node: ConfiguredNode, after: ConfiguredNode, will_restart: bool) -> 
 def _was_on(node: ConfiguredNode, gate: str, started_with: Mapping[str, bool]) -> bool:
     if gate in started_with or node.gates is None:
         return started_with.get(gate, True)
-    others = tuple(each for each in node.gates.settings if not each.origin.endswith(f"/{gates.NAME}"))
+    others = tuple(each for each in node.gates.settings if not gates.is_ours(each.origin))
     return not replace(node.gates, settings=others).is_off(gate)

@@ -21,10 +21,10 @@ from .._model.network.node_network import OF_PLUGIN, NodeNetwork
 from .._model.providers import BY_BINARY, PROVIDERS
 from .._model.runtime import containerd
 from .._model.runtime.containerd import NEW_TABLE, OLD_TABLE, SHORT_NAME
-from .._model.runtime.model import DEFAULT_BIN_DIR, NodeFiles, Refused
+from .._model.runtime.model import DEFAULT_BIN_DIR, NodeFiles, Refused, Runtime
 from .._run.facts import AS_THE_RUNTIME, BIN_DIR
 from .._run.host import Host
-from . import codes, gates, variables
+from . import codes, variables
 from .node import HEADER, ConfiguredNode, Plan
 
 CRIO_DROP_IN = "99-nodeready.conf"
@@ -63,16 +63,31 @@ def plan_runtime_dirs(node: ConfiguredNode, plan: Plan) -> None:
     if edit is None:
         cause = "none of its files can take the setting" if runtime.release else "it did not report its release"
         plan.errors.append(codes.DIRECTORY_REFUSED(bin_dir, f"{runtime.reads}, and {cause}", _OWN_DIRECTORY))
-    elif key and (advice := gates.runtime_advice(node, runtime, bin_dir, key, edit.value)):
+    elif key and (advice := _installer_advice(node, runtime, bin_dir, key, edit.value)):
         plan.findings.append(advice)
     else:
-        lacked = _lacking(network, _found_by(network))
+        lacked = _lacking(network, set(_found_by(network)))
         plan.edits.append(replace(edit, entry={**(edit.entry or {}), "lacked": lacked}))
         plan.errors += _unfit(node.host, network, bin_dir, plan.is_audit)
 
 
 def reads(node: ConfiguredNode, bin_dirs: list[str], bin_dir: str) -> bool:
     return node.resolved(bin_dir) in map(node.resolved, bin_dirs)
+
+
+def _installer_advice(
+    node: ConfiguredNode, runtime: Runtime, bin_dir: str, key: tuple[str, ...], value: object
+) -> Finding | None:
+    """None where the installer leaves containerd's file alone."""
+    installer = node.kubelet.installer
+    if not (snippet := installer.runtime_snippet):
+        return None
+    table = ".".join(json.dumps(name) if "." in name else name for name in key[:-1])
+    toml = f"[{table}]\n{key[-1]} = {json.dumps(value)}\n"
+    cause = f"{installer.title} rewrites containerd's configuration {installer.when}"
+    fix = f"Merge the YAML below into {snippet.place}, and {installer.apply}. Or set cni_plugins_bin_dir to runtime."
+    fix += f" The YAML: {snippet.filled(toml=toml, key=f'{table}.bin_dir', directory=bin_dir)}"
+    return codes.INSTALLER_OWNS("runtime", f"{runtime.reads}, and not {bin_dir}; {cause}", fix, "error").incomplete()
 
 
 def _says(name: str, bin_dir: str, path: str) -> str:
@@ -142,23 +157,14 @@ def _lacking(network: NodeNetwork, present: set[str]) -> list[str]:
 def lost_plugins(node: ConfiguredNode, after: ConfiguredNode, not_executable: Collection[str]) -> Iterator[Finding]:
     """The plugins that pods need, that the runtime finds now, and that it would not find after a rollback."""
     now, then = NodeNetwork(node.survey, ()), after.network()
-    # The runtime takes the first file with a plugin's name, whether it can run it or not.
-    first = {
-        name: f"{place}/{name}"
-        for place in reversed(then.runtime.bin_dirs)
-        for name in then.seen.plugins.get(place, ())
-    }
+    current, first = _found_by(now), _found_by(then)
     lacking = set(_lacking(now, {name for name, path in first.items() if path not in not_executable}))
     lacked = set(node.noted("lacked") or ())
     # After failed canaries, site undoes its own run, and leaves the node as it found it.
     lacking -= lacked if node.host.inputs[RUN] == node.host.run_id else set()
-    if now.is_running and (lost := sorted(lacking & _found_by(now))):
+    if now.is_running and (lost := sorted(lacking & current.keys())):
         target, names = (then.runtime.bin_dirs or [DEFAULT_BIN_DIR])[0], ", ".join(lost)
-        sources = [
-            next(f"{place}/{name}" for place in now.runtime.bin_dirs if name in now.seen.plugins.get(place, ()))
-            for name in lost
-            if name not in first
-        ]
+        sources = [current[name] for name in lost if name not in first]
         unusable = [first[name] for name in lost if name in first]
         steps = [f"mkdir -p {quote(target)}", _copy(sources, target)] if sources else []
         command = " && ".join([*steps, *([join("chmod", "u+x", *unusable)] if unusable else [])])
@@ -173,8 +179,10 @@ def _copy(sources: Iterable[str], directory: str) -> str:
     return join("cp", "-p", "-n", "-t", directory, *sources)
 
 
-def _found_by(network: NodeNetwork) -> set[str]:
-    return {name for directory in network.runtime.bin_dirs for name in network.seen.plugins.get(directory, ())}
+def _found_by(network: NodeNetwork) -> dict[str, str]:
+    """Each plugin's path. The runtime takes the first file with a plugin's name, whether it can run it or not."""
+    places = reversed(network.runtime.bin_dirs)
+    return {name: f"{place}/{name}" for place in places for name in network.seen.plugins.get(place, ())}
 
 
 def _unfit(host: Host, network: NodeNetwork, bin_dir: str, is_audit: bool) -> Iterator[Finding]:
@@ -187,12 +195,8 @@ def _unfit(host: Host, network: NodeNetwork, bin_dir: str, is_audit: bool) -> It
     absent = _lacking(network, present)
     for name in absent:
         whose = f"{PROVIDERS[BY_BINARY[name]].title}'s plugin {name}" if name in BY_BINARY else name
-        places = [place for place in network.runtime.bin_dirs if name in network.seen.plugins.get(place, ())]
-        copy = (
-            f" Until then, run `mkdir -p {quote(bin_dir)} && {_copy([f'{places[0]}/{name}'], bin_dir)}`."
-            if places
-            else ""
-        )
+        path = _found_by(network).get(name)
+        copy = f" Until then, run `mkdir -p {quote(bin_dir)} && {_copy([path], bin_dir)}`." if path else ""
         fix = f"Have its installer write to {bin_dir}.{copy}" if name not in OF_PLUGIN else _INSTALL
         yield codes.DIRECTORY_REFUSED(name, f"{bin_dir} lacks {whose}, which the node's network runs", fix)
     if not (absent or present):
