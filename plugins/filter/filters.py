@@ -59,7 +59,8 @@ def cni_assets(
 ) -> dict[str, Any]:
     from ..plugin_utils._cni import inspect
 
-    plan = inspect.cni_assets(documents, arch, version, mirror, selection)
+    options = {"version": version, "mirror": mirror, "selection": selection}
+    plan = inspect.cni_assets(documents, arch, Inputs({}, options))
     for finding in plan["findings"]:
         Display().warning(f"{finding['message']}. {finding['fix']}")
     return plan

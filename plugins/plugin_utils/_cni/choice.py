@@ -73,7 +73,7 @@ def release_on(node: NodePlugins, needs: Requirements) -> str | None:
     """The upstream release that most of our plugins on the node are of, or else most of someone else's."""
     ours = {name: node.record.files[posixpath.join(node.bin_dir, name)] for name in node.ours}
     recorded = {name: entry.get("release") or entry.get("about") for name, entry in ours.items()}
-    intact = {name for name in ours if getattr(node.installed(name), "is_as_recorded", False)}
+    intact = {binary.name for binary in node.intact}
     # A provider's own build of a plugin says nothing about the release that the others should have.
     names = (STANDARD - needs.provided - needs.never_taken_over) | intact
     evidence = [

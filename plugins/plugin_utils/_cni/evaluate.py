@@ -133,7 +133,7 @@ def _proof(host: Host, node: NodePlugins, needs: Requirements, is_foreseen: bool
 
 def describe(node: NodePlugins, needs: Requirements, proof: dict[str, str]) -> PluginFacts:
     """The node's plugins as the report and the task's result show them."""
-    present = {name for directory in (*node.read_dirs, node.bin_dir) for name in node.names_in(directory)}
+    present = {name for directory in node.all_dirs for name in node.names_in(directory)}
     named = {use.plugin: [f"{network.file} names {use.plugin} at {use.key}"] for network, use in node.uses}
     reasons = named | needs.required
     plugins = {}

@@ -93,8 +93,7 @@ def info(host: Host) -> Outcome:
     if host.is_bottlerocket:
         return Outcome(skipped=True)
     node = survey_plugins(host, always_hash=True)
-    directories = dict.fromkeys((*node.read_dirs, node.bin_dir))
-    binaries = (node.binary(posixpath.join(path, name)) for path in directories for name in node.names_in(path))
+    binaries = (node.binary(posixpath.join(path, name)) for path in node.all_dirs for name in node.names_in(path))
     networks = [_network(node, network) for network in node.networks]
     loaded = next((network for network in networks if network.state == "loaded"), None)
     provider = needs_of(host, [], node).provider
@@ -121,14 +120,7 @@ def _binary(binary: Binary) -> dict[str, Any]:
     return seen | {"managed": binary.is_as_recorded, "release": binary.release or UNKNOWN_RELEASE}
 
 
-def cni_assets(
-    documents: object,
-    arch: object = "amd64",
-    version: object = None,
-    mirror: object = None,
-    selection: object = None,
-) -> dict[str, Any]:
-    inputs = Inputs({}, {"version": version, "mirror": mirror, "selection": selection})
+def cni_assets(documents: object, arch: object, inputs: Inputs) -> dict[str, Any]:
     architectures = checked("arch", lambda value: list(map(variables.architecture, convert.words(value))), arch)
     needs = combine(read(with_unwrapped(flatten(documents))))
     choose = partial(Release.choose, inputs[variables.VERSION], inputs[variables.MIRROR], needs.kops_clusters)

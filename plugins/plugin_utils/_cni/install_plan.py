@@ -80,8 +80,8 @@ def plan_install(node: NodePlugins, needs: Requirements, inputs: Inputs, supply:
     if inputs[variables.FIX_OWNER] and locked_out(node, needs):
         change.chown = node.bin_dir
     if not is_named(inputs, node.arch):
-        for binary in filter(None, map(node.installed, sorted(node.ours))):
-            if binary.entry and binary.is_as_recorded and _is_kept(node, needs, inputs, binary.name):
+        for binary in node.intact:
+            if binary.entry and _is_kept(node, needs, inputs, binary.name):
                 _maintain(change, node, binary, binary.entry)
     if supply:
         _Planner(node, needs, inputs, supply, change).plan()

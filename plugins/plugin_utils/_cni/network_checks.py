@@ -17,7 +17,6 @@ from .._model.providers.base import Config, Provider
 from .._model.providers.requirements import Choice, Placement
 from .._model.runtime.model import DEFAULT_BIN_DIR, DEFAULT_CONF_DIR
 from . import codes
-from .codes import PREREQUISITE_MISSING
 from .needs import Requirements
 from .node_plugins import NodePlugins, is_malformed, never_supported
 from .releases import STANDARD, lowest_spec
@@ -74,7 +73,7 @@ def _meta_plugin_faults(network: Network, node: NodePlugins) -> Iterator[Finding
                 message = f"{provider.title} in {network.file} needs the file {path}, which does not exist"
                 fix = "Start the network provider that writes it, or correct the path."
                 severity: Severity = "error" if node.is_running else "warning"
-                yield PREREQUISITE_MISSING(provider.name, message, fix, severity).with_variant(path)
+                yield codes.PREREQUISITE_MISSING(provider.name, message, fix, severity).with_variant(path)
 
 
 def _refused_name(file: str, name: str) -> Iterator[Finding]:

@@ -23,6 +23,7 @@ from .._model.network.node_network import LoadedNetwork
 from .._model.providers import NETWORK_DIRS
 from .._model.runtime.detect import detect
 from .._model.runtime.model import DEFAULT_BIN_DIR, DEFAULT_CONF_DIR, NodeFiles
+from .._run.facts import AS_THE_RUNTIME
 from .._run.host import Host, survey
 from . import codes, variables
 from .releases import STANDARD, lowest_spec
@@ -81,10 +82,10 @@ class NodePlugins(LoadedNetwork):
         if foreseen_dirs:
             self.runtime = replace(self.runtime, bin_dirs=list(foreseen_dirs), bin_dirs_set_by="node_config")
         self.search_dirs = [self.resolved(path) for path in self.runtime.bin_dirs if path.startswith("/")]
-        if bin_dir == "runtime" and not (self.runtime.is_understood and self.search_dirs):
+        if bin_dir == AS_THE_RUNTIME and not (self.runtime.is_understood and self.search_dirs):
             message = "cni_plugins_bin_dir is runtime, but the runtime's configuration gives no usable directory"
             raise CheckError(*self.runtime.findings, NODE_FAILED("cni_plugins_bin_dir", message, "Give it a path."))
-        self.bin_dir = self.search_dirs[0] if bin_dir == "runtime" else self.resolved(bin_dir)
+        self.bin_dir = self.search_dirs[0] if bin_dir == AS_THE_RUNTIME else self.resolved(bin_dir)
         if not (self.runtime.name and self.runtime.is_understood and self.search_dirs):
             # With no runtime to ask, the best guess is that it will read the directory that we fill.
             self.search_dirs = [self.bin_dir]
@@ -132,6 +133,11 @@ class NodePlugins(LoadedNetwork):
         """The directories in which any plugin is sought."""
         return list(dict.fromkeys([*self.search_dirs, *self._first_dirs.values()]))
 
+    @property
+    def all_dirs(self) -> list[str]:
+        """The directories in which any plugin is sought, and the one that we fill."""
+        return list(dict.fromkeys([*self.read_dirs, self.bin_dir]))
+
     def resolved(self, directory: str) -> str:
         """The directory without links, if the survey followed them."""
         return self.seen.resolved.get(directory, directory)
@@ -145,6 +151,11 @@ class NodePlugins(LoadedNetwork):
     def ours(self) -> set[str]:
         """The names that the record lists in the directory that we fill."""
         return {posixpath.basename(path) for path in self.record.files if posixpath.dirname(path) == self.bin_dir}
+
+    @property
+    def intact(self) -> list[Binary]:
+        """Our plugins that still hold what we wrote."""
+        return [binary for binary in map(self.installed, sorted(self.ours)) if binary and binary.is_as_recorded]
 
     def cni_versions_for(self, name: str) -> set[str]:
         return {use.cni_version for _network, use in self.uses if use.plugin == name}

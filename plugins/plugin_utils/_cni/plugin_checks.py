@@ -22,7 +22,6 @@ from .._run.facts import RUNTIME_DIRS
 from .._run.host import Host
 from . import codes, network_checks, variables
 from .choice import Source, choose_source, is_named, upgrade_fix
-from .codes import NOT_PROVEN
 from .delivery import Supply
 from .needs import USUAL_CHAIN, Requirements, standard_plugin_like
 from .node_plugins import Binary, NodePlugins
@@ -38,14 +37,10 @@ def _label_of(node: NodePlugins, path: str) -> Label | None:
     return directory.label if directory else None
 
 
-def _ours(node: NodePlugins) -> list[Binary]:
-    return [binary for binary in map(node.installed, sorted(node.ours)) if binary and binary.is_as_recorded]
-
-
 def ours_to_correct(node: NodePlugins, is_filling: bool) -> list[str]:
     """The directory is ours to label once it holds a file of ours."""
     directory = _label_of(node, node.bin_dir) if is_filling or node.ours else None
-    return [*([node.bin_dir] if _is_wrong(directory) else []), *(b.path for b in _ours(node) if _is_wrong(b.label))]
+    return [*([node.bin_dir] if _is_wrong(directory) else []), *(b.path for b in node.intact if _is_wrong(b.label))]
 
 
 def check_selinux_labels(node: NodePlugins, expected: Collection[str]) -> Iterator[Finding]:
@@ -53,8 +48,8 @@ def check_selinux_labels(node: NodePlugins, expected: Collection[str]) -> Iterat
     if node.seen.selinux == "at-boot" and node.ours:
         message = "The image enforces SELinux when it boots, and the plugins' labels can be set and checked only then"
         fix = "Relabel the image as the last step of its build, with setfiles or an empty /.autorelabel."
-        yield NOT_PROVEN("selinux", message, fix)
-    binaries = {binary.path: binary for binary in (*_ours(node), *filter(None, map(node.find, sorted(expected))))}
+        yield codes.NOT_PROVEN("selinux", message, fix)
+    binaries = {binary.path: binary for binary in (*node.intact, *filter(None, map(node.find, sorted(expected))))}
     for directory in dict.fromkeys(map(posixpath.dirname, binaries)):
         here = [binary for path, binary in binaries.items() if posixpath.dirname(path) == directory]
         yield from _in_directory(node, directory, here, expected)
@@ -215,7 +210,7 @@ def locked_out(node: NodePlugins, needs: Requirements) -> Provider | None:
 
 
 def _unusable_directories(node: NodePlugins, needs: Requirements) -> Iterator[Finding]:
-    for path in dict.fromkeys((*node.read_dirs, node.bin_dir)):
+    for path in node.all_dirs:
         directory = node.directory(path)
         if directory and directory.noexec_mount and (directory.files or path == node.bin_dir):
             yield codes.DIRECTORY_NOEXEC(path, f"{path} is on the mount {directory.noexec_mount}, which is noexec")

@@ -17,10 +17,10 @@ from .._core.variables import CACHE_DIR, ROOT
 from .._model.network.conflist import OLDEST_SPEC
 from .._model.network.loading import Attachment
 from .._run.host import Host
-from . import codes, proof_chains, variables
+from . import codes, variables
 from .delivery import Cache
 from .node_plugins import NodePlugins
-from .proof_chains import PROVIDERS_OWN, Gaps, ProofContext, mirror
+from .proof_chains import PROVIDERS_OWN, Gaps, Mirror, ProofContext, built_in_chains
 from .releases import STANDARD
 
 
@@ -40,7 +40,7 @@ def plan(pods: Sequence[Sequence[Attachment]], needed: Collection[str], setting:
     for attachments in pods:
         attached: list[Chain] = []
         for attachment in attachments:
-            own, *ipams = mirror(attachment, setting, found.gaps)
+            own, *ipams = Mirror(attachment, setting, found.gaps).chains()
             # Stand-ins all have one address, so a second one would cause a conflict of our making.
             if not _has_stand_in(own):
                 own["after"], attached = attached, [*attached, own.copy()]
@@ -48,9 +48,7 @@ def plan(pods: Sequence[Sequence[Attachment]], needed: Collection[str], setting:
     for name in sorted(set(needed) - STANDARD - found.gaps.unproven.keys()):
         found.gaps.leave_unproven(name, PROVIDERS_OWN)
     left_out = {"firewall"} if "firewall" in found.gaps.unproven or setting.has_firewalld else set()
-    found.chains.extend(
-        proof_chains.built_in_chains({name for name in needed if name in setting.usable} - found.runs - left_out)
-    )
+    found.chains.extend(built_in_chains({name for name in needed if name in setting.usable} - found.runs - left_out))
     return found
 
 
@@ -74,14 +72,14 @@ _EXEC_FIXES = {
 
 
 class PluginResult(NamedTuple):
-    finding: Finding | None
-    status: str | None
-    """What it makes of the plugin; None leaves that to the rest of the proof."""
+    finding: Finding
+    status: str
+    """What the finding makes of the plugin: failed or unchecked."""
 
 
 def judge(fault: Fault, path: str, report: Report) -> PluginResult:
     finding, status = _judge(fault, path, report)
-    if finding and status == "failed":
+    if status == "failed":
         # Addresses, IDs and times have digits. The rest of what the plugin said tells one fault from another.
         said = " ".join(word for word in fault.text.split() if not re.search("[0-9]", word))
         finding = finding.with_variant(fingerprint((fault.cause, fault.command, fault.network, said))[:12])
@@ -201,12 +199,12 @@ def prove(host: Host, subject: Subject) -> Proof:
     status |= dict.fromkeys(report.passed, "proven") | dict.fromkeys(not_passed, "unchecked")
     findings, failures = [], set()
     for name, (finding, result) in results:
-        if result and status[name] != "failed":
+        if status[name] != "failed":
             status[name] = result
-        if finding:
-            is_harmless = finding.severity == "error" and name not in in_use
-            findings.append(replace(finding, severity="warning") if is_harmless else finding)
-            failures |= {(name, finding.code)} if result == "failed" else set()
+        is_harmless = finding.severity == "error" and name not in in_use
+        findings.append(replace(finding, severity="warning") if is_harmless else finding)
+        if result == "failed":
+            failures.add((name, finding.code))
     # What follows a failure in a chain is not reached, and needs no finding of its own.
     is_explained = any(finding.severity == "error" for finding in findings) and not report.no_sandbox
     if (unexplained := sorted(not_passed - {finding.subject for finding in findings})) and not is_explained:

@@ -105,12 +105,9 @@ class ProofContext:
     has_firewalld: bool = False
 
 
-def mirror(attachment: Attachment, setting: ProofContext, gaps: Gaps) -> list[Chain]:
-    """The network's own chain, then one for each IPAM plugin that a provider's plugin would call."""
-    return _Mirror(attachment, setting, gaps).chains()
+class Mirror:
+    """One of the node's networks, as the test namespace can run it."""
 
-
-class _Mirror:
     def __init__(self, attachment: Attachment, setting: ProofContext, gaps: Gaps) -> None:
         self._attachment = attachment
         self._setting = setting
@@ -123,6 +120,7 @@ class _Mirror:
         self._tests_host_port = False
 
     def chains(self) -> list[Chain]:
+        """The network's own chain, then one for each IPAM plugin that a provider's plugin would call."""
         entries = [handed(plugin, self._attachment.capabilities) for plugin in self._attachment.plugins]
         entries = [self._as_called(entry) for entry in entries]
         makes_a_link = any(entry["type"] in LINKS and self._can_run(entry) for entry in entries)
@@ -193,7 +191,7 @@ class _Mirror:
         if needs_stand_in and not self._has_address and (name not in STANDARD or name in (*LINKS, "tap")):
             self._plugins.append({"type": STAND_IN})
             self._is_routed = self._has_address = True
-        if ipam.get("type") in IPAMS and ipam["type"] in self._setting.usable:
+        if ipam.get("type") in _IPAM and ipam["type"] in self._setting.usable:
             if passed := ipam if name in STANDARD else of_plugin(name).ipam_call(ipam):
                 self._ipams.append({"type": ipam["type"], "ipam": self._adapted_ipam(passed)})
             else:
@@ -215,7 +213,7 @@ class _Mirror:
             return self._adapted_link(entry)
         if entry["type"] == "portmap":
             return self._adapted_portmap(entry)
-        if entry["type"] in IPAMS:
+        if entry["type"] in _IPAM:
             self._has_address = self._is_routed = True
         return self._without_shared_sysctls(entry) if entry["type"] == "tuning" else entry
 
@@ -265,7 +263,7 @@ class _Mirror:
             path = str(option(ipam, "daemonSocketPath") or "/run/cni/dhcp.sock")
             fix = "Start the daemon on the node: have a service run the dhcp plugin with the argument daemon."
             self._ask(name, f"its daemon's socket {path}", fix, Prerequisite(kind="socket", name=path))
-        if name not in IPAMS or name not in self._setting.usable:
+        if name not in _IPAM or name not in self._setting.usable:
             if name == "dhcp" or name not in STANDARD:
                 self._unproven(name, "that it gives an address; a fixed one stood in")
             return {"type": STAND_IN_IPAM}
@@ -327,7 +325,6 @@ _CHAINED: dict[str, Config] = {
 _ANSWERS: list[Expectation] = ["address", "answer", "host-port"]
 
 RUNNABLE = frozenset({*_IPAM, *_ROUTED, *_UNROUTED, *_CHAINED, "sbr", "vrf", "loopback"})
-IPAMS = frozenset(_IPAM)
 
 
 def built_in_chains(names: Collection[str]) -> list[Chain]:

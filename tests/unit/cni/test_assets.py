@@ -1,6 +1,6 @@
 import pytest
+from ansible_collections.nodeready.k8s.plugins.filter.filters import cni_assets
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._cni import releases
-from ansible_collections.nodeready.k8s.plugins.plugin_utils._cni.inspect import cni_assets
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._core.findings import CheckError
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._model.providers import BY_KOPS_KEY
 from hypothesis import given

@@ -4,7 +4,7 @@ import json
 import re
 
 import pytest
-from ansible_collections.nodeready.k8s.plugins.plugin_utils._cni.inspect import cni_assets
+from ansible_collections.nodeready.k8s.plugins.filter.filters import cni_assets
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._cni.releases import STANDARD
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._model.network import documents as claims
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._model.providers.requirements import Choice, Need

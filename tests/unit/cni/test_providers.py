@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from ansible_collections.nodeready.k8s.plugins.plugin_utils._cni.inspect import cni_assets
+from ansible_collections.nodeready.k8s.plugins.filter.filters import cni_assets
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._core.findings import CheckError
 
 from ...support.cni_sandbox import found, words

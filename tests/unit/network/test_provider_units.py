@@ -41,7 +41,7 @@ lacework:
 """
 SCRIPT = """
 import json, pathlib, sys
-from ansible_collections.nodeready.k8s.plugins.plugin_utils._cni.inspect import cni_assets
+from ansible_collections.nodeready.k8s.plugins.filter.filters import cni_assets
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._model.cluster.sandbox_causes import cause_of
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._model.live.pods import agent_named
 from tests.unit.health.node import HealthNode

@@ -1,5 +1,5 @@
 import pytest
-from ansible_collections.nodeready.k8s.plugins.plugin_utils._cni.inspect import cni_assets
+from ansible_collections.nodeready.k8s.plugins.filter.filters import cni_assets
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._cni.releases import STANDARD
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._model.providers import BY_KOPS_KEY
 

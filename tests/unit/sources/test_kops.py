@@ -1,5 +1,5 @@
 import pytest
-from ansible_collections.nodeready.k8s.plugins.plugin_utils._cni.inspect import cni_assets
+from ansible_collections.nodeready.k8s.plugins.filter.filters import cni_assets
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._features.fleet import read_cluster
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._plan.kops_hook import clusters
 

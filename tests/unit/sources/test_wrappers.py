@@ -1,5 +1,5 @@
 import pytest
-from ansible_collections.nodeready.k8s.plugins.plugin_utils._cni.inspect import cni_assets
+from ansible_collections.nodeready.k8s.plugins.filter.filters import cni_assets
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._core.findings import CheckError
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._sources.part import Part
 from hypothesis import HealthCheck, given, settings
