@@ -12,7 +12,7 @@ from itertools import combinations, takewhile
 from typing import Any, NamedTuple
 
 from .._core import convert
-from .._core.findings import Code, Finding, Severity
+from .._core.findings import CheckError, Code, Finding, Severity
 from .._sources.part import Part
 from .._sources.templates import why_unresolved
 from .._sources.values import Unknown, Values
@@ -156,6 +156,11 @@ class Description:
     """The names of the ConfigMaps from which the provider takes its network."""
     conflicts: list[Conflict] = field(default_factory=list)
     findings: list[Finding] = field(default_factory=list)
+
+    @classmethod
+    def of_error(cls, error: CheckError) -> Description:
+        """Stands for what could not be read, since no other reader may need the same value."""
+        return cls("", "", findings=list(error.findings))
 
     def __getitem__(self, topic: Topic) -> list[Fact]:
         return [fact for fact in self.facts.get(topic, ()) if fact.value is not None]

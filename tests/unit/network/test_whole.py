@@ -455,6 +455,23 @@ def test_what_is_not_certain_is_no_error(run, severity, code, files):
     assert run(variant(files, is_bad=False)) == []
 
 
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"t.yaml": TALOS, "p.yaml": "machine:\n  install: {wipe: false}\n  files: <<VAULTED|[]>>\n"},
+        {"k.yaml": f"{KOPS}  subnets: <<VAULTED|[]>>\n"},
+        {"e.yaml": f"{EKSCTL}addons: <<VAULTED|[]>>\n"},
+        {"c.yaml": f"{CALICO}    ipPools: <<VAULTED|[]>>\n"},
+    ],
+    ids=["talos", "kops", "eksctl", "calico"],
+)
+def test_a_vaulted_value_that_only_the_rules_of_the_network_read_is_an_error(run, files):
+    ciphertext = '!vault "$ANSIBLE_VAULT;1.1;AES256"'
+    vaulted = {name: text.replace("VAULTED", ciphertext) for name, text in variant(files, is_bad=True).items()}
+    assert ("error", "manifest-invalid", *marked(files)) in run(vaulted)
+    assert "error" not in [severity for severity, *__ in run(variant(files, is_bad=False))]
+
+
 def test_a_template_of_a_cluster_is_unchecked_and_any_other_is_skipped(run):
     files = {
         "cluster.yaml.j2": KOPS + "  networkCIDR: {{ cidr }}\n",

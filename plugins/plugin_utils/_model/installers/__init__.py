@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -98,9 +97,10 @@ def is_read(document: Document) -> bool:
 def descriptions(documents: Sequence[Document]) -> Iterator[Description]:
     others = Others(documents)
     for describe in filter(None, (each.describe for each in _readers_of_files())):
-        # A value that Ansible Vault hides is reported by the readers of the same documents.
-        with suppress(CheckError):
+        try:
             yield from describe(others)
+        except CheckError as error:
+            yield Description.of_error(error)
 
 
 def read_plans(documents: Sequence[Document]) -> Plans:

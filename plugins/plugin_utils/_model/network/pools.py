@@ -87,12 +87,11 @@ def _agents(documents: Iterable[Document]) -> dict[str, list[Placement]]:
 
 
 def _placements(document: Document) -> Iterator[tuple[str, int, Placement]]:
-    root = Part.of(document)
     if provider := provider_of(document):
-        spec = root.peek("spec.template.spec")
+        spec = Part.of(document).peek("spec.template.spec")
         yield provider, 0 if isinstance(document, FromCluster) else 1, _placement(spec, is_daemon=True) or _ANYWHERE
     elif operated := BY_RESOURCE.get(group_and_kind(document)):
-        yield operated.name, *_of_values(root.peek(operated.agent_in_resource), {})
+        yield operated.name, *_of_values(Part.of(document).peek(operated.agent_in_resource), {})
     else:
         for owner, chart, values in releases_in(document):
             own = values.peek(owner.agent_values) if owner.agent_values else values

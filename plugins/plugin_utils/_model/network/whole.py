@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import suppress
 from functools import cache
 from itertools import filterfalse, takewhile
 from operator import eq
@@ -153,9 +152,10 @@ def closeness(origin: str, other: str) -> tuple[int, int]:
 def _of_providers(documents: Sequence[Document]) -> list[Description]:
     found: list[tuple[Description, bool]] = []
     for document in filterfalse(is_node, documents):
-        # The reader of a document's requirements reports what is wrong with its shape.
-        with suppress(CheckError):
+        try:
             found += ((each, "kind" not in document) for each in _of_provider(document))
+        except CheckError as error:
+            found.append((Description.of_error(error), False))
     for description, is_bare in found:
         # A file of values that no wrapper names may be one layer of several.
         if is_bare and sum(each.provider == description.provider for each, _is_bare in found) > 1:
@@ -164,12 +164,12 @@ def _of_providers(documents: Sequence[Document]) -> list[Description]:
 
 
 def _of_provider(document: Document) -> Iterator[Description]:
-    root, kind = Part.of(document), group_and_kind(document)
+    kind = group_and_kind(document)
     if kind == ("", "ConfigMap") and name_of(document) in BY_CONFIGMAP:
         for provider in with_parts(BY_CONFIGMAP[name_of(document)]):
-            yield from provider.describe_configmap(root.peek("data"))
+            yield from provider.describe_configmap(Part.of(document).peek("data"))
     elif operated := BY_RESOURCE.get(kind) or _DESCRIBED_KINDS.get(kind):
-        yield from operated.describe_resource(kind[1], root.peek("spec"))
+        yield from operated.describe_resource(kind[1], Part.of(document).peek("spec"))
     else:
         for provider, chart, values in releases_in(document):
             yield from provider.describe_values(chart, values)
