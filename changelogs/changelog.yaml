@@ -273,8 +273,8 @@ releases:
         where a later list used to replace the earlier one. If you relied on that,
         add the entry ``{$patch: replace}`` to your list. ``{registry: NAME, $patch:
         delete}`` removes one entry.'
-      - canary - a hostPort that other nodes do not reach is now an error if they reach
-        another node's. If your firewalls differ on purpose, accept ``canary-host-port-silent``
+      - canary - a hostPort that other nodes do not reach is now an error if they
+        reach another node's. If your firewalls differ on purpose, accept ``canary-host-port-silent``
         in ``nodeready_ignore``.
       - canary - a run in which a node got no canary, as when the image cannot be
         pulled, the pod is refused or a host has no Node, is now ``incomplete`` and
@@ -330,7 +330,12 @@ releases:
       - A finding is resolved only if its own check ran to the end on that node.
       - A firewall or a route that was expected to drop packets is no error if real
         traffic passes.
+      - A kubeconfig on a node is read by its current context. With several clusters
+        in the file, a node could be compared with the wrong cluster, and ``node_config``
+        could ask the wrong API server.
       - A kubelet configuration in an encoding that the kubelet refuses is an error.
+      - A kubelet in a container that cannot be entered no longer ends the node's
+        survey.
       - A kuberc's defaults and aliases no longer change our kubectl commands. Its
         allowlist of credential plugins stays in force.
       - A kustomize patch now changes only the HelmReleases that its target selects.
@@ -438,6 +443,8 @@ releases:
         left the earlier plugins of that change replaced. They are now put back with
         the record, so ``rollback`` still undoes the change before it, and the error
         says so.
+      - cni_plugins - plugins that are links to one program, as on k3s, are run under
+        their own names. ``audit`` called them broken, and ``site`` replaced the links.
       - helmfile's values are merged as helmfile does it, for ``defaultInherit``,
         ``except``, nested and redefined templates, the releases and paths of bases
         and later documents, ``condition``, ``missingFileHandler``, ``env`` and empty
@@ -608,6 +615,9 @@ releases:
       - node_features - ``node_features_target_version`` also judges workloads, with
         one finding for all that each needs. No fix advises a runtime that is too
         old for the pod's other fields.
+      - node_features - a pod's key that is close to a field which we read, such as
+        ``hostUser``, gives the new ``workload-field-misspelt``. It is a warning,
+        and an error if only case or punctuation differs.
       - node_health - ``bridge-nf-call-iptables`` set to 0 is now an error where kube-proxy's
         rules are on the node, and under a root of files. So is a ``resolvConf`` that
         names only the loopback, on a running node.
@@ -640,10 +650,10 @@ releases:
       - node_health - the firewall is also judged under Calico, Canal and Cilium,
         for IPv6, for BGP, IPIP, Geneve and WireGuard, and for what pods send to the
         API server on their own node. A tunnel's port and link are read from the link.
-      - plan - report a NodePool whose class is not among the manifests, or whose
-        requirements no node can meet.
       - plan - read the files that a Talos machine configuration writes, and the variables
         of talhelper's ``talenv.yaml``.
+      - plan - report a NodePool whose class is not among the manifests, or whose
+        requirements no node can meet.
       - plan - with a baseline, report a change that running nodes cannot follow,
         such as another pod range or provider or a skipped minor of Kubernetes, and
         each plugin that is newly required.
