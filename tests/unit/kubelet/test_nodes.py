@@ -1,6 +1,9 @@
 """A whole node: its machine, its installer's files, and a fix that lasts there."""
 
+import os
+
 import pytest
+from ansible_collections.nodeready.k8s.plugins.module_utils._facts.kubelet import description
 from ansible_collections.nodeready.k8s.plugins.module_utils._facts.kubelet.launches import KubeletCommands
 from ansible_collections.nodeready.k8s.plugins.module_utils._node.root import Root
 from ansible_collections.nodeready.k8s.plugins.plugin_utils._model.installers import for_node
@@ -299,3 +302,12 @@ def test_microk8s_is_read_from_its_file_of_arguments(box):
     [finding] = box.put(arguments, f"{usual}--feature-gates DevicePlugins=true\n").examine().findings
     assert (finding.subject, finding.severity) == ("DevicePlugins", "error")
     assert arguments in finding.fix and "microk8s.daemon-kubelite" in finding.fix
+
+
+def test_a_kubelet_whose_container_we_may_not_enter_has_no_version(monkeypatch):
+    def refuse(path):
+        raise PermissionError(path)
+
+    monkeypatch.setattr(os.path, "samefile", lambda *paths: False)
+    monkeypatch.setattr(os, "chroot", refuse)
+    assert description._ask_version(f"/proc/{os.getpid()}/exe") == (None, "cannot be run inside its container")

@@ -166,6 +166,8 @@ def _ask_version(executable: str) -> tuple[str | None, str | None]:
         return None, f"cannot be run ({error.strerror})"
     except subprocess.TimeoutExpired:
         return None, "did not answer --version in time"
+    except subprocess.SubprocessError:
+        return None, "cannot be run inside its container"
     found = re.match(rb"(?:Kubernetes|\S+ version) (v[0-9]+\.[0-9][\w.+-]*)", done.stdout)
     return (found[1].decode(), None) if found else (None, "gave no version for --version")
 
