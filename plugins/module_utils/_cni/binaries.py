@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import contextlib
+import errno
 import json
 import os
 import re
@@ -9,17 +11,18 @@ import signal
 import stat
 import struct
 import subprocess
+import time
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 from typing import IO, NamedTuple
 
 from .._node.files import State, sha256_of, stamp_of, state_of
-from .._node.launch import run_plugin
 from .._node.mounts import mount_point
 from .._node.selinux import Label, Policy
 from .record import Record
 
 VERSION_TIMEOUT = 10
+_BUSY_PAUSES = (0.1, 0.3, 0.6)
 UNKNOWN_RELEASE = "unknown"
 # By ELF machine, word size and byte order; named as Go and the CNI releases name them.
 _ELF_ARCHITECTURES = {
@@ -80,6 +83,39 @@ def about(name: str, path: str) -> str:
         return UNKNOWN_RELEASE
     printed = re.search(rb"(?m)^CNI \S+ plugin v?((?:[0-9]{1,4}\.){2}[0-9]{1,4}(?:[-+][\w.+-]{1,40})?)\s*$", errors)
     return printed[1].decode() if printed else UNKNOWN_RELEASE
+
+
+def run_plugin(
+    name: str, path: str, environment: dict[str, str], request: bytes, seconds: float
+) -> tuple[int, bytes, bytes]:
+    """The plugin's exit status, output and errors. Raises OSError and subprocess.TimeoutExpired.
+
+    It runs without a shell, which would run an empty file and exit 0.
+    """
+    with _start(name, path, environment) as process:
+        try:
+            output, errors = process.communicate(request, seconds)
+        except subprocess.TimeoutExpired:
+            with contextlib.suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)
+            raise
+    return process.returncode, output, errors
+
+
+def _start(name: str, path: str, environment: dict[str, str]) -> subprocess.Popen[bytes]:
+    """Like a runtime, wait a little for an installer that still has the file open."""
+    pauses = list(_BUSY_PAUSES)
+    pipe = subprocess.PIPE
+    while True:
+        try:
+            # k3s links every plugin to one program, which goes by the name that it is called by.
+            return subprocess.Popen(
+                [name], executable=path, stdin=pipe, stdout=pipe, stderr=pipe, env=environment, start_new_session=True
+            )
+        except OSError as error:
+            if error.errno != errno.ETXTBSY or not pauses:
+                raise
+            time.sleep(pauses.pop(0))
 
 
 def _run(name: str, path: str, environment: dict[str, str], request: bytes) -> tuple[int, bytes, bytes]:

@@ -1,14 +1,9 @@
-"""How programs are started: a kubelet's command line, the search for a program, and one run of a CNI plugin."""
+"""One way in which a kubelet is, or would be, started."""
 
 from __future__ import annotations
 
-import contextlib
-import errno
 import os
 import re
-import signal
-import subprocess
-import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -16,7 +11,6 @@ from typing import NamedTuple
 from .root import Root
 
 SYSTEM_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
-_BUSY_PAUSES = (0.1, 0.3, 0.6)
 
 
 class Word(NamedTuple):
@@ -95,39 +89,6 @@ def _is_flag(text: str) -> bool:
 def find_program(root: Root, name: str, search_path: str) -> str | None:
     paths = (os.path.join("/", directory, name) for directory in search_path.split(":"))
     return next((path for path in paths if os.path.isfile(root.real(path))), None)
-
-
-def run_plugin(
-    name: str, path: str, environment: dict[str, str], request: bytes, seconds: float
-) -> tuple[int, bytes, bytes]:
-    """The plugin's exit status, output and errors. Raises OSError and subprocess.TimeoutExpired.
-
-    It runs without a shell, which would run an empty file and exit 0.
-    """
-    with _start(name, path, environment) as process:
-        try:
-            output, errors = process.communicate(request, seconds)
-        except subprocess.TimeoutExpired:
-            with contextlib.suppress(ProcessLookupError):
-                os.killpg(process.pid, signal.SIGKILL)
-            raise
-    return process.returncode, output, errors
-
-
-def _start(name: str, path: str, environment: dict[str, str]) -> subprocess.Popen[bytes]:
-    """Like a runtime, wait a little for an installer that still has the file open."""
-    pauses = list(_BUSY_PAUSES)
-    pipe = subprocess.PIPE
-    while True:
-        try:
-            # k3s links every plugin to one program, which goes by the name that it is called by.
-            return subprocess.Popen(
-                [name], executable=path, stdin=pipe, stdout=pipe, stderr=pipe, env=environment, start_new_session=True
-            )
-        except OSError as error:
-            if error.errno != errno.ETXTBSY or not pauses:
-                raise
-            time.sleep(pauses.pop(0))
 
 
 def is_the_nodes_own(root: Root, directory: str) -> bool:

@@ -10,7 +10,7 @@ from urllib.parse import quote
 
 from .._core import convert, files
 from .._core import variables as core
-from .._core.findings import CheckError, Code
+from .._core.findings import CheckError, codes_in
 from .._core.inputs import checked
 from .._run.host import Host
 from .._run.outcome import Outcome
@@ -29,7 +29,7 @@ from .sources.selection import choose, find_candidates
 from .write_back import WriteBack, write_back
 
 _AFTER_RENDERING = (codes.NOT_CARRIED, codes.VALUE_CONVERTED, codes.FILE_OUTDATED, codes.DRIFT, codes.KUBELET_REFUSES)
-_ALL_CODES = tuple(code for code in vars(codes).values() if isinstance(code, Code))
+_ALL_CODES = codes_in(codes)
 _MODE = 0o600
 
 

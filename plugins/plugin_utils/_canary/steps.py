@@ -137,7 +137,7 @@ def _compare(host: Host, group: str) -> _Comparison:
 
 def _errors(result: NodeCanaryResult, member: run.Member) -> list[Finding]:
     """The errors that nodeready_ignore does not accept."""
-    return [each for each in member.policy.apply(result.findings) if each.severity == "error" and each.ignored is None]
+    return [each for each in member.policy.apply(result.findings) if each.is_open_error]
 
 
 def _was_missed(outcome: Outcome) -> bool:

@@ -9,7 +9,7 @@ from typing import cast
 from ...module_utils._cni.binaries import UNKNOWN_RELEASE
 from ...module_utils._cni.record import KEPT_DIR
 from ...module_utils._facts.runtime.survey import RuntimeSurvey
-from .._core.findings import Code, Finding
+from .._core.findings import Code, Finding, codes_in
 from .._model import codes as network_codes
 from .._run.host import Host
 from . import codes, network_checks, variables
@@ -28,7 +28,7 @@ OF_INSTALLING = (
     *(codes.PLUGIN_FOREIGN, codes.PLUGIN_RESTORED),
 )
 OF_UNDOING = (codes.REMOVAL_REFUSED, codes.REMOVAL_SKIPPED, codes.NOTHING_TO_UNDO)
-ALL_CODES = tuple(value for value in vars(codes).values() if isinstance(value, Code))
+ALL_CODES = codes_in(codes)
 _OF_NETWORKS = (
     *(codes.PLUGIN_MISSING, codes.PLUGIN_BROKEN, codes.PLUGIN_TOO_OLD, codes.PROVIDER_BINARY, codes.LABEL_WRONG),
     *(codes.RELEASE_VULNERABLE, codes.NETWORK_NO_ADDRESS, codes.CAPABILITY_MISSING, codes.PROVIDER_EXCLUSIVE),

@@ -11,7 +11,7 @@ from ...module_utils._config.edits import Edit
 from ...module_utils._config.record import DAEMONS, RECORD_PATH, RUNTIME
 from ...module_utils._node.files import same_content
 from ...module_utils._node.journal import Runs
-from .._core.findings import CheckError, Code
+from .._core.findings import CheckError, Code, codes_in
 from .._core.inputs import Variable
 from .._core.variables import RUN
 from .._run import rollback
@@ -34,7 +34,7 @@ _PLANNERS: tuple[tuple[Variable[Any], Callable[[ConfiguredNode, Plan], None], tu
     (variables.KUBELET_GATES, plan_gates, (codes.GATE_REFUSED, codes.GATE_IN_USE)),
 )
 """Each variable that asks for a change, with its planner and the codes that only it looks for."""
-_ALL_CODES = tuple(each for each in vars(codes).values() if isinstance(each, Code))
+_ALL_CODES = codes_in(codes)
 # These are checked only once the change has been tried on copies, and has met no other error.
 _GUARD_CODES = (codes.GATE_IN_USE, codes.SIDE_EFFECT, codes.PENDING_EDIT, codes.RESTART_UNSAFE)
 _WHAT = "the configuration"

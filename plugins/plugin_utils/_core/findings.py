@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Set
 from dataclasses import asdict, dataclass, field, replace
 from enum import Enum
+from types import ModuleType
 from typing import Any, Literal
 
 from ...module_utils._node.redaction import without_credentials
@@ -172,6 +173,10 @@ class Code:
             without_credentials(fix or self.fix),
             kind=self,
         )
+
+
+def codes_in(module: ModuleType) -> tuple[Code, ...]:
+    return tuple(value for value in vars(module).values() if isinstance(value, Code))
 
 
 class CheckError(Exception):

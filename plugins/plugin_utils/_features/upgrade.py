@@ -17,7 +17,7 @@ from .._model.kubelet.gates import Gates, has_vendor
 from .._model.kubelet.planned import KUBELET, Planned
 from .._model.kubelet.settings import File, Machine, Setup, StartupError
 from .._model.kubelet.startup import first_errors, flag_settings, startup_errors, versions_on_the_way
-from .._model.kubelet.tables import gates_of, known_minors
+from .._model.kubelet.tables import gates_of, known_minors, version_of
 from .._model.live.state import StateDocument
 from .._sources.documents import Document, name_of, place_in
 from .._sources.part import Part
@@ -50,7 +50,7 @@ def skew(who: str, kubelet: Version, control_plane: Version | None, target: Vers
         message += f"a control plane of {dotted(first)}"
         has_reached = control_plane and control_plane.minor >= too_new
         fix = f"Upgrade it to {needed} or later {'now' if has_reached else 'before the control plane gets there'}."
-        yield Blocker.of(Version(dotted(first), first, None), codes.UPGRADE_SKEW(release, message, fix))
+        yield Blocker.of(version_of(first), codes.UPGRADE_SKEW(release, message, fix))
 
 
 @dataclass(frozen=True)
@@ -76,7 +76,7 @@ class PlannedCheck:
             yield from self._in_any_version()
 
     def _in_any_version(self) -> Iterator[Finding]:
-        by_minor = [self._errors_at(Version(dotted(minor), minor, None)) for minor in known_minors()]
+        by_minor = [self._errors_at(version_of(minor)) for minor in known_minors()]
         subjects = [{error.subject for error in found} for found in by_minor]
         always = set.intersection(*subjects)
         yield from (self._finding(error) for error in by_minor[-1] if error.subject in always)

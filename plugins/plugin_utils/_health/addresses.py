@@ -17,9 +17,9 @@ from .._model.network.loading import Address, Range
 from .._run.outcome import Outcome
 from . import codes, identity
 from .checks import Setting, decides
+from .dns import cluster_dns
 from .node import SurveyedNode
 from .report import HealthFacts, Span
-from .services import cluster_dns
 
 _NEARLY = 0.9
 

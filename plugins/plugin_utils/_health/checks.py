@@ -11,7 +11,7 @@ from types import ModuleType
 from typing import TYPE_CHECKING, Literal
 
 from ...module_utils._facts.host.commands import OVER_A_LIMIT, GapKind, Part
-from .._core.findings import Code, Finding
+from .._core.findings import Code, Finding, codes_in
 from .._run.own_node import OwnNode
 from . import codes
 from .node import SurveyedNode, is_starting, kubelet_fault
@@ -160,8 +160,7 @@ def _decidable(node: SurveyedNode, checks: Sequence[Check]) -> EvidenceByCode:
 
 def skipped_codes(node: SurveyedNode, checks: Sequence[Check]) -> tuple[Code, ...]:
     decided = {code for code, needs in _decidable(node, checks).items() if node.seen.gaps.keys().isdisjoint(needs)}
-    own = (each for each in vars(codes).values() if isinstance(each, Code))
-    every = dict.fromkeys([*own, *(code for check in checks for code in check.evidence)])
+    every = dict.fromkeys([*codes_in(codes), *(code for check in checks for code in check.evidence)])
     return tuple(code for code in every if code not in decided)
 
 

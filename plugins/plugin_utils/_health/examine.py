@@ -22,6 +22,7 @@ from . import (
     checks,
     codes,
     credentials,
+    dns,
     firewall,
     identity,
     kernel,
@@ -45,7 +46,7 @@ from .node import SurveyedNode, is_starting, kubelet_fault
 from .report import Addresses, HealthFacts, Span, Traffic
 from .variables import TRAFFIC
 
-OF_DAEMONS = checks_in(runtime, kubelet, credentials, proxy, machine, sandboxes, services)
+OF_DAEMONS = checks_in(runtime, kubelet, credentials, proxy, machine, sandboxes, services, dns)
 OF_THE_NETWORK = checks_in(provider, addresses, routes, between_nodes, managers, kernel, firewall, nat, workloads)
 """These run a second time, on the runtime's files, if the runtime runs with other settings than those."""
 CHECKS = [*OF_DAEMONS, *OF_THE_NETWORK]

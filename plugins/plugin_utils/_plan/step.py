@@ -54,7 +54,7 @@ def plan(host: Host) -> Outcome:
     # The first-boot files are the fix for a missing hook, so that error does not withhold them.
     others = (finding for finding in outcome.fleet_findings if finding.code != plan_codes.KOPS_HOOK_MISSING.name)
     findings = variables.policy(inputs).apply(others)
-    has_error = any(finding.severity == "error" and finding.ignored is None for finding in findings)
+    has_error = any(finding.is_open_error for finding in findings)
     files = _files(inputs, {} if has_error else contents)
     outcome.changes, outcome.diff = files.changes(), files.diff()
     if not host.check_mode:

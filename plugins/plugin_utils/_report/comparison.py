@@ -7,11 +7,11 @@ from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any
 
-from .._core.findings import SEVERITIES, Finding
+from .._core.findings import SEVERITIES, Finding, codes_in
 from .._core.text import grouped
 from .baseline import Baseline, Seen, Side, pairs
 from .model import Problem, Report, group
-from .registry import DOMAINS, codes_by_name, codes_in
+from .registry import DOMAINS, codes_by_name
 
 
 @dataclass(frozen=True)

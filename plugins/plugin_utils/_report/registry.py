@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Collection
 from functools import cache, reduce
 from operator import or_
-from types import ModuleType
 from typing import Any
 
 from ...module_utils._facts.survey import Parts
@@ -15,7 +14,7 @@ from .._cni.domain import CNI
 from .._config.domain import CONFIG
 from .._core import codes as core
 from .._core import parsing
-from .._core.findings import Code
+from .._core.findings import Code, codes_in
 from .._features.domain import FEATURES
 from .._health.domain import HEALTH
 from .._model import codes as model
@@ -61,11 +60,7 @@ def codes_by_topic() -> dict[str, set[Code]]:
         "Traffic": traffic,
         **{domain.title: domain.codes for domain in DOMAINS},
     }
-    return {topic: codes_in(module) for topic, module in modules.items()}
-
-
-def codes_in(module: ModuleType) -> set[Code]:
-    return {value for value in vars(module).values() if isinstance(value, Code)}
+    return {topic: set(codes_in(module)) for topic, module in modules.items()}
 
 
 @cache

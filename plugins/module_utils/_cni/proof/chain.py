@@ -12,7 +12,8 @@ import subprocess
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
-from ..._node.launch import SYSTEM_PATH, run_plugin
+from ..._node.launch import SYSTEM_PATH
+from ..binaries import run_plugin
 from . import protocol
 from .namespaces import BIN_DIR, SCRATCH, ProofPod
 from .protocol import HOST_PORT, POD_PORT, STAND_IN, STAND_IN_IPAM, Cause, Chain, Fault, option, with_options
