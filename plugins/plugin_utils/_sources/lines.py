@@ -83,7 +83,7 @@ def _single(steps: Sequence[Step]) -> list[Step]:
     return found
 
 
-def _documents(text: str, first_line: int) -> list[Node]:
+def _documents(text: str, first_line: int) -> list[Located]:
     for read in (json_documents, toml_documents, yaml_documents):
         with suppress(*_NOT_THAT_FORMAT):
             return list(read(text, first_line))
@@ -113,10 +113,10 @@ class _File:
             self._text = "" if content.startswith(files.HEADER) else decode(content)
 
     @cached_property
-    def documents(self) -> list[Node]:
+    def documents(self) -> list[Located]:
         return _documents(self._text, 1)
 
-    def mapping_at(self, line: int, column: int) -> list[Node]:
+    def mapping_at(self, line: int, column: int) -> list[Located]:
         with suppress(*_NOT_THAT_FORMAT):
             return list(islice(yaml_documents(_Rest(self._text, self._start_of(line), column), line + 1), 1))
         return []
@@ -134,13 +134,13 @@ class _File:
             position = self._text.find("\n", position) + 1 or len(self._text)
         return position
 
-    def among(self, documents: list[Node], steps: list[Step]) -> tuple[int, int]:
+    def among(self, documents: list[Located], steps: list[Step]) -> tuple[int, int]:
         """How many steps could not be taken, and the line at which the way ends."""
         if steps and isinstance(first := steps[0], NthDocument):
             documents, steps = documents[first.position : first.position + 1] or documents, steps[1:]
         return min((self._follow(each, steps) for each in reversed(documents)), key=lambda end: end[0])
 
-    def _follow(self, node: Node, steps: list[Step]) -> tuple[int, int]:
+    def _follow(self, node: Located, steps: list[Step]) -> tuple[int, int]:
         if not steps:
             return 0, node.line
         if node.read_later:
@@ -160,7 +160,7 @@ class _File:
         words = words or [step for step in steps if isinstance(step, str) and node.text]
         return len(steps), next(filter(None, (self._mention(node, word) for word in reversed(words))), node.line)
 
-    def _mention(self, node: Node, word: str) -> int | None:
+    def _mention(self, node: Located, word: str) -> int | None:
         lines = self._text[self._start_of(node.line - 1) : self._start_of(node.last_line)].split("\n")
         pattern = re.compile(rf"(?<!\w){re.escape(word)}(?!\w)")
         having = (at for at, line in enumerate(lines, node.line) if pattern.search(re.split(r"(?:^|\s)#", line)[0]))
@@ -177,20 +177,20 @@ def _keys(steps: list[Step]) -> Iterator[tuple[int, str | int]]:
 
 
 @dataclass
-class Node:
+class Located:
     line: int
     """The line of the value's key, from 1. An item of a list has its own first line."""
     last_line: int
-    children: dict[str | int, Node] = field(default_factory=dict)
+    children: dict[str | int, Located] = field(default_factory=dict)
     text: str | None = None
     """A string's value, which may be a file in its own right."""
     text_line: int | None = None
     """The line at which that string begins, if its lines are those of the file."""
-    read_later: Callable[[], Node] | None = None
+    read_later: Callable[[], Located] | None = None
     """Gives the node with its children, where they were passed over."""
 
 
-def yaml_documents(stream: Any, first_line: int) -> Iterator[Node]:
+def yaml_documents(stream: Any, first_line: int) -> Iterator[Located]:
     """Each document that is not empty. The stream is read no further than the documents that are taken."""
     next_event = SafeLoader(stream).get_event
     while (event := next_event()) is not None:
@@ -200,9 +200,9 @@ def yaml_documents(stream: Any, first_line: int) -> Iterator[Node]:
                 yield node
 
 
-def _yaml(event: Any, next_event: Callable[[], Any], first_line: int, anchors: dict[str, Node]) -> Node:
+def _yaml(event: Any, next_event: Callable[[], Any], first_line: int, anchors: dict[str, Located]) -> Located:
     line, end = first_line + event.start_mark.line, event.end_mark
-    node = Node(line, max(line, first_line + end.line - (end.column == 0)))
+    node = Located(line, max(line, first_line + end.line - (end.column == 0)))
     if type(event) is yaml.AliasEvent:
         return anchors.get(str(event.anchor), node)
     if type(event) is yaml.ScalarEvent:
@@ -225,7 +225,7 @@ def _yaml(event: Any, next_event: Callable[[], Any], first_line: int, anchors: d
     return node
 
 
-def _inherited(merged: Node) -> dict[str | int, Node]:
+def _inherited(merged: Located) -> dict[str | int, Located]:
     mappings = list(merged.children.values()) if 0 in merged.children else [merged]
     return {key: value for each in reversed(mappings) for key, value in each.children.items()}
 
@@ -235,7 +235,7 @@ _JSON_GAP = re.compile(r"[\s,:]*")
 _skip_json = json.JSONDecoder(object_pairs_hook=len).raw_decode
 
 
-def json_documents(text: str, first_line: int) -> Iterator[Node]:
+def json_documents(text: str, first_line: int) -> Iterator[Located]:
     reader = _JsonReader(text, 0, first_line)
     while reader.peek():
         yield reader.value()
@@ -256,9 +256,9 @@ class _JsonReader:
         self.line += self.text.count("\n", self.position, position)
         self.position = position
 
-    def value(self, levels: int = 2) -> Node:
+    def value(self, levels: int = 2) -> Located:
         """Two levels reach the items of a List, each of which is then read only if it is asked for."""
-        opening, node = self.peek(), Node(self.line, self.line)
+        opening, node = self.peek(), Located(self.line, self.line)
         if opening in ("{", "[") and levels:
             self.position += 1
             while self.peek() not in ("}", "]"):
@@ -285,7 +285,7 @@ _TOML_TOKEN = re.compile(
 )
 
 
-def toml_documents(text: str, first_line: int) -> Iterator[Node]:
+def toml_documents(text: str, first_line: int) -> Iterator[Located]:
     tomllib.loads(text)
     yield _TomlReader(text, first_line).document()
 
@@ -308,14 +308,14 @@ class _TomlReader:
             count += 1
         return count
 
-    def document(self) -> Node:
-        table = root = Node(self._line, self._line)
+    def document(self) -> Located:
+        table = root = Located(self._line, self._line)
         self._skip("\n")
         while self._token:
             if brackets := self._skip("["):
                 table = self._key(root)
                 if brackets == 2:
-                    table = table.children.setdefault(len(table.children), Node(self._line, self._line))
+                    table = table.children.setdefault(len(table.children), Located(self._line, self._line))
                 # A table that a longer header made before is written here.
                 table.line = self._line
                 self._skip("]")
@@ -324,23 +324,23 @@ class _TomlReader:
             self._skip("\n")
         return root
 
-    def _key(self, node: Node) -> Node:
+    def _key(self, node: Located) -> Located:
         while True:
             word = self._take()
             key = tomllib.loads(f"key = {word}")["key"] if word[0] in "\"'" else word
             # A header goes on from the last table of an array.
             node = node.children.get(len(node.children) - 1, node)
-            node = node.children.setdefault(key, Node(self._line, self._line))
+            node = node.children.setdefault(key, Located(self._line, self._line))
             if not self._skip("."):
                 return node
 
-    def _value(self, node: Node) -> None:
+    def _value(self, node: Located) -> None:
         self._skip("=")
         opening = self._take()
         if opening in ("[", "{"):
             self._skip("\n")
             while self._token not in ("]", "}"):
-                item = Node(self._line, self._line)
+                item = Located(self._line, self._line)
                 self._value(self._key(node) if opening == "{" else node.children.setdefault(len(node.children), item))
                 self._skip("\n", ",")
             self._take()

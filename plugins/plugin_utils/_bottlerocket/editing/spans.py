@@ -18,7 +18,7 @@ class Edit(NamedTuple):
 
 
 @dataclass
-class Node:
+class Span:
     start: int
     end: int
     style: str = ""
@@ -30,7 +30,7 @@ class Entry(NamedTuple):
     start: int
     path: tuple[Any, ...]
     """Its key, or its position in a list. A dotted key of TOML has several steps."""
-    node: Node
+    node: Span
 
 
 def is_same(one: Any, other: Any) -> bool:
@@ -96,7 +96,7 @@ def indentation(text: str, position: int) -> str | None:
 
 
 def flow_edits(
-    text: str, node: Node, kept: Sequence[Entry], added: Sequence[str], edit_entry: Callable[[Entry], Iterable[Edit]]
+    text: str, node: Span, kept: Sequence[Entry], added: Sequence[str], edit_entry: Callable[[Entry], Iterable[Edit]]
 ) -> Iterator[Edit]:
     """Edit a collection in brackets, keeping its layout: one line, or one line for each entry."""
     commas = {entry.start: _COMMA.match(text, entry.node.end) for entry in node.entries}

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from ..._core.parsing import decode
 from ..toml_writer import is_nested, key_text, pair, sections, value_text
 from . import spans
-from .spans import ABSENT, Edit, Entry, Node, follow, is_same, line_start, next_line, spliced, successors
+from .spans import ABSENT, Edit, Entry, Span, follow, is_same, line_start, next_line, spliced, successors
 
 _STRING = r'''"""(?:\\.|[^\\])*?"{3,5}|"(?:\\.|[^"\\])*"|\'\'\'.*?'{3,5}|'[^']*\''''
 _KEY = re.compile(rf"(?:{_STRING}|[\w. \t-])+")
@@ -26,7 +26,7 @@ class _Statement(NamedTuple):
     end: int
     section: tuple[Any, ...]
     path: tuple[Any, ...]
-    node: Node | None = None
+    node: Span | None = None
 
 
 def edited(text: str, wanted: dict[str, Any]) -> str:
@@ -64,16 +64,16 @@ def _pair(text: str, start: int) -> Entry:
     return Entry(start, path, _value(text, _skip(_BETWEEN, text, end)))
 
 
-def _value(text: str, start: int) -> Node:
+def _value(text: str, start: int) -> Span:
     if text[start] not in "[{":
-        return Node(start, _skip(_SCALAR, text, start))
+        return Span(start, _skip(_SCALAR, text, start))
     entries: list[Entry] = []
     position = start + 1
     while text[position := _skip(_BETWEEN, text, position)] not in "]}":
         is_table = text[start] == "{"
         entries.append(_pair(text, position) if is_table else Entry(position, (len(entries),), _value(text, position)))
         position = entries[-1].node.end
-    return Node(start, position + 1, "flow", entries)
+    return Span(start, position + 1, "flow", entries)
 
 
 def _statements(text: str) -> Iterator[_Statement]:
@@ -106,7 +106,7 @@ def _changes(text: str, wanted: dict[str, Any]) -> Iterator[Edit]:
             yield from _value_edits(text, statement.node, old, new)
 
 
-def _value_edits(text: str, node: Node, old: Any, new: Any) -> Iterator[Edit]:
+def _value_edits(text: str, node: Span, old: Any, new: Any) -> Iterator[Edit]:
     if is_same(old, new):
         return
     if not node.style or type(old) is not type(new):

@@ -16,7 +16,7 @@ from ..._core.parsing import ParseError, SafeLoader, decode
 from ..._core.yaml_reader import parse_yaml, plain
 from ..toml_writer import value_text
 from . import spans
-from .spans import Edit, Entry, Node, is_same, line_start, next_line, spliced, successors
+from .spans import Edit, Entry, Span, is_same, line_start, next_line, spliced, successors
 
 _WORD = re.compile(r"[A-Za-z]([\w./:@+=-]*[\w./@+=-])?", re.ASCII)
 _ANCHOR_AND_TAG = re.compile(r"\A([&!]\S*\s+)+")
@@ -62,7 +62,7 @@ def edited(text: str, wanted: list[Any]) -> str:
     raise Unsafe("the edited text would not read back as intended", "See that the file ends with a line break.")
 
 
-def _roots(text: str) -> Iterator[Node]:
+def _roots(text: str) -> Iterator[Span]:
     events = yaml.parse(text, SafeLoader)
     for event in events:
         if isinstance(event, yaml.DocumentStartEvent):
@@ -71,17 +71,17 @@ def _roots(text: str) -> Iterator[Node]:
                 yield root
 
 
-def _node(event: Any, events: Iterator[Any], text: str) -> Node:
+def _node(event: Any, events: Iterator[Any], text: str) -> Span:
     start, end = event.start_mark.index, event.end_mark.index
     if isinstance(event, yaml.AliasEvent):
-        return Node(start, end, "*")
+        return Span(start, end, "*")
     if isinstance(event, yaml.ScalarEvent):
         start = end - len(_ANCHOR_AND_TAG.sub("", text[start:end]))
         if event.style in ("|", ">"):
             # Such a scalar takes in the blank lines after it, which are its own only under the indicator +.
             end = end - 1 if event.value.endswith("\n\n") else start + len(text[start:end].rstrip())
-        return Node(start, end, event.style or "")
-    node = Node(end - 1, end, "flow") if event.flow_style else Node(start, end, "block")
+        return Span(start, end, event.style or "")
+    node = Span(end - 1, end, "flow") if event.flow_style else Span(start, end, "block")
     for first in events:
         if type(first) in (yaml.MappingEndEvent, yaml.SequenceEndEvent):
             break
@@ -154,7 +154,7 @@ class _Editor:
     """The text, with a line break at its end."""
     original: str
 
-    def edits(self, node: Node, old: Any, new: Any, holder: Entry | None) -> Iterator[Edit]:
+    def edits(self, node: Span, old: Any, new: Any, holder: Entry | None) -> Iterator[Edit]:
         """`holder` is the entry of a block that holds the node, and None inside brackets."""
         # An alias follows its anchor. Reading the result back shows whether that is enough.
         if is_same(old, new) or node.style == "*":
@@ -167,7 +167,7 @@ class _Editor:
             self._check_meaning(node, old, new)
             yield from self._replaced(node, new, holder)
 
-    def _collection(self, node: Node, old: Any, new: Any) -> Iterator[Edit]:
+    def _collection(self, node: Span, old: Any, new: Any) -> Iterator[Edit]:
         becomes, added = successors(old, new)
         is_flow, is_list = node.style == "flow", isinstance(new, list)
         kept = [entry for entry in node.entries if entry.path[0] in becomes or entry.path == ("<<",)]
@@ -197,13 +197,13 @@ class _Editor:
             return Edit(entry.start - 1, end, "\n")
         return Edit(line_start(self.text, entry.start), end)
 
-    def _ends_in_open_block(self, node: Node) -> bool:
+    def _ends_in_open_block(self, node: Span) -> bool:
         """A literal block at the end of a file without a line break would gain one from any line after it."""
         while node.style == "block":
             node = node.entries[-1].node
         return node.style in ("|", ">") and node.end == len(self.original)
 
-    def _lines(self, node: Node, old: str, new: str) -> Iterator[Edit]:
+    def _lines(self, node: Span, old: str, new: str) -> Iterator[Edit]:
         """Each line of a literal block is one line of the file, so only those that differ are touched."""
         before, after = (each.removesuffix("\n").split("\n") for each in (old, new))
         starts = [next_line(self.text, node.start)]
@@ -215,13 +215,13 @@ class _Editor:
             if kind != "equal":
                 yield Edit(starts[start], starts[end], _indented(after[new_start:new_end], indent))
 
-    def _check_meaning(self, node: Node, old: Any, new: Any) -> None:
+    def _check_meaning(self, node: Span, old: Any, new: Any) -> None:
         written = self.text[node.start : node.end]
         if isinstance(old, int | float) and new == str(old).lower() != written:
             line = self.text.count("\n", 0, node.start) + 1
             raise Unsafe(f"YAML reads the bare value in line {line} as another text", "Put that value in quotes.")
 
-    def _replaced(self, node: Node, new: Any, holder: Entry | None) -> Iterator[Edit]:
+    def _replaced(self, node: Span, new: Any, holder: Entry | None) -> Iterator[Edit]:
         start = node.start
         if isinstance(new, str) and node.style in ("'", '"'):
             head, body = _scalar(new, node.style), ""
