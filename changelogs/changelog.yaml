@@ -312,6 +312,11 @@ releases:
         may fail. Set ``nodeready_only_new`` with a baseline, or accept a finding
         in ``nodeready_ignore``.
       bugfixes:
+      - Extra arguments in a form that the ``apiVersion`` of kubeadm or Cluster API does
+        not take are an error.
+      - Cilium's ``extraArgs`` and ``extraEnv`` count, and a post-renderer that changes
+        a ConfigMap leaves the chart's values ``unchecked``.
+      - A Pod that has ended no longer needs a node.
       - A CNI finding is not resolved by a run in which its check did not finish,
         such as one whose proof was off, was cut short or lacked a plugin, or whose
         download failed.
@@ -617,7 +622,14 @@ releases:
         old for the pod's other fields.
       - node_features - a pod's key that is close to a field which we read, such as
         ``hostUser``, gives the new ``workload-field-misspelt``. It is a warning,
-        and an error if only case or punctuation differs.
+        and an error if only case or punctuation differs, or the field is in the wrong
+        place.
+      - node_features - a removed or unknown flag of the API server, scheduler or controller
+        manager, such as ``--cloud-provider`` from 1.33, gives the new ``control-plane-flag-invalid``.
+      - node_features - restart rules and a ``procMount`` that the API server would
+        refuse give ``workload-refused``.
+      - plan - warns if the provider waits for each Node's podCIDR, and kubeadm or Cluster
+        API has no pod range.
       - node_health - ``bridge-nf-call-iptables`` set to 0 is now an error where kube-proxy's
         rules are on the node, and under a root of files. So is a ``resolvConf`` that
         names only the loopback, on a running node.

@@ -52,8 +52,8 @@ FIELD_DROPPED = Code(
 FIELD_MISSPELT = Code(
     "workload-field-misspelt",
     "warning",
-    "A pod has a key that is nearly, but not quite, a field that we read, so it is judged without that field. An error "
-    "if only case or punctuation differs.",
+    "A pod has a key that is nearly a field that we read, or such a field in the wrong place, so it is judged without "
+    "that field. An error if only case, punctuation or the place differs.",
     "Check the spelling.",
 )
 VERSION_SKEW = Code(
@@ -88,6 +88,13 @@ CONTROL_PLANE_FATAL = Code(
     "The API server, scheduler or controller manager would exit on a gate in the manifests, in the cluster's version "
     "or on the way to `node_features_target_version`.",
     "Correct the gate in the manifest.",
+)
+CONTROL_PLANE_FLAG = Code(
+    "control-plane-flag-invalid",
+    "error",
+    "The manifests give the API server, scheduler or controller manager a flag that it has lost, in the cluster's "
+    "version or on the way to `node_features_target_version`. A warning for a flag that we do not know.",
+    "Remove the flag from the manifest.",
 )
 GATE_FATAL = Code(
     "kubelet-gate-fatal",

@@ -13,10 +13,11 @@ from .._model.live.state import StateDocument
 from .._sources.documents import Document
 from . import codes, registry
 from .feature import FRAMEWORK_GATE
-from .workloads import Workload
+from .workloads import PROC_MOUNT_GATE, RESTART_RULES_GATE, Workload
 
 USER_NAMESPACES_GATE = "UserNamespacesSupport"
 _ASKED_ABOUT = {*registry.BY_NAME, FRAMEWORK_GATE, USER_NAMESPACES_GATE, registry.EXCLUSIVE_CPUS_GATE}
+_ASKED_ABOUT |= {RESTART_RULES_GATE, PROC_MOUNT_GATE}
 
 
 @dataclass(frozen=True)
@@ -73,6 +74,10 @@ class ControlPlane:
         if workload.user_namespace and (forbidden := " and ".join(workload.user_namespace.forbidden)):
             message = f"The API server would refuse the pods of {workload}: hostUsers: false rules out {forbidden}"
             findings.append(codes.REFUSED(workload.subject, message, f"Remove {forbidden}, or hostUsers: false."))
+        for gate, cause, fix in workload.refusals:
+            if self.gates.enabled(gate):
+                message = f"The API server would refuse the pods of {workload}: {cause}"
+                findings.append(codes.REFUSED(workload.subject, message, fix))
         for name in workload.uses:
             feature, enabled = registry.BY_NAME[name], self.gates.enabled(name)
             if enabled is None:

@@ -18,7 +18,8 @@ from .._model.kubelet import types
 from .._model.kubelet.configuration import SOMEWHERE, by_node_config, persistent_location
 from .._model.kubelet.gates import Gates
 from .._model.runtime.model import KINDS
-from .._sources.part import EVERY_KEY
+from .._sources.documents import api_group
+from .._sources.part import EVERY_KEY, Part
 from . import codes
 
 FRAMEWORK_GATE = "NodeDeclaredFeatures"
@@ -236,12 +237,27 @@ def misspelt_fields(document: Mapping[str, Any], shape: Mapping[str, Any]) -> It
     if template is None:
         return
     spec = template.peek("spec")
+    yield from _misplaced(document, template)
     for path, key, meant in _slips(spec.value, shape, ""):
         # A newer field may have a similar name, and hardly the same letters.
         severity: Severity = "error" if _letters(key) == _letters(meant) else "warning"
         cause = f"of {spec.owner or 'the pod'} is no field that we know, so the pod is judged without it"
         finding = spec.below(f"{path}{key}").finding(codes.FIELD_MISSPELT, cause, f"Did you mean {meant}?")
         yield replace(finding, severity=severity)
+
+
+def _misplaced(document: Mapping[str, Any], template: Part) -> Iterator[Finding]:
+    """A custom resource may have such a field of its own above its template."""
+    spec = template.peek("spec")
+    above = [template, Part.of(document).peek("spec")] if api_group(document) in ("apps", "batch") else []
+    own = [each for key in _CONTAINER_LISTS if key in spec.value for each in spec.peek(key).only_mappings()]
+    contexts = [each.peek("securityContext") for each in (spec, *own) if "securityContext" in each.value]
+    for key, home, others in (("hostUsers", "the pod's spec", own), ("restartPolicyRules", "a container", [spec])):
+        for holder in (*above, *others, *contexts):
+            if isinstance(holder.value, dict) and key in holder.value:
+                cause = f"of {spec.owner or 'the pod'} is in the wrong place, so the pod is judged without it"
+                finding = holder.peek(key).finding(codes.FIELD_MISSPELT, cause, f"Move it into {home}.")
+                yield replace(finding, severity="error")
 
 
 def _slips(value: object, shape: object, path: str) -> Iterator[tuple[str, str, str]]:

@@ -13,10 +13,11 @@ from .._core.text import fold, some
 from .._core.versions import Version, dotted
 from .._model.cluster.nodes import KUBELET_KEY, RunningKubelet, is_node
 from .._model.installers import is_bundled_runtime, read_plans
-from .._model.kubelet.gates import Gates, has_vendor
+from .._model.kubelet.control_plane import control_plane_errors
+from .._model.kubelet.gates import Gates
 from .._model.kubelet.planned import KUBELET, Planned
 from .._model.kubelet.settings import File, Machine, Setup, StartupError
-from .._model.kubelet.startup import first_errors, flag_settings, startup_errors, versions_on_the_way
+from .._model.kubelet.startup import first_errors, startup_errors, versions_on_the_way
 from .._model.kubelet.tables import gates_of, known_minors, version_of
 from .._model.live.state import StateDocument
 from .._sources.documents import Document, name_of, place_in
@@ -87,17 +88,9 @@ class PlannedCheck:
             yield codes.VERSION_UNKNOWN(self.planned.name, message, fix).at(place_in(self.planned.name))
 
     def _errors_at(self, version: Version) -> list[StartupError]:
-        setup = self.planned.setup
         if self.planned.component == KUBELET:
-            return startup_errors(version, setup)
-        # A gate may name its component, and these three have only one.
-        settings = tuple(replace(each, name=each.name.removeprefix("kube:")) for each in flag_settings(setup))
-        faults = Gates(version.minor, settings).problems(has_vendor(version))
-        is_plain = not setup.unread
-        return [
-            StartupError("gate", each.gate, each.cause, each.fix, each.origin, each.certain and is_plain)
-            for each in faults
-        ]
+            return startup_errors(version, self.planned.setup)
+        return list(control_plane_errors(self.planned.component, version, self.planned.setup))
 
     def _finding(self, error: StartupError, after: Version | None = None) -> Finding:
         place = place_in(error.origin) or place_in(self.planned.name)
@@ -106,7 +99,8 @@ class PlannedCheck:
         who = f"The {self.planned.component}{f' of {after}' if after else ''}"
         message = f"{who} {'would' if error.certain else 'may'} not start: {error.cause}"
         severity: Severity | None = None if error.certain else "warning"
-        return codes.CONTROL_PLANE_FATAL(error.subject, message, error.fix, severity).at(place)
+        code = codes.CONTROL_PLANE_FLAG if error.kind == "flag" else codes.CONTROL_PLANE_FATAL
+        return code(error.subject, message, error.fix, severity).at(place)
 
 
 class _Node(NamedTuple):

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from ...module_utils._node.redaction import redacted
 from .._core.findings import CheckError, Finding
@@ -30,6 +30,7 @@ from .._sources.documents import (
     source,
 )
 from .._sources.part import Part
+from .._sources.templates import why_unresolved
 from . import registry
 from .feature import SCHEDULING, Gap, PodSpec, containers, misspelt_fields, pod_spec
 
@@ -38,6 +39,8 @@ _VOLUME = {"name": str, "persistentVolumeClaim": {"claimName": str}, "csi": {"dr
 POD = {**SCHEDULING, **PLACEMENT, "volumes": [_VOLUME], "runtimeClassName": str, "hostPID": object, "hostIPC": object}
 """The shape of all that is read of a workload's pod."""
 
+RESTART_RULES_GATE, PROC_MOUNT_GATE = "ContainerRestartRules", "ProcMountType"
+_RESTART_ACTIONS = ("Restart", "RestartAllContainers")
 _ALSO_READ = {("cluster.x-k8s.io", "Cluster"), ("node.k8s.io", "RuntimeClass")}
 _MADE_BY_THE_KUBELET = {"emptyDir", "configMap", "secret", "downwardAPI", "projected", "image"}
 _NFS_DRIVERS = ("efs.csi.aws.com", "filestore.csi.storage.gke.io")
@@ -118,6 +121,14 @@ class UserNamespace:
     """The features that the pod still uses if the API server drops hostUsers."""
 
 
+class Refusal(NamedTuple):
+    """Why the API server refuses a pod, unless the gate is off and it drops the field first."""
+
+    gate: str
+    cause: str
+    fix: str
+
+
 @dataclass(frozen=True)
 class Workload:
     kind: str
@@ -135,6 +146,7 @@ class Workload:
     """Set for a live cluster's Pending pods, which go by their workload's name."""
     place: Place = field(default=NOWHERE, compare=False)
     """The field that asks for a feature."""
+    refusals: tuple[Refusal, ...] = ()
 
     @property
     def subject(self) -> str:
@@ -168,7 +180,7 @@ def read_workloads(documents: list[Document]) -> WorkloadRequirements:
             spec = pod_spec(document, SCHEDULING) if "kind" in document else None
             if spec and not isinstance(document, FromCluster):
                 invalid += misspelt_fields(document, POD)
-            if spec and (registry.used_by(spec) or spec.get("hostUsers") is False or _is_unplaced(document, spec)):
+            if spec and _is_judged(document, spec):
                 workloads += filter(None, [read_workload(document, objects)])
         except CheckError as error:
             invalid += error.findings
@@ -182,9 +194,36 @@ def read_workloads(documents: list[Document]) -> WorkloadRequirements:
     return WorkloadRequirements(tuple(workloads), tuple(invalid))
 
 
-def _is_unplaced(document: Document, spec: PodSpec) -> bool:
+def _is_judged(document: Document, spec: PodSpec) -> bool:
     """A Pod that waits for a node is judged even if it needs no feature, or silence would read as a pod that fits."""
-    return Part.of(document).peek("status.phase").value == "Pending" and not spec.get("nodeName")
+    phase = Part.of(document).peek("status.phase").value if "status" in document else None
+    if phase in ("Succeeded", "Failed") and document["kind"] == "Pod":
+        return False
+    is_unplaced = phase == "Pending" and not spec.get("nodeName")
+    return bool(is_unplaced or registry.used_by(spec) or spec.get("hostUsers") is False or _refusals(document, spec))
+
+
+def _refusals(document: Document, spec: PodSpec) -> tuple[Refusal, ...]:
+    """An API server has accepted a live object, and a container without an image is only a patch."""
+    found = []
+    for container in () if isinstance(document, FromCluster) else containers(spec):
+        if "image" in container:
+            found += _refused_in(container, spec)
+    return tuple(dict.fromkeys(found))
+
+
+def _refused_in(container: Mapping[str, Any], spec: PodSpec) -> Iterator[Refusal]:
+    rules, context = container.get("restartPolicyRules", []), container.get("securityContext")
+    if rules and not container.get("restartPolicy"):
+        cause = "a container has restartPolicyRules, and no restartPolicy of its own"
+        yield Refusal(RESTART_RULES_GATE, cause, "Set restartPolicy in that container.")
+    for action in (rule.get("action") for rule in rules):
+        if action not in _RESTART_ACTIONS and not why_unresolved(action):
+            cause = f"a rule in restartPolicyRules has {f'the action {action[:60]}' if action else 'no action'}"
+            yield Refusal(RESTART_RULES_GATE, cause, f"Use {' or '.join(_RESTART_ACTIONS)}.")
+    if isinstance(context, dict) and context.get("procMount") == "Unmasked" and spec.get("hostUsers") is not False:
+        cause = "procMount: Unmasked needs hostUsers: false"
+        yield Refusal(PROC_MOUNT_GATE, cause, "Set hostUsers: false in the pod's spec, or remove procMount.")
 
 
 def read_workload(document: Document, objects: ObjectIndex) -> Workload | None:
@@ -204,6 +243,7 @@ def read_workload(document: Document, objects: ObjectIndex) -> Workload | None:
         Placement.read(spec, runtime_class.get("scheduling", {}), kind == "DaemonSet"),
         isinstance(document, FromCluster),
         place=_asking_field(document, spec),
+        refusals=_refusals(document, spec),
     )
 
 

@@ -36,6 +36,7 @@ def check(network: Network) -> Iterator[Conflict]:
         yield from _shared_addresses(each[Topic.NODE_ADDRESS])
         yield from _node_filter(network, each)
     yield from network.against(Topic.POOL, Topic.PODS, _pool_in_cluster)
+    yield from network.against(Topic.IPAM, Topic.GIVES_POD_CIDRS, partial(_no_pod_range, network))
     yield from network.against(Topic.PODS, Topic.SERVICES, _same_families)
     for version, topic in ((4, Topic.IPV4), (6, Topic.IPV6)):
         yield from network.against(topic, Topic.PODS, partial(_providers_family, version))
@@ -155,6 +156,18 @@ def _pool_in_cluster(pool: Fact, pods: Fact) -> Conflict | None:
             facts = [pool.about(subnet), pods.about(theirs[0])]
             return Conflict(POD_NETWORK_MISMATCH, facts, message, fix, severity, str(subnet))
     return None
+
+
+def _no_pod_range(network: Network, mode: Fact, allocation: Fact) -> Conflict | None:
+    """A running cluster's Nodes are checked for their podCIDR themselves."""
+    if mode.value != NODE_IPAM or allocation.value or allocation.by.is_live or network.near(mode.by, Topic.PODS):
+        return None
+    message = (
+        f"{mode.by.title} waits for each Node's podCIDR, but the cluster has no pod range ({allocation.where}),"
+        " so its agent never starts unless something else gives Nodes one"
+    )
+    fix = "Set networking.podSubnet, or under Cluster API the Cluster's spec.clusterNetwork.pods."
+    return Conflict(codes.RANGE_SIZE, [allocation, mode], message, fix, "warning")
 
 
 def _routed(topic: Topic, routed: Fact, pods: Fact) -> Conflict | None:

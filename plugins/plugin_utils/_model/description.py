@@ -28,6 +28,8 @@ class Topic(Enum):
     """Each value is the topic's name in a sentence, and its key in report.json."""
 
     PODS = "pod range"
+    GIVES_POD_CIDRS = "allocation of podCIDRs"
+    """Whether Nodes get them even where the installer has no pod range."""
     SERVICES = "Service range"
     NODES = "nodes' network"
     """Subnets, of which a single address is one too."""

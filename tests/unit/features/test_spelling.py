@@ -101,3 +101,23 @@ def test_the_filters_warn():
     filters.fit(workload(toleration=[]), [], None, warnings.append)
     filters.required(workload(resources={"limit": {}}), None, workload(), warnings.append)
     assert [each.split()[-1] for each in warnings] == ["hostUsers?", "tolerations?", "limits?"]
+
+
+@pytest.mark.parametrize(
+    ("path", "field", "home"),
+    [
+        ("securityContext", "hostUsers", "the pod's spec"),
+        ("containers[]", "hostUsers", "the pod's spec"),
+        ("initContainers[].securityContext", "hostUsers", "the pod's spec"),
+        ("", "restartPolicyRules", "a container"),
+    ],
+)
+def test_a_field_in_the_wrong_place_is_an_error(host, path, field, home):
+    (found,) = check_workloads(host([pod_with(path, {field: False})]))
+    assert (found.code, found.severity, found.fix) == ("workload-field-misspelt", "error", f"Move it into {home}.")
+
+
+@pytest.mark.parametrize(("api", "count"), [("apps/v1", 1), ("example.com/v1", 0)])
+def test_only_a_custom_resource_may_have_such_a_field_above_its_template(host, api, count):
+    document = merge([workload(), {"apiVersion": api, "spec": {"hostUsers": False}}])
+    assert len(check_workloads(host([document]))) == count

@@ -506,6 +506,48 @@ def test_the_stock_pool_is_an_error_only_where_the_first_blocks_hold_the_nodes(r
     assert found == [(severity, "network-ranges-overlap", "c.yaml", 6)]
 
 
+@pytest.mark.parametrize(
+    ("cluster", "provider", "is_reported"),
+    [
+        (KUBEADM, release(chart="flannel", version="0.27.3"), True),
+        (KUBEADM, release("ipam: {mode: kubernetes}"), True),
+        (KUBEADM, release("ipam: {mode: cluster-pool}"), False),
+        (ranges("10.244.0.0/16"), release("ipam: {mode: kubernetes}"), False),
+        (
+            KUBEADM + "controllerManager: {extraArgs: [{name: cluster-cidr, value: 10.244.0.0/16}]}\n",
+            release("ipam: {mode: kubernetes}"),
+            False,
+        ),
+    ],
+)
+def test_a_provider_that_waits_for_a_pod_cidr_needs_a_pod_range(run, cluster, provider, is_reported):
+    found = run({"k.yaml": cluster, "c.yaml": provider})
+    assert [each[:2] for each in found] == [("warning", "network-range-size")] * is_reported
+
+
+@pytest.mark.parametrize(
+    "extra",
+    [
+        "extraConfig: {ipv4-native-routing-cidr: RANGE}",
+        "extraEnv: [{name: CILIUM_IPV4_NATIVE_ROUTING_CIDR, value: RANGE}]",
+        "extraArgs: [--ipv4-native-routing-cidr=RANGE]",
+    ],
+)
+def test_ciliums_extra_settings_overrule_its_values(run, extra):
+    def files(routed):
+        values = "routingMode: native", "ipam: {mode: kubernetes}", "ipv4NativeRoutingCIDR: 10.1.0.0/16"
+        return {"k.yaml": ranges("10.244.0.0/16"), "c.yaml": release(*values, extra.replace("RANGE", routed))}
+
+    assert run(files("10.244.0.0/16")) == []
+    assert ("error", "health-pod-network-mismatch", "c.yaml", 10) in run(files("10.2.0.0/16"))
+
+
+@pytest.mark.parametrize(("kind", "severity"), [("ConfigMap", "unchecked"), ("Service", "error")])
+def test_a_post_renderer_may_change_the_providers_configuration(run, kind, severity):
+    renderer = f"  postRenderers: [{{kustomize: {{patches: [{{target: {{kind: {kind}}}, patch: a}}]}}}}]\n"
+    assert {each[0] for each in run({"k.yaml": NO_PROXY, "c.yaml": release() + renderer})} == {severity}
+
+
 def test_an_older_release_takes_what_a_newer_one_refuses(run):
     assert run({"c.yaml": release("tunnel: vxlan", "kubeProxyReplacement: strict", version="1.14.5")}) == []
 

@@ -8,12 +8,14 @@ from itertools import filterfalse
 
 from ....module_utils._facts.kubelet.installers import Layout
 from ....module_utils._node.launch import Flag
+from ..._core import convert
 from ..._core.text import grouped
 from ..._core.versions import Version
 from ..._sources.documents import Document, group_and_kind, name_of, namespace_of, source
 from ..._sources.part import Part
+from ..._sources.templates import MARK
 from ..._sources.wrappers.kubespray import is_from_inventory
-from ..._sources.wrappers.layers import listed
+from ..._sources.wrappers.layers import by_key, listed
 from ..description import DEFAULT_DOMAIN, Description, Topic, argument, why_unknown
 from ..kubelet.gates import Setting, parse_flag
 from ..kubelet.planned import Others, Planned, arguments_of, component_with, file_of, place, version_in
@@ -31,6 +33,10 @@ CLUSTER_API = {
     ("bootstrap.cluster.x-k8s.io", "KubeadmConfigTemplate"): "spec.template.spec",
 }
 _COMPONENTS = {"apiServer": "API server", "controllerManager": "controller manager", "scheduler": "scheduler"}
+_KUBELET_ARGUMENTS = "nodeRegistration.kubeletExtraArgs"
+_CLUSTER_ARGUMENTS = [f"{key}.extraArgs" for key in (*_COMPONENTS, "etcd.local")]
+_FORMS: dict[str, type] = {"v1beta3": dict, "v1beta4": list}
+_FORMS_IN_CLUSTER_API: dict[str, type] = {"v1beta1": dict, "v1beta2": list}
 
 
 def read_configuration(document: Document, others: Others) -> Iterator[Planned]:
@@ -53,12 +59,15 @@ def read_registration(document: Document, others: Others) -> Iterator[Planned]:
     if files or flags:
         setup = Setup(files, flags, unread=unread)
         yield Planned(root.as_source(f"{document['kind']} in {root.origin}"), setup, _version_beside(document, others))
+    _check_form(root.peek(_KUBELET_ARGUMENTS), document)
 
 
 def read_cluster(document: Document, others: Others) -> Iterator[Planned]:
     root = Part.of(document)
     name = root.as_source(f"ClusterConfiguration in {root.origin}")
-    return _control_plane(root, name, version_in(root["kubernetesVersion"]))
+    yield from _control_plane(root, name, version_in(root["kubernetesVersion"]))
+    for path in _CLUSTER_ARGUMENTS:
+        _check_form(root.peek(path), document)
 
 
 def read_cluster_api(document: Document, others: Others) -> Iterator[Planned]:
@@ -66,6 +75,10 @@ def read_cluster_api(document: Document, others: Others) -> Iterator[Planned]:
     spec = root[CLUSTER_API[group_and_kind(document)]]
     for version in _versions_of_users(document, others) or [version_in(root["spec.version"])]:
         yield from read_spec(spec, place(root), version)
+    for path in _CLUSTER_ARGUMENTS:
+        _check_form(spec.peek(f"clusterConfiguration.{path}"), document)
+    for phase in ("initConfiguration", "joinConfiguration"):
+        _check_form(spec.peek(f"{phase}.{_KUBELET_ARGUMENTS}"), document)
 
 
 def read_spec(spec: Part, name: str, version: Version | None) -> Iterator[Planned]:
@@ -78,8 +91,24 @@ def read_spec(spec: Part, name: str, version: Version | None) -> Iterator[Planne
             yield Planned(name, Setup(flags=flags, unread=unread), version)
 
 
+def _check_form(arguments: Part, document: Document) -> None:
+    """Each version of the API takes extra arguments in one form, and only text as their values."""
+    version = str(document.get("apiVersion")).rpartition("/")[2]
+    form = (_FORMS_IN_CLUSTER_API if group_and_kind(document) in CLUSTER_API else _FORMS).get(version)
+    if not (form and isinstance(arguments.value, list | dict)) or MARK in str(arguments.value):
+        return
+    is_list = isinstance(arguments.value, list)
+    if not isinstance(arguments.value, form):
+        wanted = "a mapping" if is_list else "a list of entries with a name and a value"
+        fix = 'Write each argument as in v: "2".' if is_list else 'Write each as in - {name: v, value: "2"}.'
+        raise arguments.invalid(f"must be {wanted} in {version}, but is {convert.describe(arguments.value)}", fix)
+    for value in [each["value"] for each in arguments.items()] if is_list else by_key(arguments).values():
+        if not isinstance(value.value, str):  # A vaulted value is text too, and need not be read.
+            value.get(str)
+
+
 def _kubelet_flags(phase: Part) -> tuple[Flag, ...]:
-    given = phase["nodeRegistration.kubeletExtraArgs"]
+    given = phase[_KUBELET_ARGUMENTS]
     if isinstance(given.value, str) and not why_unknown(given):
         given.mapping()  # Unlike k3s, kubeadm refuses a text.
     return tuple(arguments_of(given))
@@ -122,7 +151,7 @@ def describe(others: Others) -> Iterator[Description]:
 
 
 def describe_phase(phase: Part, network: Description, kubelet: Part | None = None) -> None:
-    flags = phase.peek("nodeRegistration.kubeletExtraArgs")
+    flags = phase.peek(_KUBELET_ARGUMENTS)
     network.kubelet(kubelet or phase.below("kubelet"), flags)
     network.nodes(argument(flags, "node-ip"))
     network.nodes(phase.peek("localAPIEndpoint.advertiseAddress"))
@@ -136,6 +165,10 @@ def describe_cluster(configuration: Part, network: Description) -> None:
     network.ranges(Topic.SERVICES, configuration.peek("networking.serviceSubnet"), "10.96.0.0/12")
     network.word(Topic.DOMAIN, configuration.peek("networking.dnsDomain"), DEFAULT_DOMAIN)
     flags = configuration.peek("controllerManager.extraArgs")
+    if argument(flags, "cluster-cidr"):
+        network.state(Topic.GIVES_POD_CIDRS, flags, True)
+    else:
+        network.state(Topic.GIVES_POD_CIDRS, configuration.peek("networking.podSubnet"), False, is_default=True)
     if str(argument(flags, "allocate-node-cidrs").value).lower() != "false":
         network.controller_manager(flags)
     if not network.facts[Topic.KUBE_PROXY]:

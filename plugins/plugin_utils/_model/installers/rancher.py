@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 from collections.abc import Iterator
 from dataclasses import replace
@@ -11,6 +12,7 @@ from ....module_utils._facts.kubelet.installers import Layout
 from ..._core import convert
 from ..._core.parsing import load
 from ..._core.versions import Version
+from ..._sources.documents import source
 from ..._sources.fragments import GROUP, Assembled, Fragment
 from ..._sources.part import Part
 from ..._sources.wrappers import rancher as wrapper
@@ -60,16 +62,36 @@ def _cluster_settings(fragment: Fragment) -> ClusterSettings:
 def read_fragment(fragment: Fragment, others: Others) -> Iterator[Planned]:
     options, version = fragment.part, _version(fragment)
     taken_out = () if fragment["kind"] == wrapper.K3S else _KLOG_FLAGS
-    given = options.peek("kubelet-arg")
-    flags = [flag for flag in arguments_of(given) if flag.name not in taken_out]
+    lists = _in_force(fragment, "kubelet-arg", others)
+    flags = [flag for given in lists for flag in arguments_of(given) if flag.name not in taken_out]
     for option, name in _FOR_THE_KUBELET.items():
         if (listed := options.peek(option)) and not why_unknown(listed):
             flags += flags_of([f"--{name}={as_text(listed.value)}"], place(listed))
     if flags:
         setup = Setup(flags=tuple(flags), unread="its installer configures the kubelet too")
-        yield Planned(place(given or options), setup, version)
+        yield Planned(place(lists[-1] if lists else options), setup, version)
     for key, component in _COMPONENTS.items():
-        yield from component_with(options.peek(key), component, version)
+        for given in _in_force(fragment, key, others):
+            yield from component_with(given, component, version)
+
+
+def _with_drop_ins(others: Others) -> dict[str, list[Fragment]]:
+    """The files of each config.yaml that has drop-ins, in the order in which they are read."""
+    return {
+        files[0].cluster: files
+        for files in others.by_cluster(*_KINDS)
+        if any(os.path.dirname(source(each)) == f"{each.cluster}.d" for each in files)
+    }
+
+
+def _in_force(fragment: Fragment, key: str, others: Others) -> list[Part]:
+    """The lists of an option, if this is the last file to set it. Each replaces the earlier ones, unless it has a +."""
+    files = others.once(_with_drop_ins).get(fragment.cluster, [fragment])
+    setting = [each for each in files if each.part.peek(key).value is not None]
+    if not setting or setting[-1] is not fragment:
+        return []
+    lists = [each.part.peek(key) for each in setting]
+    return lists[max((at for at, each in enumerate(lists) if not each.path.endswith("+")), default=0) :]
 
 
 def describe(others: Others) -> Iterator[Description]:

@@ -40,7 +40,7 @@ class Planned:
     setup: Setup
     version: Version | None = None
     component: str = KUBELET
-    """Of another component the setup has only the flag feature-gates."""
+    """Of another component the setup has only flags, and of their values only the gates."""
 
 
 class Others:
@@ -138,14 +138,16 @@ def arguments_of(part: Part) -> Iterator[Flag]:
 
 
 def component_with(arguments: Part, component: str, version: Version | None, name: str = "") -> Iterator[Planned]:
-    """A part of the control plane, if these extra arguments give it gates."""
-    given = [(flag, _value(value)) for flag, value in _arguments(arguments)]
-    # These go into a static pod's command, where a space splits nothing.
-    lists = [f"--feature-gates={''.join(value.split())}" for flag, value in given if flag == "feature-gates"]
-    unread = "it emulates another version" if "emulated-version" in dict(given) else None
-    if lists:
-        setup = Setup(flags=tuple(flags_of(lists, place(arguments))), unread=unread)
-        yield Planned(name or place(arguments), setup, version, component)
+    """A part of the control plane, if it has extra arguments."""
+    flags: list[Flag] = []
+    for flag, value in _arguments(arguments):
+        # These go into a static pod's command, where a space splits nothing.
+        gates = "".join(_value(value).split()) if flag == "feature-gates" else ""
+        # Under k3s, a sign after the name adds to the default list, or takes from it.
+        flags += flags_of([f"--{''.join(flag.split()).rstrip('+-')}={gates}"], value.as_source(place(arguments)))
+    if flags:
+        unread = "it emulates another version" if any(each.name == "emulated-version" for each in flags) else None
+        yield Planned(name or place(arguments), Setup(flags=tuple(flags), unread=unread), version, component)
 
 
 def file_of(part: Part, is_drop_in: bool = False) -> File:

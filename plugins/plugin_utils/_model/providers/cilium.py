@@ -13,7 +13,7 @@ from ..._sources.part import Part
 from ..._sources.values import Values
 from ..._sources.wrappers.layers import setting
 from .. import value_rules
-from ..description import CLOUD_IPAM, MASKS, NODE_IPAM, Description, Topic, why_unknown
+from ..description import CLOUD_IPAM, MASKS, NODE_IPAM, Description, Topic, argument, why_unknown
 from .base import Chart, Prerequisites, Provider
 from .requirements import Choice, FeatureSetting, Statement, switch, unresolved
 
@@ -31,6 +31,8 @@ _IN_CONFIGMAP = {
     "auto-direct-node-routes": "autoDirectNodeRoutes",
     "enable-ip-masq-agent": "ipMasqAgent.enabled",
     "cni-chaining-mode": "cni.chainingMode",
+    "cni-chaining-target": "cni.chainingTarget",
+    "cni-exclusive": "cni.exclusive",
     "ipam": "ipam.mode",
     "mtu": "MTU",
     **{f"enable-ipv{n}": f"ipv{n}.enabled" for n in (4, 6)},
@@ -43,6 +45,7 @@ _IN_CONFIGMAP = {
 
 class Cilium(Provider):
     def read_values(self, chart: Chart, values: Values) -> Iterator[Statement]:
+        values = _with_extras(values)
         keys = ("kubeProxyReplacement", "hostPort.enabled", "bandwidthManager.enabled")
         replacement, host_port, bandwidth = (
             values.peek(key).value or (None if values.is_unresolved(key) else False) for key in keys
@@ -55,15 +58,15 @@ class Cilium(Provider):
         if switch(cni["customConf"].value) or cni["configMap"] or cni["readCniConf"]:
             yield FeatureSetting(self.name, "custom-network", True)
         installs = switch(cni["install"].value) is not False
-        exclusive = values[_overridden(values, "cni.exclusive", "cni-exclusive")]
+        exclusive = values["cni.exclusive"]
         is_default = exclusive.value is None and chart.is_wrapped and not values.is_unresolved("cni.exclusive")
         is_exclusive = is_default or switch(exclusive.value)
         about_directories = unresolved(values, "cni.binPath", "cni.confPath")
         yield from (*about_directories, *unresolved(values, "cni.install", "cni.exclusive", "cni.customConf"))
         yield from self._chaining(
             values,
-            _overridden(values, "cni.chainingMode", "cni-chaining-mode"),
-            _overridden(values, "cni.chainingTarget", "cni-chaining-target"),
+            "cni.chainingMode",
+            "cni.chainingTarget",
             withholds=frozenset(() if installs else (*self.binaries, *self.brings)),
             bin_dir=cni["binPath"].get(str),
             conf_dir=cni["confPath"].get(str),
@@ -98,6 +101,7 @@ class Cilium(Provider):
         return ()
 
     def describe_values(self, chart: Chart, values: Values) -> Iterator[Description]:
+        values = _with_extras(values)
         version = numbers(values.peek("image.tag").only(str)) or chart.version
         network = self._describe(values, version, checks_types=True)
         if not values.peek("k8sServiceHostRef.name") and "KUBERNETES_SERVICE" not in str(values.peek("extraEnv").value):
@@ -133,7 +137,7 @@ class Cilium(Provider):
     def _describe(self, values: Values, version: Numbers, checks_types: bool) -> Description:
         network, mode = self.description(values), values.peek("ipam.mode")
         value_rules.apply(load(__file__, "values.yml")[self.name], values, network, version, checks_types)
-        replacement = values.peek(_overridden(values, "kubeProxyReplacement", "kube-proxy-replacement"))
+        replacement = values.peek("kubeProxyReplacement")
         network.read(Topic.REPLACES_PROXY, replacement, lambda word: _REPLACEMENT.get(str(word).lower()), False)
         network.number(Topic.MTU, values.peek("MTU"))
         is_chained = values.peek("cni.chainingMode").value not in (None, "", "none", "portmap")
@@ -212,10 +216,15 @@ def _ipam_mode(word: object) -> str:
     return _IPAM.get(str(word), str(word))
 
 
-def _overridden(values: Values, key: str, in_configmap: str) -> str:
-    """The chart writes extraConfig last into its ConfigMap."""
-    extra = f"extraConfig.{in_configmap}"
-    return extra if values.peek(extra).value is not None else key
+def _with_extras(values: Values) -> Values:
+    """The chart writes extraConfig last into its ConfigMap. The agent's variables overrule that, and its flags both."""
+    config, variables, flags = map(values.peek, ("extraConfig", "extraEnv", "extraArgs"))
+    layers = list(values.layers)
+    for name, key in _IN_CONFIGMAP.items() if config or variables or flags else ():
+        variable = f"CILIUM_{name.upper().replace('-', '_')}"
+        given = config.peek(name), argument(variables, variable), argument(flags, name)
+        layers += (setting(each, key, each.value) for each in given if each)
+    return Values.merged(values, layers)
 
 
 _CHAINING_KEYS = ["cni.chainingMode", "cni.chainingTarget", "cni.exclusive", "cni.customConf"]

@@ -57,7 +57,8 @@ def unparsed(text: Part, error: ParseError, is_fault: bool = False) -> Part:
 
 def after_rendering(changes: list[Part]) -> list[Part]:
     """Of the changes to what a chart renders, those that may concern the network."""
-    return [unknown(each, "changes what the chart renders") for each in changes if "cni" in str(each.value).lower()]
+    concerned = (each for each in changes if re.search("(?i:cni)|ConfigMap|/data/", str(each.value)))
+    return [unknown(each, "changes what the chart renders") for each in concerned]
 
 
 def inline(part: Part) -> Part:
