@@ -13,7 +13,8 @@ from .._model.live.state import StateDocument
 from .._sources.documents import Document
 from . import codes, registry
 from .feature import FRAMEWORK_GATE
-from .workloads import PROC_MOUNT_GATE, RESTART_RULES_GATE, Workload
+from .pod_faults import PROC_MOUNT_GATE, RESTART_RULES_GATE
+from .workloads import Workload
 
 USER_NAMESPACES_GATE = "UserNamespacesSupport"
 _ASKED_ABOUT = {*registry.BY_NAME, FRAMEWORK_GATE, USER_NAMESPACES_GATE, registry.EXCLUSIVE_CPUS_GATE}

@@ -2,15 +2,12 @@
 
 from __future__ import annotations
 
-import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
-from functools import cache
 from typing import Any, Literal
 
-from .._core.convert import BadValue, nearest
-from .._core.findings import Finding, Severity
+from .._core.convert import BadValue
 from .._core.versions import Minor, Version, dotted, numbers
 from .._model.cluster.placement import pod_template
 from .._model.installers import about
@@ -18,9 +15,7 @@ from .._model.kubelet import types
 from .._model.kubelet.configuration import SOMEWHERE, by_node_config, persistent_location
 from .._model.kubelet.gates import Gates
 from .._model.runtime.model import KINDS
-from .._sources.documents import api_group
-from .._sources.part import EVERY_KEY, Part
-from . import codes
+from .._sources.part import EVERY_KEY
 
 FRAMEWORK_GATE = "NodeDeclaredFeatures"
 
@@ -203,26 +198,23 @@ def holds(gaps: tuple[Gap, ...]) -> bool | None:
     return None if gaps else True
 
 
-_CONTAINER_LISTS = ("containers", "initContainers", "ephemeralContainers")
+CONTAINER_LISTS = ("containers", "initContainers", "ephemeralContainers")
 
 _CONTAINER = {
     "restartPolicyRules": [{"action": str}],
     "volumeMounts": [{"bindMountOptions": list}],
     "volumeDevices": object,
 }
-SCHEDULING = {"hostNetwork": bool, "hostUsers": bool, **{key: [_CONTAINER] for key in _CONTAINER_LISTS}}
+SCHEDULING = {"hostNetwork": bool, "hostUsers": bool, **{key: [_CONTAINER] for key in CONTAINER_LISTS}}
 """The shape of what the rules for scheduling read."""
 
 _RESOURCES = {"requests": {EVERY_KEY: quantity}, "limits": {EVERY_KEY: quantity}}
 RESIZING = {
     "resources": _RESOURCES,
     "volumes": [{"emptyDir": {"sizeLimit": quantity}}],
-    **{key: [{"resources": _RESOURCES}] for key in _CONTAINER_LISTS},
+    **{key: [{"resources": _RESOURCES}] for key in CONTAINER_LISTS},
 }
 """The shape of what the rules for updates read."""
-
-_LOOK_ALIKES = ("restartPolicy", "podAffinity", "preferredDuringSchedulingIgnoredDuringExecution")
-"""The real fields that no rule reads, and that would pass for a slip of one beside them."""
 
 
 def pod_spec(document: Mapping[str, Any], shape: Mapping[str, Any]) -> PodSpec | None:
@@ -231,59 +223,6 @@ def pod_spec(document: Mapping[str, Any], shape: Mapping[str, Any]) -> PodSpec |
     return None if template is None else template.peek("spec").shaped(shape)
 
 
-def misspelt_fields(document: Mapping[str, Any], shape: Mapping[str, Any]) -> Iterator[Finding]:
-    """kubectl refuses such a key and a lax tool drops it, so the pod never gets what was meant."""
-    template = pod_template(document)
-    if template is None:
-        return
-    spec = template.peek("spec")
-    yield from _misplaced(document, template)
-    for path, key, meant in _slips(spec.value, shape, ""):
-        # A newer field may have a similar name, and hardly the same letters.
-        severity: Severity = "error" if _letters(key) == _letters(meant) else "warning"
-        cause = f"of {spec.owner or 'the pod'} is no field that we know, so the pod is judged without it"
-        finding = spec.below(f"{path}{key}").finding(codes.FIELD_MISSPELT, cause, f"Did you mean {meant}?")
-        yield replace(finding, severity=severity)
-
-
-def _misplaced(document: Mapping[str, Any], template: Part) -> Iterator[Finding]:
-    """A custom resource may have such a field of its own above its template."""
-    spec = template.peek("spec")
-    above = [template, Part.of(document).peek("spec")] if api_group(document) in ("apps", "batch") else []
-    own = [each for key in _CONTAINER_LISTS if key in spec.value for each in spec.peek(key).only_mappings()]
-    contexts = [each.peek("securityContext") for each in (spec, *own) if "securityContext" in each.value]
-    for key, home, others in (("hostUsers", "the pod's spec", own), ("restartPolicyRules", "a container", [spec])):
-        for holder in (*above, *others, *contexts):
-            if isinstance(holder.value, dict) and key in holder.value:
-                cause = f"of {spec.owner or 'the pod'} is in the wrong place, so the pod is judged without it"
-                finding = holder.peek(key).finding(codes.FIELD_MISSPELT, cause, f"Move it into {home}.")
-                yield replace(finding, severity="error")
-
-
-def _slips(value: object, shape: object, path: str) -> Iterator[tuple[str, str, str]]:
-    """Each key that is close to one of the shape's, with the path before it and the field that it means."""
-    if isinstance(value, list) and isinstance(shape, list):
-        for position, item in enumerate(value):
-            yield from _slips(item, shape[0], f"{path.removesuffix('.')}[{position}].")
-    elif isinstance(value, dict) and isinstance(shape, dict) and EVERY_KEY not in shape:
-        for key, item in value.items():
-            if key in shape:
-                yield from _slips(item, shape[key], f"{path}{key}.")
-            elif meant := _field_like(str(key), tuple(shape)):
-                yield path, str(key), meant
-
-
-@cache
-def _field_like(key: str, fields: tuple[str, ...]) -> str | None:
-    by_letters = {_letters(name): name for name in (*fields, *_LOOK_ALIKES)}
-    near = nearest(_letters(key), by_letters, likeness=0.8)
-    return by_letters[near] if near and by_letters[near] in fields else None
-
-
-def _letters(word: str) -> str:
-    return re.sub(r"[\W_]", "", word.lower())
-
-
 def containers(spec: PodSpec, ephemeral: bool = True) -> list[dict[str, Any]]:
-    keys = _CONTAINER_LISTS if ephemeral else _CONTAINER_LISTS[:-1]
+    keys = CONTAINER_LISTS if ephemeral else CONTAINER_LISTS[:-1]
     return [container for key in keys for container in spec.get(key, [])]

@@ -19,8 +19,9 @@ from .._sources.part import Part
 from . import codes, registry, variables
 from .abilities import Abilities, ClusterNode
 from .control_plane import ControlPlane
-from .feature import RESIZING, SCHEDULING, Kubelet, PodSpec, Update, misspelt_fields, pod_spec
+from .feature import RESIZING, SCHEDULING, Kubelet, PodSpec, Update, pod_spec
 from .matcher import Matcher, NodeFit
+from .pod_faults import misspelt_fields
 from .workloads import POD, read_workload
 
 Warn = Callable[[str], None]

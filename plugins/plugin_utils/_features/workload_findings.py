@@ -11,7 +11,8 @@ from .._core.text import some
 from .._model.cluster.placement import Placement, Requirement
 from . import codes
 from .matcher import LABELS_UNKNOWN, Matcher, NodeFit, NodeIndex, NodeSet
-from .workloads import SCALE_UP_SECONDS, Pending, Workload
+from .pending import SCALE_UP_SECONDS, Pending
+from .workloads import Workload
 
 Verdicts = Mapping[NodeFit, NodeSet]
 
