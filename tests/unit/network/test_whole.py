@@ -174,6 +174,13 @@ MISTAKES = {
             "spec: {network: {vpc: {cidrBlock: 10.0.0.0/16}}}\n",
         },
         {
+            "c.yaml": "apiVersion: cluster.x-k8s.io/v1beta1\nkind: Cluster\nspec:\n"
+            "  infrastructureRef: {kind: AzureCluster, name: a}\n"
+            "  clusterNetwork: {pods: {cidrBlocks: [<<10.1.0.0/16|10.244.0.0/16>>]}}\n",
+            "i.yaml": "apiVersion: infrastructure.cluster.x-k8s.io/v1beta1\nkind: AzureCluster\nmetadata: {name: a}\n"
+            "spec: {networkSpec: {vnet: {cidrBlocks: [10.0.0.0/8]}, subnets: [{cidrBlocks: [10.1.0.0/16]}]}}\n",
+        },
+        {
             "e.yaml": EKSCTL + "vpc:\n  subnets:\n    private:\n      a: {cidr: 10.0.0.0/19}\n"
             "      b: {cidr: <<10.0.0.0/20|10.0.32.0/20>>}\n"
         },
@@ -725,3 +732,19 @@ def test_a_directory_is_part_of_the_cluster_that_includes_it(paths, clusters):
         for name, path in paths.items()
     ]
     assert list(clusters_in(documents)) == clusters
+
+
+@pytest.mark.parametrize(
+    ("rest", "is_refused"),
+    [
+        ("blockSize: 122", False),
+        ("encapsulation: None, blockSize: 26", False),
+        ("natOutgoing: Enabled", False),
+        ("encapsulation: None, blockSize: 16", True),
+        ("blockSize: 64", True),
+        ("blockSize: 26", True),
+    ],
+)
+def test_a_pool_whose_range_is_filled_in_later_may_be_of_either_family(run, rest, is_refused):
+    found = run({"c.yaml": CALICO + f"    bgp: Disabled\n    ipPools: [{{cidr: '${{POOL}}', {rest}}}]\n"})
+    assert [code for severity, code, *__ in found if severity == "error"] == ["network-value-refused"] * is_refused

@@ -82,3 +82,19 @@ def test_the_value_of_a_flag_that_is_not_read_may_be_vaulted(run):
 )
 def test_a_drop_in_of_k3s_replaces_a_list_unless_its_key_has_a_plus(run, first, second, files):
     assert [file for __, __, file, __ in run({MAIN: f"{first}\n", DROP_IN: f"{second}\n"})] == files
+
+
+@pytest.mark.parametrize(
+    ("socket", "name", "value", "code"),
+    [
+        ("npipe:////./pipe/containerd", "windows-priorityclass", "ABOVE_NORMAL_PRIORITY_CLASS", None),
+        ("npipe:////./pipe/containerd", "container-runtime-endpoint", "npipe:////./pipe/containerd", None),
+        ("", "windows-priorityclass", "ABOVE_NORMAL_PRIORITY_CLASS", None),
+        ("unix:///run/containerd.sock", "windows-priorityclass", "ABOVE_NORMAL_PRIORITY_CLASS", "kubelet-flag-invalid"),
+        ("npipe:////./pipe/containerd", "feature-gates", "DynamicKubeletConfig=true", "kubelet-gate-fatal"),
+    ],
+)
+def test_a_kubelet_on_windows_is_judged_by_its_gates_alone(run, socket, name, value, code):
+    registration = f"{{criSocket: '{socket}', kubeletExtraArgs: {{{name}: '{value}'}}}}"
+    found = run({"a.yaml": control_plane("v1beta1", f"joinConfiguration: {{nodeRegistration: {registration}}}")})
+    assert [each[1] for each in found] == ([code] if code else [])

@@ -30,10 +30,9 @@ _CLOUDS = [
     for name in ("AWS", "Azure", "Hetzner", "Metal3", "OpenStack", "Proxmox", "VSphere")
 ]
 # Where their specs have the nodes' network.
-_NETWORKS = (
-    *("network.vpc.cidrBlock", "networkSpec.vnet.cidrBlocks", "hcloudNetwork.subnetCidrBlock", "nodeCidr"),
-    "controlPlaneEndpoint.host",
-)
+_NETWORKS = ("network.vpc.cidrBlock", "hcloudNetwork.subnetCidrBlock", "nodeCidr", "controlPlaneEndpoint.host")
+# Azure's virtual network is only an address space, which is meant to hold the pod range too.
+_SUBNETS = {"managedSubnets": "cidr", "networkSpec.subnets": "cidrBlocks"}
 _MATTERS = re.compile("feature-gates|kubeletExtraArgs|networking|skipPhases|node-cidr")
 _SPEC_OF_KIND = {kind: path for (_group, kind), path in kubeadm.CLUSTER_API.items()}
 
@@ -150,8 +149,9 @@ def describe(others: Others) -> Iterator[Description]:
 def _describe_cloud(spec: Part, network: Description) -> None:
     for path in _NETWORKS:
         network.nodes(spec.peek(path))
-    for subnet in spec.peek("managedSubnets").only_mappings():
-        network.nodes(subnet.peek("cidr"))
+    for path, key in _SUBNETS.items():
+        for subnet in spec.peek(path).only_mappings():
+            network.nodes(subnet.peek(key))
 
 
 def _specs_of_control_plane(cluster: Part, network: Description, others: Others) -> Iterator[Part]:

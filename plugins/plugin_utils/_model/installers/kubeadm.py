@@ -111,7 +111,11 @@ def _kubelet_flags(phase: Part) -> tuple[Flag, ...]:
     given = phase[_KUBELET_ARGUMENTS]
     if isinstance(given.value, str) and not why_unknown(given):
         given.mapping()  # Unlike k3s, kubeadm refuses a text.
-    return tuple(arguments_of(given))
+    flags, socket = tuple(arguments_of(given)), str(phase.peek("nodeRegistration.criSocket").value)
+    has_windows_flag = any(flag.name.startswith("windows-") for flag in flags)
+    is_windows = socket.startswith("npipe:") or (has_windows_flag and not socket.startswith(("unix:", "/")))
+    # A kubelet on Windows has other flags and takes other values. Only its gates are those of Linux.
+    return tuple(flag for flag in flags if not is_windows or flag.name == "feature-gates")
 
 
 def _configuration_for(document: Document, others: Others) -> Document | None:

@@ -15,7 +15,7 @@ from ..._sources.part import Part
 from ..._sources.values import Values
 from ..._sources.wrappers.kubespray import ORIGIN, PLUGIN, is_on
 from .. import value_rules
-from ..description import MASKS, NODE_IPAM, Description, Topic
+from ..description import MASKS, NODE_IPAM, Description, Topic, why_unknown
 from .base import Chart, Config, Prerequisites, Provider, Term
 from .requirements import Choice, FeatureSetting, Need, NoHostPorts, Statement, switch, unresolved
 
@@ -29,6 +29,14 @@ _OVERHEAD = {"ipip": 20, "vxlan": 50}
 _BLOCK_SIZES = {4: (20, 26, 32), 6: (116, 122, 128)}
 _NODENAME = "/var/lib/calico/nodename"
 _TERM = re.compile(r"""\s*(?:([\w./-]+)\s*==\s*["']([^"']*)["']|has\(\s*([\w./-]+)\s*\))\s*""")
+
+
+def _family(pool: Part) -> int | None:
+    """Where another tool fills in the range, only the size of its blocks tells."""
+    cidr, size = pool.peek("cidr"), pool.peek("blockSize").value
+    if not why_unknown(cidr):
+        return 6 if ":" in str(cidr.value) else 4
+    return None if type(size) is not int else 6 if size > _BLOCK_SIZES[4][-1] else 4
 
 
 class Calico(Provider):
@@ -134,9 +142,10 @@ class Calico(Provider):
         for pool in own.peek("ipPools").only_mappings():
             value_rules.apply(load(__file__, "values.yml")["calico_pool"], pool, network)
             self._describe_pool(pool, network)
-            tunnel, is_ipv6 = pool.peek("encapsulation"), ":" in str(pool.peek("cidr").value)
-            network.word(Topic.TUNNEL, tunnel, None if is_ipv6 else "IPIP")
-            name = str(tunnel.value or ("" if is_ipv6 else "IPIP")).lower()
+            tunnel, family = pool.peek("encapsulation"), _family(pool)
+            is_ipv6, default = family == 6, "IPIP" if family == 4 else None
+            network.word(Topic.TUNNEL, tunnel, default)
+            name = str(tunnel.value or default or "").lower()
             network.overhead = max(
                 network.overhead, _OVERHEAD.get(name, 0) + (20 if is_ipv6 and name == "vxlan" else 0)
             )
@@ -147,9 +156,9 @@ class Calico(Provider):
     def _describe_pool(self, pool: Part, network: Description) -> None:
         # A pool may serve only tunnels or LoadBalancer Services.
         if "Workload" in (pool.peek("allowedUses").only(list) or ["Workload"]) and not pool.peek("disabled").value:
-            family, size = 6 if ":" in str(pool.peek("cidr").value) else 4, pool.peek("blockSize")
             network.ranges(Topic.POOL, pool.peek("cidr"))
-            self._describe_block(size, family, network)
+            if family := _family(pool):
+                self._describe_block(pool.peek("blockSize"), family, network)
 
     def _describe_block(self, size: Part, family: int, network: Description) -> None:
         least, usual, most = _BLOCK_SIZES[family]
