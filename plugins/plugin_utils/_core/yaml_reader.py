@@ -228,6 +228,8 @@ def _advice(text: str, line: int | None) -> str | None:
     wrong = "".join(text.split("\n")[line - 1 : line]) if line else ""
     if "{{" in wrong:
         return "If this is a template, render it first (helm template, kops toolbox template) and give the result."
+    if "${" in wrong:
+        return "If this is a template, fill in its variables first (envsubst, clusterctl generate) and give the result."
     if wrong.startswith("```"):
         return "Remove the Markdown fence around the document."
     if "\xa0" in "".join(text.split("\n")[:line][-2:]):

@@ -68,6 +68,7 @@ def test_typed_lists_anchors_and_foreign_tags(find):
         ("a.yaml", b"\xef\xbb\xbfa: 1\n\xe9: 2", "line 2: it is not valid UTF-8(?!-)"),
         ("a.yaml", "a: \u010a\nb: \ud800 ".encode("utf-16", "surrogatepass"), "line 2: it is not valid UTF-16"),
         ("a.yaml", "a: !!int hunter2", "does not fit its YAML tag"),
+        ("a.yaml", "keys: [${KEYS}]\n", "fill in its variables first"),
         ("a.yaml", "```yaml\na: 1\n```", "Markdown fence"),
         ("a.yaml", "a:\xa01\nb: 2", "no-break space"),
         ("a.yaml", "a: &a [*a]", "contains itself"),
