@@ -26,6 +26,7 @@ def control_plane(api, spec):
         ("error", FLAG, OLDER + "scheduler:\n  extraArgs:\n    <<address|bind_address>>: 0.0.0.0\n"),
         ("error", FLAG, TALOS + "  controllerManager:\n    extraArgs: {<<port|cloud-provider>>: a}\n"),
         ("error", FLAG, control_plane("v1beta1", "clusterConfiguration: {apiServer: {extraArgs: {<<port|v>>: a}}}")),
+        ("error", FLAG, OLDER + "scheduler:\n  extraArgs: {<<--profiling|profiling>>: a}\n"),
         ("warning", FLAG, OLDER + "apiServer:\n  extraArgs: {<<oidc-isuer-url|oidc-issuer-url>>: a}\n"),
         ("warning", FLAG, OLDER + "scheduler:\n  extraArgs: {<<max-pods|profiling>>: a}\n"),
         ("error", INVALID, KUBEADM + f"apiServer:\n  extraArgs: <<{AS_MAPPING}|{AS_LIST}>>\n"),

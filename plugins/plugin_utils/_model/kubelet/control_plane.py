@@ -42,10 +42,14 @@ def control_plane_errors(component: str, version: Version, setup: Setup) -> Iter
 def _unknown_flag(component: str, minor: Minor, flag: Flag) -> Iterator[StartupError]:
     name, written = flag.name.replace("_", "-"), f"--{flag.name}"
     start, remove = f"{written} is set in {flag.origin}, but", f"Remove {written} from {flag.origin}."
-    if since := removed_flags(component).get(name):
+    if not name:
+        written = flag.value.partition("=")[0][:60] or "--"
+        cause = f"{flag.origin} gives it the argument {written}, which is no flag"
+        yield StartupError("flag", written, cause, "Write the flag's name without dashes before it.", flag.origin)
+    elif since := removed_flags(component).get(name):
         if minor >= since:
             yield StartupError("flag", written, f"{start} {dotted(minor)} no longer has it", remove, flag.origin)
-    elif name and name not in present_flags(component):
+    elif name not in present_flags(component):
         # A program's help leaves out its deprecated flags, and a later minor has new ones.
         meant = nearest(name, present_flags(component), 0.9)
         if meant or minor <= minor_of(_FLAGS["newest"]):

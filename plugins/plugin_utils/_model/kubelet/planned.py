@@ -99,7 +99,8 @@ def flags_of(arguments: Iterable[str], origin: str) -> Iterator[Flag]:
     """Tools join these into one variable, which systemd splits at spaces."""
     masked = (_PLACEHOLDER.sub(WITHHELD, argument) for argument in arguments)
     for parsed in parse_flags([word for argument in masked for word in split(Word(argument, origin))]):
-        flag = parsed._replace(origin=further(origin, Mention(parsed.name)))
+        with_more_dashes = parsed.value.lstrip("-").partition("=")[0] if parsed.value.startswith("--") else ""
+        flag = parsed._replace(origin=further(origin, Mention(parsed.name or with_more_dashes)))
         if flag.name == "feature-gates":
             yield flag._replace(value=",".join(pair for pair in flag.value.split(",") if WITHHELD not in pair))
         elif flag.name == "node-labels":
